@@ -1,0 +1,81 @@
+"""The config file as a whole: its studies, and the names that select them."""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from ..errors import SettingsError
+from ..kinds import Study, parse_study
+from .reader import read_yaml
+from .sections import Section, setting
+from .values import BadValueError, as_list, listed, number, suggestion, text
+
+DEFAULT_CONFIG = Path("config.yaml")
+_STUDY_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def study_name(typed: str) -> str:
+    """A name that is safe as part of a path."""
+    name = unicodedata.normalize("NFC", typed)
+    if not _STUDY_NAME.fullmatch(name):
+        raise SettingsError(
+            f"'{typed}' cannot name a study. Use up to 64 letters, digits, '_', '-' and '.', and start with a letter."
+        )
+    return name
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict) or not value:
+        raise BadValueError(value, "write one or more `name:` entries under it, indented.")
+    names = {study_name(name): entry for name, entry in value.items()}
+    if len({name.casefold() for name in names}) < len(value):
+        raise ValueError("two names differ only in letter case, which some file systems ignore. Rename one.")
+    return names
+
+
+def _groups(value: Any) -> dict[str, list[str]]:
+    return {name: [text(member) for member in as_list(members)] for name, members in _mapping(value).items()}
+
+
+class Jobs(Section):
+    batch_seconds: float = setting(30.0, number(0, 1e6), "Short runs share a job, up to this much predicted CPU time.")
+    checkpoint_seconds: float = setting(60.0, number(0, 1e6), "A long run saves its state this often.")
+    max_minutes: float = setting(
+        240.0, number(1, 1e6), "The longest time to ask of a queue. A longer run carries on in further jobs."
+    )
+
+
+class Project(Section):
+    studies: dict[str, Any] = setting({}, _mapping, "The studies, by name.")
+    groups: dict[str, list[str]] = setting({}, _groups, "Names that stand for several studies.")
+    default: list[str] = setting(
+        [], listed(text), "What `symlab run` runs when given no STUDY and no `--config`. Left out: every study."
+    )
+    jobs: Jobs = setting(Jobs(), lambda value: value, "How work is cut into jobs.")
+
+    @classmethod
+    def load(cls, path: Path | None) -> "Project":
+        """Read and validate a config file. One that is named has no default selection: all its studies run."""
+        data = read_yaml(path or DEFAULT_CONFIG)
+        if not isinstance(data, dict) or not data:
+            raise SettingsError(f"{path or DEFAULT_CONFIG} defines no study. Start it with `studies:`.")
+        project = cls.parse(data)
+        if not project.studies:
+            raise SettingsError(f"{path or DEFAULT_CONFIG} defines no study. Add one under `studies:`.")
+        studies = {name: parse_study(entry, f"studies.{name}") for name, entry in project.studies.items()}
+        for group, members in project.groups.items():
+            if group in studies:
+                raise SettingsError(f"groups.{group}: a study has this name too. Rename one.")
+            for member in set(members) - set(studies):
+                raise SettingsError(f"groups.{group}: there is no study '{member}'. {suggestion(member, studies)}")
+        return project.model_copy(update={"studies": studies, "default": [] if path else project.default})
+
+    def select(self, names: list[str]) -> dict[str, Study]:
+        """The studies that some names, of studies or of groups, stand for. No name means the default."""
+        chosen = {}
+        for name in map(study_name, names or self.default or self.studies):
+            if name not in self.studies and name not in self.groups:
+                raise SettingsError(f"There is no study '{name}'. {suggestion(name, [*self.studies, *self.groups])}")
+            chosen.update({member: self.studies[member] for member in self.groups.get(name, [name])})
+        return chosen

@@ -1,0 +1,65 @@
+"""The base of every block of settings: unknown keys are refused, and each refusal has the key, value and remedy."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
+
+from ..errors import SettingsError
+from .values import BadValueError, Parser, shown, suggestion
+
+
+class _Parsed:
+    def __init__(self, parse: Parser) -> None:
+        self.parse = parse
+
+
+def setting(default: Any, parse: Parser, meaning: str) -> Any:
+    """Declare a key's default, its parser and its entry in the reference, all in one place."""
+    declared = Field(default, description=meaning)
+    declared.metadata.append(_Parsed(parse))
+    return declared
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise BadValueError(data, "write `key: value` lines under it, indented.")
+        clean = {}
+        for typed, value in data.items():
+            key = str(typed).strip().lower().replace("-", "_")
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{typed}' (value {shown(value)}). {suggestion(key, cls.model_fields)}")
+            if key in clean:
+                raise ValueError(f"the key '{key}' appears twice. Keep one.")
+            clean[key] = value
+        return clean
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _parse(cls, value: Any, info: ValidationInfo) -> Any:
+        declared = cls.model_fields[str(info.field_name)]
+        if value is None and declared.default is None:
+            return None
+        parsers = [entry.parse for entry in declared.metadata if isinstance(entry, _Parsed)]
+        return parsers[0](value) if parsers else value
+
+    @classmethod
+    def parse(cls, data: Any, where: str = "") -> Self:
+        """Validate, or raise a SettingsError with a line for each problem. `where` is the path of this block."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise SettingsError("\n".join(_explain(problem, where) for problem in error.errors())) from None
+
+
+def _explain(problem: Any, where: str) -> str:
+    key = ".".join(filter(None, [where, *map(str, problem["loc"])]))
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, BadValueError):
+        return f"{key} = {shown(cause.value)}: {cause}" if key else f"Found {shown(cause.value)}: {cause}"
+    message = str(cause) if cause else f"{problem['msg']}, not {shown(problem['input'])}."
+    return f"{key}: {message}" if key else message

@@ -1,0 +1,82 @@
+"""The ambient engine: literal spherical SGD in R^d, with torch, in float64."""
+
+import numpy as np
+import torch
+
+from ..errors import SettingsError
+from ..kernels.layout import Fence
+from ..model.networks import STUDENTS, Teacher
+from ..model.problem import Problem
+from ..model.streams import normals, stream_key
+from .settings import RunSettings
+
+BLOCK = 64
+"""Samples drawn, labelled and checked against the fence at once."""
+
+
+def usable_device(name: str) -> torch.device:
+    try:
+        torch.zeros(1, dtype=torch.float64, device=name).item()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        reason = str(error).splitlines()[0]
+        raise SettingsError(f"device = {name}: torch cannot use float64 there ({reason}). Use device: cpu.") from None
+    return torch.device(name)
+
+
+class AmbientSGD:
+    """Exact, for any width. All weights, and all procedures of one seed, see the same samples."""
+
+    def __init__(
+        self, settings: RunSettings, problem: Problem, *, device: str = "cpu", inputs: np.ndarray | None = None
+    ) -> None:
+        self.settings, self.inputs, self.device = settings, inputs, usable_device(device)
+        self.key = stream_key(settings.d, settings.r, settings.seed, "inputs")
+        self.teacher = Teacher(torch.tensor(problem.teacher), settings.r, settings.link).to(self.device)
+        student = STUDENTS[settings.procedure](torch.tensor(problem.starts), settings.r, settings.link)
+        self.student = student.to(self.device).requires_grad_(False)
+        _, lengths, directions = torch.linalg.svd(self.teacher.orbit, full_matrices=False)
+        self.span = directions[lengths > 1e-12]
+
+    def _tensor(self, values: np.ndarray) -> torch.Tensor:
+        return torch.tensor(values, device=self.device)
+
+    def _inputs(self, block: int) -> np.ndarray:
+        if self.inputs is not None:
+            return self.inputs[block * BLOCK : (block + 1) * BLOCK]
+        return normals(self.key, block, BLOCK * self.settings.d).reshape(BLOCK, -1)
+
+    def _measure(self, weights: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
+        overlaps = weights @ self.teacher.orbit.T
+        lengths = torch.linalg.vector_norm(weights @ self.span.T, dim=-1)
+        # An overflowing length scales a weight to zero, which is as broken as NaN.
+        lengths[~((torch.linalg.vector_norm(weights, dim=-1) - 1).abs() < 0.01)] = torch.nan
+        return overlaps.cpu().numpy(), lengths.cpu().numpy()
+
+    def observe(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._measure(self.student.weights)
+
+    def save(self) -> np.ndarray:
+        return self.student.weights.cpu().numpy().copy()
+
+    def restore(self, state: np.ndarray) -> None:
+        self.student.weights.copy_(self._tensor(state.reshape(self.student.weights.shape)))
+
+    def advance(self, samples: float, until: float, fence: Fence) -> float:
+        eta, weights = self.settings.eta, self.student.weights
+        while samples < until:
+            block, first = divmod(int(samples), BLOCK)
+            last = min(BLOCK, int(until) - block * BLOCK)
+            inputs = self._tensor(self._inputs(block))
+            path = []
+            for x, y in zip(inputs[first:last], self.teacher(inputs)[first:last], strict=True):
+                self.student.step(x, y, eta)
+                path.append(weights.clone())
+            # Looking once a block, at every step of it, spares the device a round trip for each sample.
+            overlaps, lengths = self._measure(torch.stack(path))
+            inside = ((fence.lower < overlaps) & (overlaps < fence.upper)).all(-1) & (lengths < fence.length)
+            if not inside.all():
+                crossing = int(inside.all(-1).argmin())
+                weights.copy_(path[crossing])
+                return samples + crossing + 1
+            samples += last - first
+        return samples

@@ -1,0 +1,73 @@
+"""The values that determine one run, and each engine's version and cost."""
+
+import math
+from dataclasses import dataclass
+
+from ..model.links import Link
+from ..model.theory import reference_rate, typical_time
+
+PROCEDURES = ("tied", "augmented", "untied")
+
+ENGINE_VERSIONS = {"ambient": 1, "reduced": 1}
+"""Part of each run's identity. Raise an engine's whenever its numbers, or what is recorded of them, change."""
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """Already validated. docs/configuration.md gives each field's meaning."""
+
+    d: int
+    r: int
+    link: Link
+    procedure: str
+    seed: int = 0
+    engine: str = "reduced"
+    rate: float = 0.1
+    damping: float = 0.0
+    width: int = 1
+    rho: tuple[float, ...] = (0.5,)
+    recovery: str = "directional"
+
+    @property
+    def exact(self) -> bool:
+        """Whether the run has exactly the law of SGD."""
+        return self.engine != "flow"
+
+    @property
+    def eta(self) -> float:
+        return reference_rate(self.d, self.link.p, self.rate, self.damping)
+
+    @property
+    def samples_per_time(self) -> float:
+        """The samples that one unit of the population flow's time stands for."""
+        return (self.r if self.procedure == "untied" else 1) / self.eta
+
+    @property
+    def typical_samples(self) -> float:
+        time = typical_time(self.d, self.r, self.link, max(self.rho), self.recovery == "subspace")
+        return time * self.samples_per_time
+
+    def default_budget(self, factor: float) -> float:
+        """A multiple of the typical count, rounded to two digits so that every platform agrees on it."""
+        return float(f"{max(factor * self.typical_samples, 1000):.1e}")
+
+    @property
+    def seconds_per_sample(self) -> float:
+        """Rough: fitted to the benchmark on one machine, and used only to order, group and size jobs."""
+        shifts = 1 if self.procedure == "untied" else self.r
+        if self.engine == "ambient":
+            return 6e-5 + 1e-9 * self.d * (self.r + 2 * shifts * (1 + self.width))
+        if self.procedure == "untied":
+            return 1e-9 * (28 + 0.45 * self.r + self.r**2 / 55)
+        return 1e-9 * (55 + 3 * self.r + self.r**2 / 10)
+
+    def predicted_seconds(self, budget: float) -> float:
+        # The mean lies above the median, and the last of many weights further still.
+        spread = 1.3 * (1 + math.log(self.width) if self.recovery == "every_weight" else 1)
+        return 0.01 + min(spread * self.typical_samples, budget) * self.seconds_per_sample
+
+    @property
+    def predicted_megabytes(self) -> float:
+        if self.engine == "ambient":
+            return 450 + 8e-6 * self.d * (self.r * (8 + self.width) + 200 * self.width)
+        return 300 + 8e-6 * (10 * self.d + 2 * self.r**2)

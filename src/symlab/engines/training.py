@@ -1,0 +1,79 @@
+"""One run in progress: an engine, a recorder and a budget."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from ..kernels.layout import Fence
+from ..model.problem import Problem
+from .recorder import Arrays, Recorder
+from .settings import RunSettings
+
+SLICE_SECONDS = 0.2
+
+
+class Dynamics(Protocol):
+    """An engine at work. Its path must not depend on where it pauses."""
+
+    def advance(self, samples: float, until: float, fence: Fence) -> float:
+        """Train from `samples` to `until`, or to the first sample that reaches the fence. Return the count."""
+
+    def observe(self) -> tuple[np.ndarray, np.ndarray]:
+        """The overlaps (s, r), and each weight's length in the teacher's span (s,): NaN if it has broken down."""
+
+    def save(self) -> np.ndarray: ...
+
+    def restore(self, state: np.ndarray) -> None: ...
+
+
+def dynamics_for(
+    settings: RunSettings, problem: Problem, *, device: str = "cpu", inputs: np.ndarray | None = None
+) -> Dynamics:
+    # Imported here so that the reduced engine never pays for torch.
+    if settings.engine == "ambient":
+        from .ambient import AmbientSGD
+
+        return AmbientSGD(settings, problem, device=device, inputs=inputs)
+    from .reduced import ReducedChain
+
+    return ReducedChain(settings, problem.geometry())
+
+
+class Training:
+    def __init__(self, settings: RunSettings, dynamics: Dynamics, budget: float, saved: Arrays | None = None) -> None:
+        self.dynamics, self.budget, self.recorder = dynamics, budget, Recorder(settings)
+        self.slice = math.ceil(SLICE_SECONDS / settings.seconds_per_sample)
+        self.progress, self.diverged = 0.0, False
+        self.recorder.record(0.0, *dynamics.observe())
+        if saved is not None:
+            self.progress = float(saved["samples_used"][1])
+            self.recorder.restore(saved)
+            dynamics.restore(saved["state"][1])
+
+    @property
+    def finished(self) -> bool:
+        """Whether a larger budget would change nothing."""
+        return self.diverged or self.recorder.recovered
+
+    @property
+    def done(self) -> bool:
+        return self.finished or self.progress >= self.budget
+
+    def advance(self) -> None:
+        """Train for a fraction of a second."""
+        until = min(self.recorder.next_point, self.budget, self.progress + self.slice)
+        self.progress = float(self.dynamics.advance(self.progress, until, self.recorder.fence()))
+        overlaps, lengths = self.dynamics.observe()
+        self.diverged = not (np.isfinite(overlaps).all() and np.isfinite(lengths).all())
+        if not self.diverged:
+            self.recorder.record(self.progress, overlaps, lengths)
+
+    def arrays(self) -> Arrays:
+        """All that has been recorded, and all that is needed to carry on."""
+        return {
+            **self.recorder.arrays(),
+            "samples_used": ((), np.array(self.progress)),
+            "diverged": ((), np.array(self.diverged)),
+            "state": (("coordinate",), self.dynamics.save().ravel()),
+        }

@@ -1,0 +1,117 @@
+"""Normal and chi-square draws in float32, sixteen at a time."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+
+from .bits import generator_at, next_bits
+from .jit import entry, inline, kernel
+from .simd import convert, every, fma, full_like, lane, load16, minimum, sqrt, store, view
+
+PADDING = 32
+"""An array of draws needs this many spare entries."""
+
+
+def _interpolant(function: Callable[[np.ndarray], np.ndarray], degree: int, low: float, high: float) -> np.ndarray:
+    """Coefficients, highest first, of a polynomial that is as accurate as float32 on an interval."""
+    series = Chebyshev.interpolate(function, degree, domain=[low, high])
+    return series.convert(kind=Polynomial).coef[::-1].astype(np.float32)
+
+
+_MINUS_TWO_LOG = _interpolant(lambda f: -2 * np.log1p(f) / f, 8, math.sqrt(0.5) - 1, math.sqrt(2) - 1)
+_SINE = _interpolant(lambda s: np.sin(np.pi * np.sqrt(s)) / np.sqrt(s), 4, 0, 0.25)
+_COSINE = _interpolant(lambda s: np.cos(np.pi * np.sqrt(s)), 4, 0, 0.25)
+_ROOT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
+
+
+@inline
+def horner(coefficients: np.ndarray, x: Any) -> Any:
+    """A polynomial of a number or a vector. The highest coefficient comes first."""
+    value = full_like(x, coefficients[0])
+    for degree in range(1, len(coefficients)):
+        value = fma(value, x, coefficients[degree])
+    return value
+
+
+@inline
+def box_muller(first: Any, second: Any) -> Any:
+    """Two vectors of normals from two of 32-bit words.
+
+    The radius takes 40 bits, so that it reaches 7.5; the angle takes 23 bits for a half turn, and one for a sign.
+    """
+    fraction = fma(convert(second & 0xFF, np.float32), 2.0**-40, 2.0**-41)
+    uniform = view(fma(convert(first, np.float32), 2.0**-32, fraction), np.int32)
+    exponent = (uniform - _ROOT_HALF_BITS) >> 23
+    excess = view(uniform - (exponent << 23), np.float32) - 1.0
+    radius = sqrt(fma(excess, horner(_MINUS_TWO_LOG, excess), convert(exponent, np.float32) * (-2 * math.log(2))))
+
+    angle = fma(convert(view(second, np.int32) >> 9, np.float32), 2.0**-23, 2.0**-24)
+    square = angle * angle
+    signed_radius = view(view(radius, np.uint32) ^ ((second << 23) & 0x80000000), np.float32)
+    return signed_radius * horner(_COSINE, square), (radius * angle) * horner(_SINE, square)
+
+
+@inline
+def _next_normals(generator: Any) -> Any:
+    generator, first = next_bits(generator)
+    generator, second = next_bits(generator)
+    left, right = box_muller(view(first, np.uint32), view(second, np.uint32))
+    return generator, left, right
+
+
+@entry
+def fill_normals(key: int, position: int, branch: int, out: np.ndarray, count: int) -> None:
+    generator = generator_at(key, position, branch)
+    for index in range(0, count, 32):
+        generator, left, right = _next_normals(generator)
+        store(out, index, left)
+        store(out, index + 16, right)
+
+
+@inline
+def _next_uniforms(generator: Any) -> Any:
+    generator, bits = next_bits(generator)
+    return generator, fma(convert(view(bits, np.uint32), np.float32), 2.0**-32, 2.0**-33)
+
+
+@kernel
+def _settle(generator: Any, t: Any, uniform: Any, shape: float, out: np.ndarray, index: int) -> Any:
+    """Give each lane the full Marsaglia-Tsang test, and draw again for those that fail it."""
+    for place in range(16):
+        proposal, chance = np.float64(lane(t, place)), np.float64(lane(uniform, place))
+        while proposal <= -1 or math.log1p(-chance) >= 3 * shape * (
+            math.log1p(proposal) - proposal + proposal**2 / 2 - proposal**3 / 3
+        ):
+            generator, normals, _ = _next_normals(generator)
+            generator, uniforms = _next_uniforms(generator)
+            proposal, chance = lane(normals, 0) / math.sqrt(9 * shape), np.float64(lane(uniforms, 0))
+        out[index + place] = 2 * shape * (1 + proposal) ** 3
+    return generator
+
+
+@entry
+def fill_chi_squares(key: int, position: int, branch: int, freedom: int, out: np.ndarray, count: int) -> None:
+    """Marsaglia and Tsang's (2000) exact rejection sampler. It uses two branches: `branch` and the next.
+
+    With s = freedom/2 - 1/3 and t = N(0,1) / sqrt(9 s), the proposal 2 s (1 + t)^3 is refused with a probability
+    below 3 s t^4 / (4 min(1, 1 + t)). That bound clears nearly every vector without a logarithm.
+    """
+    fill_normals(key, position, branch, out, count)
+    if freedom < 2:
+        for index in range(count):
+            out[index] = freedom * out[index] * out[index]
+        return
+    shape = freedom / 2 - 1 / 3
+    spread = 1 / math.sqrt(9 * shape)
+    generator = generator_at(key, position, branch + 1)
+    for index in range(0, count, 16):
+        generator, uniform = _next_uniforms(generator)
+        t = load16(out, index) * spread
+        root, square = t + 1.0, t * t
+        if every(uniform * minimum(root, 1.0) > square * square * (0.75 * shape)):
+            store(out, index, root * root * (root * (2 * shape)))
+        else:
+            generator = _settle(generator, t, uniform, shape, out, index)

@@ -1,0 +1,48 @@
+"""Compiler options, set in one place.
+
+There is no `fastmath`: the compiler may not reorder arithmetic, so a run gives the same bits wherever it pauses.
+"""
+
+import hashlib
+import platform
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+
+# Kernels allocate nothing, so they need no reference counts, whose atomic updates would dominate the short ones.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def _cache_folder() -> Path:
+    """One folder for each host and each state of this package.
+
+    Numba notices an edit only in a cached function's own file, and its cache has raced on shared file systems.
+    """
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("symlab")
+    return Path(root, platform.node(), hashlib.sha256(sources).hexdigest()[:16])
+
+
+_CACHE = _cache_folder()
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """Compile a helper that melts into its callers."""
+    return numba.njit(function, forceinline=True, **_OPTIONS)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a loop that other kernels call."""
+    return numba.njit(function, **_OPTIONS)
+
+
+def entry(function: Callable[..., Any]) -> Any:
+    """Compile a kernel that Python calls, and keep its machine code on disk."""
+    users_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    try:
+        return numba.njit(function, cache=True, **_OPTIONS)
+    finally:
+        numba.config.CACHE_DIR = users_choice

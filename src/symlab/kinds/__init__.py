@@ -1,0 +1,95 @@
+"""Kinds of study. Each is a subpackage with five modules, which the pipeline imports only in the stage that needs them:
+
+settings   `Study`, a subclass of the one here
+compute    `start(run, inputs, saved) -> Computation`, for runs and for what the generate stage makes
+cube       `assemble(study, outcome_of) -> Cube`, and `describe(record) -> dict` for the table of all runs
+analysis   `analyse(study, cube) -> Findings`
+figures    `draw(study, cube) -> Iterator[Drawing]`
+"""
+
+import importlib
+import pkgutil
+from typing import Any, Protocol
+
+from ..config.sections import Section, setting
+from ..config.values import BadValueError, choice, listed, number, text, whole
+from ..errors import SettingsError
+from ..store.runs import Run
+
+MAX_RUNS = 100_000
+
+
+class Computation(Protocol):
+    """A run in progress. It must end the same wherever it is saved and started again."""
+
+    progress: float
+    """How much of its budget is spent."""
+
+    @property
+    def finished(self) -> bool:
+        """Whether a larger budget would change nothing."""
+
+    @property
+    def done(self) -> bool:
+        """Whether it has finished or spent its budget."""
+
+    def advance(self) -> None:
+        """Work for a fraction of a second."""
+
+    def arrays(self) -> dict:
+        """Its results so far and all that it needs to carry on, as {name: (axes, array)}."""
+
+
+class FitOptions(Section):
+    resamples: int = setting(2000, whole(100, 100_000), "Bootstrap resamples.")
+    confidence: float = setting(0.95, number(0, 1, strict=True), "The level of every interval.")
+
+
+class PlotOptions(Section):
+    formats: list[str] = setting(["pdf", "png"], listed(choice("png", "pdf", "svg")), "File formats. PNG is always made.")
+    dpi: int = setting(200, whole(30, 1200), "The resolution of PNG files.")
+    width: float = setting(5.5, number(2, 20), "The width of one panel, in inches.")
+    font_scale: float = setting(1.0, number(0.3, 4), "The size of all text, relative to the default.")
+    title: str | None = setting(None, text, "A title above each figure.")
+
+
+class Study(Section):
+    """What every kind of study has. `fit` and `plot` are read only by the stages of those names."""
+
+    kind: str = setting("recovery", lambda value: choice(*kind_names())(value), "The kind of study.")
+    description: str = setting("", text, "A sentence for the report.")
+    fit: FitOptions = setting(FitOptions(), lambda value: value, "Options of the analysis. They never retrain.")
+    plot: PlotOptions = setting(PlotOptions(), lambda value: value, "Options of the figures. They only redraw.")
+
+    def runs(self) -> list[Run]:
+        """Every run that the study asks for, each once."""
+        raise NotImplementedError
+
+    def check_machine(self) -> None:
+        """Refuse the study if this machine lacks something that it needs."""
+
+    def definition(self, *without: str) -> dict[str, Any]:
+        """The validated settings with their defaults, in a form that `parse_study` reads back."""
+        return self.model_dump(mode="json", exclude=set(without), exclude_none=True)
+
+
+def kind_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(__path__) if module.ispkg]
+
+
+def module_name(kind: str, part: str) -> str:
+    return f"{__name__}.{kind}.{part}"
+
+
+def load(kind: str, part: str) -> Any:
+    return importlib.import_module(module_name(kind, part))
+
+
+def parse_study(data: Any, where: str = "") -> Study:
+    keys = {str(key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+    try:
+        kind = choice(*kind_names())(keys.get("kind", "recovery"))
+    except BadValueError as error:
+        raise SettingsError(f"{where}.kind = {error.value}: {error}") from None
+    study: Study = load(kind, "settings").Study.parse(data, where)
+    return study

@@ -1,0 +1,101 @@
+"""Lays a recovery study's runs out as a cube."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ...config.values import as_list
+from ...store.cubes import Cube
+from ...store.runs import Run
+from ...store.shards import Record
+from .runs import settings_of
+from .settings import Study
+from .variables import VARIABLES, within_budget
+
+MEASURE = "recovery_samples"
+"""What `symlab query` shows unless told otherwise."""
+
+_NOT_COORDINATES = ("max_samples", "budget_factor")
+
+
+def _cell_values(run: Run, outcome: Record | str) -> dict[str, Any]:
+    values: dict[str, Any] = {
+        "budget": run.budget,
+        "run_hash": run.hash,
+        "run_engine": f"{run.settings['engine']} v{run.version}",
+        "exact": settings_of(run.settings).exact,
+    }
+    if isinstance(outcome, str):
+        return values | {"status": outcome}
+    return values | within_budget(outcome.arrays, run.budget) | {"cpu_seconds": outcome.attrs["cpu_seconds"]}
+
+
+def labelled(name: str, dimensions: tuple[str, ...], values: np.ndarray) -> xr.Variable:
+    variable = VARIABLES[name]
+    return xr.Variable((*dimensions, *variable.axes), values, {"description": variable.meaning})
+
+
+def _derived_coordinate(study: Study, name: str) -> xr.Variable | None:
+    """A setting that is no dimension, along the fewest dimensions that determine it."""
+    points = [combination.point for combination in study.combinations]
+    dimensions = [dimension for dimension in study.axes if dimension != "seed"]
+    if any(point[name] is None for point in points) or not study.follows(name, dimensions):
+        return None
+    # r stays along d even where one value of d would let it be a scalar.
+    kept = ["d"] if name == "r" and study.delta is not None else []
+    for dimension in sorted(set(dimensions) - set(kept), key=lambda dimension: (dimension == "d", dimension)):
+        if study.follows(name, fewer := [other for other in dimensions if other != dimension]):
+            dimensions = fewer
+    values = np.full([len(study.axes[dimension]) for dimension in dimensions], np.nan, object)
+    for point in points:
+        values[tuple(study.axes[dimension].index(point[dimension]) for dimension in dimensions)] = point[name]
+    return xr.Variable(dimensions, values if isinstance(points[0][name], str) else np.array(values.tolist()))
+
+
+def assemble(study: Study, outcome_of: Callable[[Run], Record | str]) -> Cube:
+    """`outcome_of` gives a run's record, or else its status: pending or failed."""
+    shape, rho = tuple(map(len, study.axes.values())), as_list(study.rho)
+    cells = {}
+    for position, run in study.cells.items():
+        values = _cell_values(run, outcome_of(run)).items()
+        cells[position] = {name: value for name, value in values if study.curves or not name.startswith("curve_")}
+
+    variables = {}
+    for name, declared in VARIABLES.items():
+        present = {position: values[name] for position, values in cells.items() if name in values}
+        if not present and set(declared.axes) - {"rho"}:
+            continue
+        sizes = [
+            len(rho) if axis == "rho" else max(np.shape(value)[place] for value in present.values())
+            for place, axis in enumerate(declared.axes)
+        ]
+        array: np.ndarray = np.full((*shape, *sizes), declared.missing, declared.dtype)
+        for position, value in present.items():
+            array[*position, *map(slice, np.shape(value)), ...] = value
+        variables[name] = labelled(name, tuple(study.axes), array)
+
+    coordinates: dict[str, Any] = {
+        name: np.array(labels, object if isinstance(labels[0], str) else float if name == "max_samples" else None)
+        for name, labels in study.axes.items()
+    }
+    for name in study.combinations[0].point:
+        if name not in (*coordinates, *_NOT_COORDINATES) and (derived := _derived_coordinate(study, name)) is not None:
+            coordinates[name] = derived
+    cube = xr.Dataset(variables, coordinates | {"rho": rho})
+    return {"": cube if isinstance(study.rho, list) else cube.isel(rho=0)}
+
+
+def describe(record: Record) -> list[dict[str, Any]]:
+    """Rows for the table of all runs: one for each threshold."""
+    run = Run.from_json(record.attrs["run"])
+    settings = settings_of(run.settings)
+    values = within_budget(record.arrays, np.finfo(float).max)
+    shared = vars(settings) | {"link": settings.link.label, "p": settings.link.p, "exact": settings.exact}
+    shared |= {name: value.item() for name, value in values.items() if not VARIABLES[name].axes}
+    by_threshold = {name: value.tolist() for name, value in values.items() if VARIABLES[name].axes == ("rho",)}
+    return [
+        shared | {"rho": rho} | {name: value[place] for name, value in by_threshold.items()}
+        for place, rho in enumerate(settings.rho)
+    ]

@@ -1,0 +1,146 @@
+"""The settings that a recovery study can sweep, and the checks on each combination of them."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...config.sections import Section, setting
+from ...config.values import BadValueError, as_list, choice, number, parse_number, swept, whole
+from ...engines.settings import ENGINE_VERSIONS, PROCEDURES, RunSettings
+from ...model.links import Link
+from .. import MAX_RUNS
+
+MAX_D = 2**22
+MAX_DEGREE = 12
+MAX_DENSE_R = 4096
+MAX_AMBIENT_VALUES = 10**8
+MAX_EXACT_SAMPLES = 2**53
+
+_TERM = re.compile(r"([+-]?)((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)?\*?h_?(\d+)")
+
+
+def parse_link(value: Any) -> Link:
+    """From {degree: coefficient}, or from a label.
+
+    >>> parse_link("H4 + 0.5 h_6") == parse_link({"6": "1/2", 4: 1})
+    True
+    """
+    if isinstance(value, Link):
+        terms: list[tuple[Any, Any]] = list(value.terms)
+    elif isinstance(value, Mapping):
+        terms = list(value.items())
+    else:
+        label = "".join(str(value).lower().split())
+        if not label or _TERM.sub("", label):
+            raise BadValueError(value, "write {degree: coefficient}, as in {4: 1, 6: 0.5}, or a label such as h4+0.5h6.")
+        terms = [(degree, sign + (factor or "1")) for sign, factor, degree in _TERM.findall(label)]
+    coefficients = {whole(0, MAX_DEGREE)(degree): parse_number(factor) for degree, factor in terms}
+    link = Link.of(coefficients)
+    if len(coefficients) < len(terms):
+        raise BadValueError(value, "a degree appears twice. Keep one.")
+    if not link.terms or not all(1e-6 <= abs(factor) <= 1e6 for _, factor in link.terms):
+        raise BadValueError(value, "give one or more coefficients, each of a size from 1e-6 to 1e6.")
+    if link.p == 0:
+        raise BadValueError(value, "a constant term (degree 0) says nothing of the teacher. Remove it.")
+    return link
+
+
+def _seeds(value: Any) -> Any:
+    return swept(whole(0, 2**32))(value) if isinstance(value, list | range) else whole(1, MAX_RUNS)(value)
+
+
+class Grid(Section):
+    """Each value is one setting, or a list of them."""
+
+    d: Any = setting(None, swept(whole(2, MAX_D)), "The input dimension. Required.")
+    r: Any = setting(None, swept(whole(1, MAX_D)), "The number of shifts; it divides d. Give `r` or `delta`.")
+    delta: Any = setting(None, swept(number(0, 1)), "Sets r = d^delta, which must be whole. Fractions such as 1/3 work.")
+    p: Any = setting(None, swept(whole(1, MAX_DEGREE)), "The degree of a pure Hermite link. Give `p` or `link`.")
+    link: Any = setting(
+        None, swept(lambda value: parse_link(value).label), "A mixed link: `{4: 1, 6: 0.5}` or `h4+0.5h6`."
+    )
+    procedure: Any = setting(list(PROCEDURES), swept(choice(*PROCEDURES), PROCEDURES.index), "The students to train.")
+    seeds: Any = setting(10, _seeds, "A count, for seeds 0 to n - 1, or a list of seeds.")
+    rate: Any = setting(0.1, swept(number(1e-12, 1e300)), "eta = rate d^(-p/2) (log d)^(-damping).")
+    damping: Any = setting(0.0, swept(number(0, 20)), "The paper's A.")
+    width: Any = setting(1, swept(whole(1, 100_000)), "The number of weights, s. Above 1 it needs the ambient engine.")
+    engine: Any = setting("reduced", swept(choice(*ENGINE_VERSIONS)), f"One of {', '.join(ENGINE_VERSIONS)}.")
+    recovery: Any = setting(
+        "auto",
+        swept(choice("auto", "directional", "subspace", "every_weight")),
+        "What ends a run: `directional`, `subspace`, or `every_weight` (each weight has recovered a direction). "
+        "`auto` is subspace for pure h_2, and directional otherwise.",
+    )
+    max_samples: Any = setting(None, swept(whole(1, 1e100)), "The budget. A run that spends it is censored.")
+    budget_factor: Any = setting(
+        50.0, swept(number(1e-3, 1e6)), "Without `max_samples`, the budget is this many times theory's typical count."
+    )
+
+
+def count(grid: dict[str, Any]) -> int:
+    seeds = grid["seeds"]
+    others = math.prod(len(as_list(value)) for key, value in grid.items() if key != "seeds")
+    return others * (len(seeds) if isinstance(seeds, list) else seeds)
+
+
+def combinations(grid: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Each combination of a grid's values, seeds aside, with r, p and link all filled in."""
+    for either, other in (("r", "delta"), ("p", "link")):
+        if grid[either] is None and grid[other] is None:
+            raise ValueError(f"`{either}` is missing. Give `{either}` or `{other}`.")
+        if grid[either] is not None and grid[other] is not None:
+            raise ValueError(f"{either} = {grid[either]} and {other} = {grid[other]} are both given. Keep one.")
+    if grid["d"] is None:
+        raise ValueError("`d` is missing. Give the input dimension, as in `d: [36, 64]`.")
+    keys = [key for key in grid if key != "seeds"]
+    for values in itertools.product(*(as_list(grid[key]) for key in keys)):
+        point = dict(zip(keys, values, strict=True))
+        link = parse_link(point["link"] or {point["p"]: 1})
+        yield point | {"r": _rank(point["d"], point["r"], point["delta"]), "p": link.p, "link": link.label}
+
+
+def _rank(d: int, r: int | None, delta: float) -> int:
+    if r is None:
+        r = round(d**delta)
+        if abs(d**delta - r) > 1e-6 * r:
+            raise ValueError(
+                f"delta = {delta:g} gives r = {d**delta:.6g} at d = {d}, which is not whole. Choose a d whose power is "
+                "whole, write delta as a fraction such as 1/3, or give `r` instead."
+            )
+    if d % r:
+        raise ValueError(f"r = {r} does not divide d = {d}. Choose a divisor of d, or d = {r * max(round(d / r), 1)}.")
+    return r
+
+
+def run_settings(point: dict[str, Any], rho: list[float]) -> tuple[RunSettings, float]:
+    """The run that computes one combination, and its budget. Refuses what the engine cannot do exactly."""
+    link = parse_link(point["link"])
+    fields = {key: value for key, value in point.items() if key in RunSettings.__dataclass_fields__}
+    if point["recovery"] == "auto":
+        fields["recovery"] = "subspace" if link.quadratic else "directional"
+    if point["engine"] != "ambient" and point["procedure"] == "augmented":
+        fields["procedure"] = "tied"  # One and the same update, so it is computed once.
+    settings = RunSettings(**fields | {"link": link, "rho": tuple(rho)})
+    budget = float(point["max_samples"] or settings.default_budget(point["budget_factor"]))
+    _check_engine(settings, budget)
+    return settings, min(budget, MAX_EXACT_SAMPLES)
+
+
+def _check_engine(settings: RunSettings, budget: float) -> None:
+    d, r, width, engine = settings.d, settings.r, settings.width, settings.engine
+    if engine != "ambient" and width > 1:
+        raise ValueError(f"width = {width}: the {engine} engine follows one weight. Use engine: ambient.")
+    if engine == "ambient" and d * width * max(r, 64) > MAX_AMBIENT_VALUES:
+        raise ValueError(
+            f"d = {d}, r = {r}, width = {width}: the ambient engine's limit on d x width x max(r, 64) is "
+            f"{MAX_AMBIENT_VALUES:.0e}. Use engine: reduced."
+        )
+    if r > MAX_DENSE_R:
+        raise ValueError(f"r = {r}: the limit is {MAX_DENSE_R}. Choose a smaller r.")
+    if min(budget, settings.typical_samples) > MAX_EXACT_SAMPLES:
+        raise ValueError(
+            f"d = {d}: a run needs about {settings.typical_samples:.0e} samples, and exact SGD counts up to "
+            f"{MAX_EXACT_SAMPLES:.0e}. Choose a smaller d, or set max_samples."
+        )

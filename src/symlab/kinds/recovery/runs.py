@@ -1,0 +1,47 @@
+"""A run's settings as the store sees them: identity, path and predicted cost."""
+
+from dataclasses import fields
+from functools import lru_cache
+from typing import Any
+
+from ...engines.settings import ENGINE_VERSIONS, RunSettings
+from ...store.runs import Cost, Run
+from .grid import parse_link
+
+KIND = "recovery"
+PROBLEM_VERSION = 1
+
+_ALWAYS_NAMED = ("d", "r", "link", "procedure", "seed", "engine", "rate", "rho", "recovery")
+_DEFAULTS = {field.name: field.default for field in fields(RunSettings)}
+
+
+@lru_cache(maxsize=4096)
+def problem_run(d: int, r: int, seed: int, width: int) -> Run:
+    settings = {"problem": True, "d": d, "r": r, "seed": seed, "width": width}
+    values = d * (1 + width)
+    cost = Cost(0.005 + 1e-7 * values, 300 + 1e-4 * values, 6000 + 8 * values)
+    return Run(KIND, settings, PROBLEM_VERSION, f"inputs/{KIND}/d{d}_r{r}/width{width}_seed{seed}", cost)
+
+
+def training_run(settings: RunSettings, budget: float, device: str) -> Run:
+    # Settings at their defaults are left out, so that a new one does not change the identity of stored runs.
+    values = {name: getattr(settings, name) for name in _DEFAULTS}
+    identity = {name: value for name, value in values.items() if name in _ALWAYS_NAMED or value != _DEFAULTS[name]}
+    identity.update(link=settings.link.label, rho=list(settings.rho))
+    folder = f"runs/{KIND}/{settings.link.label[:60]}_d{settings.d}_r{settings.r}"
+    ambient = settings.engine == "ambient"
+    state_bytes = 8 * (settings.d * settings.width if ambient else 2 * settings.r)
+    return Run(
+        KIND,
+        identity,
+        ENGINE_VERSIONS[settings.engine],
+        f"{folder}/{settings.engine}_{settings.procedure}_rate{settings.rate:g}_seed{settings.seed}",
+        Cost(settings.predicted_seconds(budget), settings.predicted_megabytes, 16_000 + state_bytes),
+        budget,
+        {"device": device} if ambient else {},
+        (problem_run(settings.d, settings.r, settings.seed, settings.width),),
+    )
+
+
+def settings_of(identity: dict[str, Any]) -> RunSettings:
+    return RunSettings(**identity | {"link": parse_link(identity["link"]), "rho": tuple(identity["rho"])})

@@ -1,0 +1,1 @@
+"""The teacher-student model: links, networks, problems and what theory predicts."""

@@ -1,0 +1,62 @@
+"""A teacher, its students' starting weights, and the geometry of its orbit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .streams import normals, stream_key
+
+
+def _spectrum(vectors: np.ndarray, r: int) -> np.ndarray:
+    """The DFT over a vector's r blocks, at j <= r/2, scaled to keep its length. Shape (..., r // 2 + 1, d / r)."""
+    spectrum = np.fft.rfft(vectors.reshape(*vectors.shape[:-1], r, -1), axis=-2, norm="ortho")
+    spectrum[..., 1 : (r + 1) // 2, :] *= np.sqrt(2)
+    return spectrum
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """All that the overlaps' law depends on, in O(r) numbers for each weight. See docs/model.md."""
+
+    d: int
+    r: int
+    t: np.ndarray  # (half,): the teacher's length at each frequency
+    a: np.ndarray  # (s, half), complex: each start's part along the teacher's
+    b: np.ndarray  # (s, half): the length of the rest
+
+    def overlaps(self) -> np.ndarray:
+        """m[i, k] = <S^k w*, w_i> at the start."""
+        product = self.t * self.a
+        product[:, 1 : (self.r + 1) // 2] /= 2
+        return np.fft.irfft(product, self.r, norm="forward")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Unit vectors: `teacher` has shape (d,) and `starts` (s, d)."""
+
+    r: int
+    teacher: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def draw(cls, d: int, r: int, seed: int, width: int = 1) -> "Problem":
+        """Uniform on the sphere. The first starts of a wide student are those of a narrow one."""
+        teacher = normals(stream_key(d, r, seed, "teacher"), 0, d)
+        starts = np.stack([normals(stream_key(d, r, seed, "start"), weight, d) for weight in range(width)])
+        return cls(r, unit(teacher), unit(starts))
+
+    def geometry(self) -> Geometry:
+        teacher, starts = _spectrum(self.teacher, self.r), _spectrum(self.starts, self.r)
+        t = np.linalg.norm(teacher, axis=-1)
+        # Where the teacher has nothing, any unit vector serves as its direction.
+        absent = t < 1e-12
+        t[absent], teacher[absent] = 0, np.eye(1, teacher.shape[-1])
+        directions = unit(teacher)
+        a = (directions.conj() * starts).sum(-1)
+        b = np.linalg.norm(starts - a[..., None] * directions, axis=-1)
+        return Geometry(len(self.teacher), self.r, t, a, b if starts.shape[-1] > 1 else np.zeros_like(b))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

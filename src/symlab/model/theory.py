@@ -1,0 +1,44 @@
+"""What theory expects of a run. All of it is approximate."""
+
+import math
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+
+from .links import Link
+
+ESCAPE_FACTOR = 2.0
+"""A weight has escaped once an overlap reaches this many times gamma."""
+
+
+def overlap_scale(d: float, r: float) -> float:
+    """gamma = sqrt(log(r) / d), the order of the largest overlap at the start."""
+    return math.sqrt(math.log(r) / d)
+
+
+def reference_rate(d: float, p: int, rate: float, damping: float) -> float:
+    """eta = rate d^(-p/2) (log d)^(-A)."""
+    return float(rate * d ** (-p / 2) * math.log(d) ** -damping)
+
+
+def predicted_exponent(p: float) -> float:
+    """The power of d in the tied student's sample count, at the reference rate."""
+    return max(p - 1, p / 2)
+
+
+@lru_cache(maxsize=4096)
+def typical_time(d: int, r: int, link: Link, rho: float, subspace: bool) -> float:
+    """The flow's time from a median start to rho, for an orthonormal orbit. Tied SGD takes this over eta samples.
+
+    >>> round(typical_time(4096, 64, Link.of(2), 0.5, True) / (math.log(63) / 4), 3)
+    1.0
+    """
+    if subspace and link.p == 2:
+        odds = max(d / r - 1, 1) * rho / (1 - rho)
+        return max(math.log(odds), 0.5) / (4 * link.terms[0][1] ** 2)
+    end = math.sqrt(rho) if subspace else rho
+    # Odd links use the same start: theirs is a little smaller, but this one is never negative.
+    start = min(NormalDist().inv_cdf((1 + 0.5 ** (1 / r)) / 2) / math.sqrt(d), 0.8 * end)
+    m = np.geomspace(start, end, 200)
+    return float(np.trapezoid(1 / (link.phi_slope(m) * (1 - m * m)), m))

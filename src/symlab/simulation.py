@@ -1,0 +1,93 @@
+"""One run, in this process, with no files."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from .engines.training import Training, dynamics_for
+from .errors import SettingsError
+from .kinds.recovery.cube import labelled
+from .kinds.recovery.settings import Study
+from .kinds.recovery.variables import within_budget
+from .model.problem import Problem, unit
+
+
+def _vectors(name: str, given: Any, d: int) -> np.ndarray:
+    """The user's vectors, as the rows of a float64 array."""
+    try:
+        rows = np.array(given.detach().cpu().numpy() if hasattr(given, "detach") else given, np.float64, ndmin=2)
+    except (TypeError, ValueError):
+        raise SettingsError(f"{name} must be an array of real numbers.") from None
+    if rows.ndim != 2 or rows.shape[1] != d or not len(rows):
+        raise SettingsError(f"{name} has shape {np.shape(given)}. Give vectors of length d = {d}.")
+    if not np.isfinite(rows).all():
+        raise SettingsError(f"{name} holds NaN or infinity. Give finite numbers.")
+    return rows
+
+
+def _directions(name: str, given: Any, count: int, d: int) -> np.ndarray:
+    rows = _vectors(name, given, d)
+    if len(rows) != count:
+        raise SettingsError(f"{name} has {len(rows)} vectors. Give {count}.")
+    if not np.linalg.norm(rows, axis=1).all():
+        raise SettingsError(f"{name} has a zero vector, which has no direction. Give another.")
+    return unit(rows)
+
+
+def simulate(
+    *,
+    procedure: str = "tied",
+    seed: int = 0,
+    teacher: ArrayLike | None = None,
+    start: ArrayLike | None = None,
+    inputs: ArrayLike | None = None,
+    **settings: Any,
+) -> xr.Dataset:
+    """Train one student, and return what a cube would hold for it.
+
+    `settings` are those of a recovery study (docs/configuration.md), with one value each; only `rho` may be a list.
+    `teacher` (d,) and `start` (d,) or (s, d) replace the seed's own, and are scaled to unit length. `inputs` (n, d)
+    replaces its samples; that needs the ambient engine, whose result also has the final `weights`, shaped as `start`.
+
+    >>> run = simulate(d=36, r=6, p=4, procedure="untied", seed=1)
+    >>> run.status.item(), bool(run.curve_overlap[-1] >= 0.5), run.exact.item()
+    ('recovered', True, True)
+    """
+    if start is not None and np.ndim(start) == 2:
+        settings.setdefault("width", np.shape(start)[0])
+    if "seeds" in settings:
+        raise SettingsError("simulate trains one run. Give `seed`, not `seeds`.")
+    study = Study.parse(settings | {"procedure": procedure, "seeds": [seed]})
+    if len(study.combinations) > 1:
+        raise SettingsError("simulate trains one run. Give each setting one value, or define a study to sweep them.")
+    point, seeds, run, budget = study.combinations[0]
+    run = replace(run, seed=seeds[0])
+
+    problem = Problem.draw(run.d, run.r, run.seed, run.width)
+    if teacher is not None:
+        problem = replace(problem, teacher=_directions("teacher", teacher, 1, run.d)[0])
+    if start is not None:
+        problem = replace(problem, starts=_directions("start", start, run.width, run.d))
+    samples = None
+    if inputs is not None:
+        if run.engine != "ambient":
+            raise SettingsError(f"The {run.engine} engine never forms an input. With `inputs`, use engine='ambient'.")
+        samples = _vectors("inputs", inputs, run.d)
+        budget = min(point["max_samples"] or len(samples), len(samples))
+
+    training = Training(run, dynamics_for(run, problem, device=study.device, inputs=samples), budget)
+    while not training.done:
+        training.advance()
+
+    values = within_budget(training.arrays(), budget) | {"budget": np.array(float(budget)), "exact": np.array(run.exact)}
+    coordinates = {key: value for key, value in point.items() if value is not None} | {"seed": run.seed}
+    result = xr.Dataset({name: labelled(name, (), value) for name, value in values.items()}, coordinates)
+    if run.engine == "ambient":
+        weights = training.dynamics.save()
+        single = run.width == 1 and np.ndim(start) < 2  # type: ignore[arg-type]
+        result["weights"] = ("coordinate", weights[0]) if single else (("weight", "coordinate"), weights)
+    result = result.assign_coords(rho=list(run.rho))
+    return result if isinstance(study.rho, list) else result.isel(rho=0)

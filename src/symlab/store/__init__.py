@@ -1,0 +1,1 @@
+"""Runs, their shards and their cubes on disk. Nothing here knows any kind of study."""

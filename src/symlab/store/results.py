@@ -1,0 +1,70 @@
+"""The layout of a results folder, and the lock that gives it one driver at a time."""
+
+import fcntl
+import os
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from .files import FORMAT_VERSION, StoreError, check_format, read_json, write_json, writing
+
+
+@dataclass(frozen=True)
+class Results:
+    root: Path
+
+    def __post_init__(self) -> None:
+        if self.root.exists() and not self.root.is_dir():
+            raise StoreError(f"{self.root} is a file. Name a folder for the results.")
+        if marker := read_json(self.marker):
+            check_format(marker["format_version"], self.root)
+
+    @property
+    def marker(self) -> Path:
+        return self.root / "store.json"
+
+    @property
+    def work(self) -> Path:
+        """Job lists, receipts and logs. Nothing in it outlives a sweep."""
+        return self.root / ".work"
+
+    def cube(self, study: str) -> Path:
+        return self.root / f"{study}.zarr"
+
+    def derived(self, study: str) -> Path:
+        """The study's definition, the versions of its cube, and each stage's stamp."""
+        return self.root / "cubes" / study
+
+    def figures(self, study: str) -> Path:
+        return self.root / "figures" / study
+
+    def definition(self, study: str) -> Any:
+        """The study's settings when it was last run here, or None."""
+        return read_json(self.derived(study) / "study.json")
+
+    def save_definition(self, study: str, definition: Any) -> None:
+        if definition != self.definition(study):
+            write_json(self.derived(study) / "study.json", definition)
+
+    def studies(self) -> list[str]:
+        return sorted(path.parent.name for path in self.root.glob("cubes/*/study.json"))
+
+    def lock(self) -> BinaryIO:
+        """Become the one driver until the file is closed. The system releases the lock of a killed process."""
+        path = self.root / ".lock"
+        with writing(path):
+            file = path.open("a+b", buffering=0)
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                file.close()
+                holder = path.read_text() or "starting up"
+                raise StoreError(
+                    f"Another symlab ({holder}) is working in {self.root}. Wait for it, stop it, or use other --results."
+                ) from None
+            file.truncate(0)
+            file.write(f"process {os.getpid()} on {platform.node()}".encode())
+        if not read_json(self.marker):
+            write_json(self.marker, {"format_version": FORMAT_VERSION})
+        return file

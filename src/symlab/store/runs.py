@@ -1,0 +1,152 @@
+"""A run's identity, and the files that belong to it."""
+
+import logging
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .files import FORMAT_VERSION, DamagedFileError, digest, read_json, write_json
+from .provenance import platform_name
+from .shards import Record, read_shard, sealed_bytes, write_shard
+
+log = logging.getLogger("symlab")
+
+SHARD_NAME = re.compile(r".*?(?:_upto(?P<progress>\d+))?-(?P<hash>[0-9a-f]{16})\.zarr\.zip")
+
+
+class Cost(NamedTuple):
+    """Predictions, used to order, group and size jobs."""
+
+    seconds: float
+    megabytes: float
+    disk_bytes: float
+
+
+@dataclass(frozen=True)
+class Run:
+    """One unit of work with one shard. Its kind, settings and version are its identity; the rest is not.
+
+    What the generate stage makes (a problem, a data set) is a run too, which others list in `needs`.
+    """
+
+    kind: str
+    settings: dict[str, Any]
+    version: int
+    label: str  # the shard's path under the results folder, up to its hash
+    cost: Cost
+    budget: float = 0
+    options: dict[str, Any] = field(default_factory=dict)
+    needs: tuple["Run", ...] = ()
+
+    @cached_property
+    def hash(self) -> str:
+        return digest([self.kind, self.settings, self.version])
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {
+            "needs": [need.to_json() for need in self.needs]
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Run":
+        needs = tuple(cls.from_json(need) for need in data["needs"])
+        return cls(**data | {"cost": Cost(*data["cost"]), "needs": needs})
+
+
+class Shard(NamedTuple):
+    path: Path
+    checksum: str
+
+
+class RunStore:
+    """The shards, checkpoints and failures of one results folder. It lists each folder once, so keep it short-lived."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._unfinished: dict[str, dict[str, list[tuple[int, Path]]]] = {}
+        self._damaged: set[Path] = set()
+
+    def checkpoint_path(self, run: Run) -> Path:
+        return self.root / "checkpoints" / f"{run.hash}.zarr.zip"
+
+    def _failure_path(self, run: Run) -> Path:
+        return self.root / "failures" / f"{run.hash}.json"
+
+    def _path(self, run: Run, progress: float | None = None) -> Path:
+        upto = "" if progress is None else f"_upto{int(progress)}"
+        return self.root / f"{run.label}{upto}-{run.hash}.zarr.zip"
+
+    def unfinished_shards(self, run: Run) -> list[tuple[int, Path]]:
+        """The shards in which this run spent a budget, with how far each went, shortest first."""
+        folder = run.label.rpartition("/")[0]
+        if folder not in self._unfinished:
+            listing = self._unfinished[folder] = defaultdict(list)
+            for path in (self.root / folder).glob("*_upto*"):
+                if (name := SHARD_NAME.fullmatch(path.name)) and name["progress"]:
+                    listing[name["hash"]].append((int(name["progress"]), path))
+        return sorted(self._unfinished[folder].get(run.hash, []))
+
+    def paths(self, run: Run) -> list[Path]:
+        """Every file that this run may have."""
+        unfinished = [path for _, path in self.unfinished_shards(run)]
+        return [self._path(run), *unfinished, self.checkpoint_path(run), self._failure_path(run)]
+
+    def _intact(self, path: Path) -> Shard | None:
+        try:
+            return Shard(path, sealed_bytes(path)[1])
+        except DamagedFileError as error:
+            if path not in self._damaged:
+                log.warning("%s It is ignored, and `symlab run` computes it again.", error)
+            self._damaged.add(path)
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        return None
+
+    def find(self, run: Run) -> Shard | None:
+        """An intact shard that answers this run at its budget."""
+        far_enough = [path for progress, path in self.unfinished_shards(run) if progress >= run.budget]
+        return next(filter(None, map(self._intact, [*far_enough, self._path(run)])), None)
+
+    def furthest(self, run: Run) -> Record | None:
+        """The most advanced state from which this run can carry on."""
+        paths = [self.checkpoint_path(run), *(path for _, path in self.unfinished_shards(run))]
+        records = []
+        for path in filter(self._intact, paths):
+            try:
+                records.append(read_shard(path))
+            except FileNotFoundError:  # Another process finished the run, and removed its checkpoint.
+                continue
+        return max(records, key=lambda record: record.attrs["progress"], default=None)
+
+    def record(self, run: Run, arrays: dict, *, progress: float, finished: bool, cpu_seconds: float) -> Record:
+        attrs = {
+            "format_version": FORMAT_VERSION,
+            "hash": run.hash,
+            "run": run.to_json(),
+            "finished": finished,
+            "progress": progress,
+            "cpu_seconds": cpu_seconds,
+            "platform": platform_name(),
+        }
+        return Record(arrays, attrs)
+
+    def save_checkpoint(self, run: Run, record: Record) -> None:
+        write_shard(self.checkpoint_path(run), record)
+
+    def save(self, run: Run, record: Record) -> None:
+        path = self._path(run, None if record.attrs["finished"] else record.attrs["progress"])
+        if not self._intact(path):
+            write_shard(path, record)
+        self.checkpoint_path(run).unlink(missing_ok=True)
+        self._failure_path(run).unlink(missing_ok=True)
+
+    def save_failure(self, run: Run, message: str, details: str) -> None:
+        write_json(self._failure_path(run), {"run": run.label, "message": message, "details": details})
+
+    def failure(self, run: Run) -> str | None:
+        """Why the last attempt at this run failed, if it did."""
+        failure = read_json(self._failure_path(run))
+        return f"{failure['message']} (see {self._failure_path(run)})" if failure else None
