@@ -1,8 +1,8 @@
 """Kinds of study. Each is a subpackage with five modules, which the pipeline imports only in the stage that needs them:
 
-settings   `Study`, a subclass of the one here
+settings   `Study`, a subclass of the one here, and `VERSIONS`, the declared version of each way to compute a run
 compute    `start(run, inputs, saved) -> Computation`, for runs and for what the generate stage makes
-cube       `assemble(study, outcome_of) -> Cube`, and `describe(record) -> dict` for the table of all runs
+cube       `assemble(study, outcome_of) -> Cube`, `describe(record) -> rows` for the table of all runs, and `MEASURE`
 analysis   `analyse(study, cube) -> Findings`
 figures    `draw(study, cube) -> Iterator[Drawing]`
 """

@@ -28,6 +28,8 @@ def training_run(settings: RunSettings, budget: float, device: str) -> Run:
     values = {name: getattr(settings, name) for name in _DEFAULTS}
     identity = {name: value for name, value in values.items() if name in _ALWAYS_NAMED or value != _DEFAULTS[name]}
     identity.update(link=settings.link.label, rho=list(settings.rho))
+    # A run depends on its problem, so a new way to draw problems retires it too.
+    identity["problem_version"] = PROBLEM_VERSION
     folder = f"runs/{KIND}/{settings.link.label[:60]}_d{settings.d}_r{settings.r}"
     ambient = settings.engine == "ambient"
     state_bytes = 8 * (settings.d * settings.width if ambient else 2 * settings.r)
@@ -44,4 +46,5 @@ def training_run(settings: RunSettings, budget: float, device: str) -> Run:
 
 
 def settings_of(identity: dict[str, Any]) -> RunSettings:
-    return RunSettings(**identity | {"link": parse_link(identity["link"]), "rho": tuple(identity["rho"])})
+    values = {name: value for name, value in identity.items() if name in _DEFAULTS}
+    return RunSettings(**values | {"link": parse_link(identity["link"]), "rho": tuple(identity["rho"])})

@@ -10,11 +10,12 @@ from pydantic import model_validator
 from ... import kinds
 from ...config.sections import setting
 from ...config.values import as_list, flag, number, swept, text
-from ...engines.settings import PROCEDURES, RunSettings
+from ...engines.settings import ENGINE_VERSIONS, PROCEDURES, RunSettings
 from ...store.runs import Run
 from .grid import Grid, combinations, count, run_settings
-from .runs import training_run
+from .runs import PROBLEM_VERSION, training_run
 
+VERSIONS = ENGINE_VERSIONS | {"problem": PROBLEM_VERSION}
 MAX_CELLS = 5 * kinds.MAX_RUNS
 _ALWAYS_DIMENSIONS = ("d", "procedure", "seed")
 _ALTERNATIVES = {"r": "delta", "delta": "r", "p": "link", "link": "p"}

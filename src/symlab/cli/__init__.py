@@ -1,0 +1,38 @@
+"""The `symlab` command."""
+
+import logging
+import sys
+
+import typer
+
+from ..errors import SymlabError
+from ..pipeline.console import err
+from ..pipeline.driver import InterruptedSweepError
+from . import run
+
+app = typer.Typer(
+    help="What does symmetry buy a learner? Run, watch and query sweeps of teacher-student experiments.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(run.run)
+app.callback()(lambda: None)
+
+
+def main() -> None:
+    logging.basicConfig(format="warning: %(message)s")
+    arguments = sys.argv[1:]
+    split = arguments.index("--") if "--" in arguments and arguments[0] == "run" else len(arguments)
+    try:
+        app(arguments[:split], prog_name="symlab", obj=arguments[split + 1 :])
+    except InterruptedSweepError as error:
+        err.print(str(error))
+        sys.exit(130)
+    except SymlabError as error:
+        err.print(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        err.print(f"error: {error.filename or 'a file'}: {error.strerror or error}")
+        sys.exit(1)

@@ -1,0 +1,72 @@
+"""`symlab run`."""
+
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from ..config.project import Project
+from ..errors import SymlabError
+from ..pipeline.console import duration, out, print_findings, print_table
+from ..pipeline.driver import Driver, available_cores, profile_location
+from ..pipeline.plan import Plan, make_plan
+from ..store.results import Results
+from .options import DEFAULT_RESULTS, Config, ResultsFolder, Studies
+
+
+def _print_plan(plan: Plan) -> None:
+    rows = []
+    for name, part in plan.studies.items():
+        seconds = sum(run.cost.seconds for run in part.missing)
+        stages = ", ".join(part.stages) or "nothing"
+        rows.append([name, f"{len(part.runs):,}", f"{len(part.missing):,}", duration(seconds), stages])
+    print_table(None, ["study", "runs", "new", "CPU time", "then"], rows)
+    out.print(
+        f"\n{len(plan.runs):,} new runs. Predicted: {duration(plan.cpu_seconds)} of CPU time, "
+        f"{decimal(int(plan.megabytes * 1e6))} of memory a job, {decimal(int(plan.disk_bytes))} of disk."
+    )
+
+
+def _check_cost(plan: Plan, max_cpu_hours: float | None) -> None:
+    if max_cpu_hours is not None and not plan.cpu_seconds <= 3600 * max_cpu_hours:
+        raise SymlabError(
+            f"The {len(plan.runs):,} new runs are predicted to take {plan.cpu_seconds / 3600:.3g} CPU hours, more than "
+            f"--max-cpu-hours {max_cpu_hours:g}. Raise the limit, or ask for less. Nothing was run."
+        )
+
+
+def run(
+    context: typer.Context,
+    studies: Studies = None,
+    config: Config = None,
+    folder: ResultsFolder = DEFAULT_RESULTS,
+    cores: Annotated[int | None, typer.Option(min=1, metavar="N", help="Local cores. Default: all.")] = None,
+    profile: Annotated[str | None, typer.Option(metavar="NAME", help="slurm, or a Snakemake profile of yours.")] = None,
+    account: Annotated[str | None, typer.Option(metavar="NAME", help="The SLURM account.")] = None,
+    partition: Annotated[str | None, typer.Option(metavar="NAME", help="The SLURM partition.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what is new and its cost; write nothing.")] = False,
+    max_cpu_hours: Annotated[float | None, typer.Option(min=0, help="Refuse a sweep that would cost more.")] = None,
+) -> None:
+    """Compute what is missing from some studies, then fit and plot them. Options after -- go to Snakemake."""
+    project = Project.load(config)
+    chosen, results = project.select(studies or []), Results(folder.absolute())
+    if dry_run:
+        _print_plan(plan := make_plan(results, chosen))
+        _check_cost(plan, max_cpu_hours)
+        return
+
+    options = ["--profile", profile_location(profile)] if profile else []
+    if profile is None:
+        if account or partition:
+            raise SymlabError("--account and --partition need a cluster. Add --profile slurm.")
+        for study in chosen.values():
+            study.check_machine()
+    # Quoted, since Snakemake evaluates a resource as Python where it can.
+    queue = [f"slurm_{key}={name!r}" for key, name in (("account", account), ("partition", partition)) if name]
+    options += [*(["--default-resources", *queue] if queue else []), *(context.obj or [])]
+    with results.lock():
+        plan = make_plan(results, chosen)
+        _check_cost(plan, max_cpu_hours)
+        left = Driver(results, chosen, project.jobs, cores or available_cores(), options).run(plan)
+    if not print_findings(results, left):
+        raise typer.Exit(1)

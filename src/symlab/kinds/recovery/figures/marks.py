@@ -1,0 +1,76 @@
+"""The marks that the figures of a recovery study share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from ...drawing import PALETTE, panels
+from ..settings import Study
+from ..slices import method, named, slices
+
+MAX_PANELS = 12
+
+COLOURS = {"tied": PALETTE[0], "augmented": PALETTE[2], "untied": PALETTE[3]}
+# Augmented is an open ring around tied's dot, so that both show where they coincide.
+MARKERS: dict[str, dict[str, Any]] = {
+    "tied": {"marker": "o", "markersize": 4, "zorder": 4},
+    "augmented": {"marker": "o", "markersize": 9, "markerfacecolor": "none", "markeredgewidth": 1.1, "zorder": 3},
+    "untied": {"marker": "s", "markersize": 4.5, "zorder": 4},
+}
+
+
+def facets(study: Study, runs: xr.Dataset, *kept: str) -> tuple[Figure, Iterator[tuple[Axes, dict[str, Any]]]]:
+    """A panel for each combination in use of the dimensions that are not kept, up to MAX_PANELS."""
+    asked = (runs.run_hash != "").broadcast_like(runs.status)
+    selections = [selection for selection in slices(asked, "seed", *kept) if asked.sel(selection).any()]
+    figure, axes = panels(study.plot, min(len(selections), MAX_PANELS), columns=2 if len(selections) in (2, 4) else 3)
+    if len(selections) > MAX_PANELS:
+        figure.supxlabel(f"The first {MAX_PANELS} of {len(selections)} settings")
+    for panel, selection in zip(axes, selections, strict=False):
+        panel.set_title(named(selection) + ("" if runs.exact.where(asked, True).sel(selection).all() else " (approximate)"))
+    return figure, zip(axes, selections, strict=False)
+
+
+def estimates(axes: Axes, x: Any, group: xr.Dataset, name: str, procedure: str = "tied", **style: Any) -> None:
+    """Points with their intervals. An arrow at the top edge stands for a value, or a bound, that is censored."""
+    x = np.broadcast_to(x, group[name].shape)
+    value, low, high = (group[name + end].values for end in ("", "_low", "_high"))
+    style = {"color": COLOURS[procedure], "linestyle": "none", **MARKERS[procedure], **style}
+    shown, bounded = np.isfinite(value), np.isfinite(low) & np.isfinite(high)
+    axes.plot(x[shown], value[shown], **style)
+    axes.vlines(x[bounded], low[bounded], high[bounded], color=style["color"], linewidth=1.1)
+    for censored, fill in ((value == np.inf, style["color"]), (shown & (high == np.inf), "none")):
+        edge = {"transform": axes.get_xaxis_transform(), "markerfacecolor": fill, "color": style["color"]}
+        if censored.any():
+            axes.plot(x[censored], np.full(censored.sum(), 0.98), "^", markersize=5, **edge)
+
+
+def log_axes(axes: Axes, ticks: Any, xlabel: str, ylabel: str, *, log_y: bool = True) -> None:
+    """A logarithmic x axis, labelled at the sizes that were run if they are few."""
+    ticks = np.unique(ticks)
+    ticks = ticks[np.isfinite(ticks)]
+    axes.set(xlabel=xlabel, ylabel=ylabel, xscale="log", xlim=(ticks[0] / 1.2, ticks[-1] * 1.2))
+    if log_y:
+        if not axes.dataLim.ymax > 0:
+            axes.set_ylim(1, 10)
+        axes.set_yscale("log")
+    if len(ticks) <= 9 and ticks[-1] < 1e5:
+        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        axes.xaxis.set_minor_locator(NullLocator())
+
+
+def legend(axes: Axes, **options: Any) -> None:
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(**options)
+
+
+def provenance(study: Study, runs: xr.Dataset) -> str:
+    """The sentence that ends a caption."""
+    counts = {status: int((runs.status == status).sum()) for status in ("censored", "diverged", "failed", "pending")}
+    outcomes = ", ".join(f"{count} {status}" for status, count in counts.items() if count) or "every run recovered"
+    return f"Intervals: {study.fit.confidence:.0%}. Engine: {method(runs)}; {outcomes}."

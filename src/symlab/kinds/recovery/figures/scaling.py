@@ -1,0 +1,66 @@
+"""Figure 1: recovery time against d, and the untied/tied ratio against r."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogFormatter
+
+from ....store.cubes import Cube
+from ...drawing import REFERENCE, Drawing
+from ..settings import Study
+from .marks import COLOURS, estimates, facets, legend, log_axes, provenance
+
+
+def plot_scaling(axes: Axes, fit: xr.Dataset) -> None:
+    """Medians, fits and reference powers, from a `fit` group whose dimensions are d and procedure."""
+    fit = fit.isel(d=fit.seeds.any("procedure").values)
+    d, powers_drawn = fit.d.values.astype(float), set()
+    for procedure in fit.procedure.values[fit.seeds.any("d").values]:
+        line = fit.sel(procedure=procedure)
+        exponent, theory = float(line.exponent), float(line.theory_exponent)
+        label = procedure if np.isnan(exponent) else f"{procedure}: fit $d^{{{exponent:.2f}}}$"
+        estimates(axes, d, line, "median", procedure, label=label)
+        if np.isnan(exponent):
+            continue
+        fitted = float(line.prefactor) * d**exponent
+        dashes = (5 if procedure == "augmented" else 0, (4, 6 if procedure != "untied" else 2))
+        axes.plot(d, fitted, color=COLOURS[procedure], linestyle=dashes, linewidth=1.1)
+        if theory not in powers_drawn:
+            powers_drawn.add(theory)
+            # Moved off the data, since theory gives the slope alone.
+            guide = fitted[-1] * (d / d[-1]) ** theory * (3.5 if procedure == "untied" else 1 / 3)
+            axes.plot(d, guide, ":", color=REFERENCE, linewidth=1.1)
+            power = Fraction(theory).limit_denominator(12)
+            middle = np.sqrt(d[0] * d[-1]) * (d[-1] / d[0]) ** 0.2
+            side = {"ha": "right", "va": "bottom"} if procedure == "untied" else {"ha": "left", "va": "top"}
+            axes.text(middle, guide[-1] * (middle / d[-1]) ** theory, f"$d^{{{power}}}$", color=REFERENCE, **side)  # type: ignore[arg-type]
+    log_axes(axes, d, "dimension $d$", "samples to recovery")
+    legend(axes, loc="upper left")
+
+
+def plot_ratio(axes: Axes, fit: xr.Dataset) -> None:
+    r = np.unique(fit.r.where(fit.seeds.any("procedure")))
+    estimates(axes, fit.r.values, fit, "ratio", "untied", label="measured")
+    axes.plot(r, r, ":", color=REFERENCE, label="$r$")
+    log_axes(axes, r, "number of shifts $r$", "untied / tied samples")
+    axes.yaxis.set_major_formatter(LogFormatter())
+    axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.7)))
+    legend(axes, loc="upper left")
+
+
+def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+    runs, fit = cube[""], cube["fit"]
+    figure, panels = facets(study, runs, "d", "procedure")
+    for axes, selection in panels:
+        plot_scaling(axes, fit.sel(selection))
+    caption = "Median samples to recovery, with bootstrap intervals, power-law fits (dashed) and theory's powers (dotted)."
+    yield Drawing("scaling", figure, f"{caption} {provenance(study, runs)}")
+    if "ratio" in fit:
+        figure, panels = facets(study, runs, "r" if "r" in fit.dims else "d", "procedure")
+        for axes, selection in panels:
+            plot_ratio(axes, fit.sel(selection))
+        caption = "The untied student's median sample count over the tied one's, with paired bootstrap intervals."
+        yield Drawing("ratio", figure, f"{caption} {provenance(study, runs)}")

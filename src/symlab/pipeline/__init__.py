@@ -1,0 +1,1 @@
+"""From a config to finished results: planning, the jobs that the rules run, and the driver in front."""

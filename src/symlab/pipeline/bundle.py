@@ -1,0 +1,10 @@
+"""Finds the rules, the profiles and the default config: inside an installed package, or else in its checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
+
+SNAKEFILE = _ROOT / "Snakefile"
+CONFIG = _ROOT / "config.yaml"
+PROFILES = _ROOT / "workflow" / "profiles"

@@ -1,0 +1,52 @@
+"""The collect stage: shards to a cube. It also works on an unfinished study, outside any sweep."""
+
+from collections import Counter
+from pathlib import Path
+
+from ..kinds import Study, load
+from ..store.cubes import Cube, write_zipped
+from ..store.files import FORMAT_VERSION
+from ..store.provenance import commit, package_versions
+from ..store.results import Results
+from ..store.runs import Run, RunStore
+from ..store.shards import Record, read_shard
+from ..store.stamps import Stamp
+from . import keys
+
+
+def collected_path(results: Results, name: str) -> Path:
+    return results.derived(name) / "collected.zarr.zip"
+
+
+def assemble(results: Results, name: str, study: Study) -> tuple[Cube, str]:
+    """The cube as the shards stand now, and its key."""
+    store, outcomes, platforms = RunStore(results.root), {}, set()
+
+    def outcome_of(run: Run) -> Record | str:
+        if not (shard := store.find(run)):
+            outcomes[run.hash, run.budget] = status = "failed" if store.failure(run) else "pending"
+            return status
+        outcomes[run.hash, run.budget], record = shard.checksum, read_shard(shard.path)
+        platforms.add(record.attrs["platform"])
+        return record
+
+    cube: Cube = load(study.kind, "cube").assemble(study, outcome_of)
+    runs, tally = study.runs(), Counter(outcomes.values())
+    cube[""].attrs.update(
+        format_version=FORMAT_VERSION,
+        study=name,
+        kind=study.kind,
+        settings=study.definition("plot"),
+        runs={"total": len(runs), "pending": tally["pending"], "failed": tally["failed"]},
+        versions=load(study.kind, "settings").VERSIONS,
+        platforms=sorted(platforms),
+        packages=package_versions(),
+        commit=commit(),
+    )
+    return cube, keys.collect_key(study, [outcomes[run.hash, run.budget] for run in runs])
+
+
+def run(results: Results, name: str, study: Study) -> None:
+    cube, key = assemble(results, name, study)
+    write_zipped(collected_path(results, name), cube)
+    Stamp(results, name, "collect").write(key, [collected_path(results, name)])

@@ -1,0 +1,33 @@
+"""What every rule runs: `python -m symlab.pipeline.job SWEEP JOB`."""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+
+# One thread a job: cores go to other jobs, and sums are then added in one order whatever the core count.
+for _variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ[_variable] = "1"
+
+from ..errors import SymlabError  # noqa: E402
+from ..kinds import parse_study  # noqa: E402
+from .sweep import Sweep  # noqa: E402
+from .worker import StoppedError, Worker  # noqa: E402
+
+
+def run_job(sweep: Sweep, job: int) -> None:
+    stage = sweep.jobs[job].stage
+    if stage in ("generate", "train"):
+        Worker(sweep, job).work()
+    else:
+        task = sweep.task(job)
+        importlib.import_module(f"symlab.pipeline.{stage}").run(sweep.results, task["name"], parse_study(task["study"]))
+
+
+if __name__ == "__main__":
+    try:
+        run_job(Sweep(Path(sys.argv[1])), int(sys.argv[2]))
+    except StoppedError:
+        sys.exit(os.EX_TEMPFAIL)
+    except SymlabError as error:
+        sys.exit(str(error))

@@ -1,0 +1,60 @@
+"""The sweep that the rules work through, and helpers that read it.
+
+Snakemake's own triggers miss edits under src/ and deleted shards, and retrain when .snakemake/ is lost. So symlab
+compares the config with the store, and freezes what is missing as a *sweep*: a folder that lists the jobs. Each job
+declares only a receipt in that folder, since Snakemake wipes declared outputs, and shards must outlive a failed job.
+"""
+
+import sys
+
+from symlab.pipeline import standalone
+from symlab.pipeline.sweep import Sweep
+
+RUN_JOB = [sys.executable, "-m", "symlab.pipeline.job"]
+
+
+wildcard_constraints:
+    # The sweep's folder, and a job's place in its list. No study name ever reaches a shell.
+    sweep=r".+",
+    job=r"\d+",
+
+
+# A cluster job parses this file again, and finds its sweep in its wildcards.
+if "sweep" in config:
+    SWEEP = Sweep(Path(config["sweep"]))
+elif workflow.is_main_process:
+    SESSION = standalone.Session(workflow.overwrite_configfiles, config)
+    SWEEP = SESSION.sweep
+
+    onstart:
+        SESSION.start()
+
+    onsuccess:
+        SESSION.finish()
+
+else:
+    SWEEP = None
+
+
+def receipts_up_to(stage):
+    return SWEEP.receipts_up_to(stage) if SWEEP else []
+
+
+def job_of(wildcards):
+    return Sweep(Path(wildcards.sweep)).jobs[int(wildcards.job)]
+
+
+def earlier_receipts(wildcards):
+    return [Sweep(Path(wildcards.sweep)).receipt(job) for job in job_of(wildcards).after]
+
+
+def longest_first(wildcards):
+    return job_of(wildcards).seconds
+
+
+def predicted_minutes(wildcards):
+    return job_of(wildcards).minutes
+
+
+def predicted_memory(wildcards, attempt):
+    return job_of(wildcards).megabytes * min(attempt, 2)
