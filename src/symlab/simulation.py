@@ -82,7 +82,10 @@ def simulate(
     while not training.done:
         training.advance()
 
-    values = within_budget(training.arrays(), budget) | {"budget": np.array(float(budget)), "exact": np.array(run.exact)}
+    values = within_budget(training.arrays(), budget) | {
+        "budget": np.array(float(budget)),
+        "exact": np.array(run.exact),
+    }
     coordinates = {key: value for key, value in point.items() if value is not None} | {"seed": run.seed}
     result = xr.Dataset({name: labelled(name, (), value) for name, value in values.items()}, coordinates)
     if run.engine == "ambient":

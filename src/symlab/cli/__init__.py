@@ -8,7 +8,7 @@ import typer
 from ..errors import SymlabError
 from ..pipeline.console import err
 from ..pipeline.driver import InterruptedSweepError
-from . import run
+from . import inspect, maintain, run
 
 app = typer.Typer(
     help="What does symmetry buy a learner? Run, watch and query sweeps of teacher-student experiments.",
@@ -17,8 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(run.run)
-app.callback()(lambda: None)
+for _command in (run.run, inspect.status, inspect.query, maintain.verify, maintain.gc, maintain.merge, maintain.init):
+    app.command()(_command)
 
 
 def main() -> None:
@@ -33,6 +33,8 @@ def main() -> None:
     except SymlabError as error:
         err.print(f"error: {error}")
         sys.exit(1)
+    except BrokenPipeError:  # The output went to a reader, such as `head`, that has seen enough.
+        sys.exit(0)
     except OSError as error:
         err.print(f"error: {error.filename or 'a file'}: {error.strerror or error}")
         sys.exit(1)

@@ -61,7 +61,9 @@ def read_yaml(path: Path) -> Any:
         hint = " Use spaces, not tabs." if "\\t" in str(error.problem) else ""
         raise SettingsError(f"{path}, line {line}: not valid YAML: {error.problem}.{hint}") from None
     except yaml.reader.ReaderError as error:
-        raise SettingsError(f"{path} is not UTF-8 text ({error.reason} at {error.position}). Save it as UTF-8.") from None
+        raise SettingsError(
+            f"{path} is not UTF-8 text ({error.reason} at {error.position}). Save it as UTF-8."
+        ) from None
     except RecursionError:
         raise SettingsError(f"{path} is nested more than {MAX_DEPTH} levels deep.") from None
     return _Converter(path).convert(node) if node else None

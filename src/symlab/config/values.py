@@ -1,4 +1,4 @@
-"""Parsers for single settings. Each takes text or a Python value, and returns one canonical form or says what to write."""
+"""Parsers for single settings. Each takes text or a Python value, and gives one canonical form or a remedy."""
 
 import difflib
 import math

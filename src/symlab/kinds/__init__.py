@@ -1,6 +1,6 @@
 """Kinds of study. Each is a subpackage with five modules, which the pipeline imports only in the stage that needs them:
 
-settings   `Study`, a subclass of the one here, and `VERSIONS`, the declared version of each way to compute a run
+settings   `Study`, a subclass of the one here; `VERSIONS`, one for each way to compute a run; and `is_current(run)`
 compute    `start(run, inputs, saved) -> Computation`, for runs and for what the generate stage makes
 cube       `assemble(study, outcome_of) -> Cube`, `describe(record) -> rows` for the table of all runs, and `MEASURE`
 analysis   `analyse(study, cube) -> Findings`
@@ -46,7 +46,9 @@ class FitOptions(Section):
 
 
 class PlotOptions(Section):
-    formats: list[str] = setting(["pdf", "png"], listed(choice("png", "pdf", "svg")), "File formats. PNG is always made.")
+    formats: list[str] = setting(
+        ["pdf", "png"], listed(choice("png", "pdf", "svg")), "File formats. PNG is always made."
+    )
     dpi: int = setting(200, whole(30, 1200), "The resolution of PNG files.")
     width: float = setting(5.5, number(2, 20), "The width of one panel, in inches.")
     font_scale: float = setting(1.0, number(0.3, 4), "The size of all text, relative to the default.")

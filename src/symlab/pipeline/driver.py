@@ -98,13 +98,13 @@ class Driver:
 
     def _drive(self, plan: Plan) -> Plan:
         given_up: set[str] = set()
-        strikes = 0
+        strikes, sweeps = 0, []
         while not plan.empty:
             if plan.runs:
                 err.print(f"{len(plan.runs):,} runs to compute: about {duration(plan.cpu_seconds)} of CPU time.")
             before, sweep = self._headway(plan), freeze(self.results, plan, self.jobs, self.cores)
+            sweeps.append(sweep)
             if self._execute(sweep, plan):
-                shutil.rmtree(sweep.folder, ignore_errors=True)
                 break
             plan = make_plan(self.results, self.studies, given_up=given_up)
             strikes = strikes + 1 if self._headway(plan) == before else 0
@@ -114,6 +114,8 @@ class Driver:
                     raise SymlabError(_explain(sweep))
                 given_up |= dead
                 plan = make_plan(self.results, self.studies, given_up=given_up)
+        for sweep in sweeps:
+            shutil.rmtree(sweep.folder, ignore_errors=True)
         return make_plan(self.results, self.studies)
 
     def run(self, plan: Plan) -> Plan:

@@ -31,7 +31,11 @@ class Bootstrap:
         return np.concatenate(values)
 
     def over_seeds(
-        self, samples: xr.DataArray, asked: xr.DataArray, strata: Sequence[xr.DataArray], statistic: Statistic = np.median
+        self,
+        samples: xr.DataArray,
+        asked: xr.DataArray,
+        strata: Sequence[xr.DataArray],
+        statistic: Statistic = np.median,
     ) -> xr.DataArray:
         """A statistic of each cell's `asked` seeds, and of their resamples.
 

@@ -39,7 +39,9 @@ def _encode(cube: Cube) -> dict[str, bytes]:
                 if variable.dtype.kind in "UTO":
                     group[key] = variable.to_base_variable().copy(data=variable.values.astype(object))
             compressor = ZstdCodec(level=5, checksum=True)
-            encoding = {key: {"chunks": _chunks(v.shape), "compressors": compressor} for key, v in group.variables.items()}
+            encoding = {
+                key: {"chunks": _chunks(v.shape), "compressors": compressor} for key, v in group.variables.items()
+            }
             group.to_zarr(MemoryStore(files), group=name or None, mode="a", zarr_format=3, encoding=encoding)
     return {name: content.to_bytes() for name, content in sorted(files.items())}
 

@@ -50,6 +50,15 @@ class Results:
     def studies(self) -> list[str]:
         return sorted(path.parent.name for path in self.root.glob("cubes/*/study.json"))
 
+    def shards(self, *folders: str) -> list[Path]:
+        """Every shard under some of the folders runs, inputs and checkpoints."""
+        return sorted(path for folder in folders for path in (self.root / folder).rglob("*.zarr.zip"))
+
+    def must_exist(self) -> "Results":
+        if not any(path.exists() for path in (self.marker, self.root / "runs", self.root / "published")):
+            raise StoreError(f"{self.root} holds no results. Run a study first, or name their folder with --results.")
+        return self
+
     def lock(self) -> BinaryIO:
         """Become the one driver until the file is closed. The system releases the lock of a killed process."""
         path = self.root / ".lock"
@@ -61,7 +70,7 @@ class Results:
                 file.close()
                 holder = path.read_text() or "starting up"
                 raise StoreError(
-                    f"Another symlab ({holder}) is working in {self.root}. Wait for it, stop it, or use other --results."
+                    f"Another symlab ({holder}) is working in {self.root}. Wait for it, or stop it."
                 ) from None
             file.truncate(0)
             file.write(f"process {os.getpid()} on {platform.node()}".encode())

@@ -53,7 +53,7 @@ class Run:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Run":
         needs = tuple(cls.from_json(need) for need in data["needs"])
-        return cls(**data | {"cost": Cost(*data["cost"]), "needs": needs})
+        return cls(**dict(data, cost=Cost(*data["cost"]), needs=needs))
 
 
 class Shard(NamedTuple):
@@ -121,7 +121,8 @@ class RunStore:
                 continue
         return max(records, key=lambda record: record.attrs["progress"], default=None)
 
-    def record(self, run: Run, arrays: dict, *, progress: float, finished: bool, cpu_seconds: float) -> Record:
+    @staticmethod
+    def record(run: Run, arrays: dict, *, progress: float, finished: bool, cpu_seconds: float) -> Record:
         attrs = {
             "format_version": FORMAT_VERSION,
             "hash": run.hash,

@@ -71,7 +71,7 @@ def assemble(study: Study, outcome_of: Callable[[Run], Record | str]) -> Cube:
             len(rho) if axis == "rho" else max(np.shape(value)[place] for value in present.values())
             for place, axis in enumerate(declared.axes)
         ]
-        array: np.ndarray = np.full((*shape, *sizes), declared.missing, declared.dtype)
+        array: Any = np.full((*shape, *sizes), declared.missing, declared.dtype)
         for position, value in present.items():
             array[*position, *map(slice, np.shape(value)), ...] = value
         variables[name] = labelled(name, tuple(study.axes), array)

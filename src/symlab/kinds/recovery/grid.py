@@ -34,7 +34,9 @@ def parse_link(value: Any) -> Link:
     else:
         label = "".join(str(value).lower().split())
         if not label or _TERM.sub("", label):
-            raise BadValueError(value, "write {degree: coefficient}, as in {4: 1, 6: 0.5}, or a label such as h4+0.5h6.")
+            raise BadValueError(
+                value, "write {degree: coefficient}, as in {4: 1, 6: 0.5}, or a label such as h4+0.5h6."
+            )
         terms = [(degree, sign + (factor or "1")) for sign, factor, degree in _TERM.findall(label)]
     coefficients = {whole(0, MAX_DEGREE)(degree): parse_number(factor) for degree, factor in terms}
     link = Link.of(coefficients)
@@ -56,7 +58,9 @@ class Grid(Section):
 
     d: Any = setting(None, swept(whole(2, MAX_D)), "The input dimension. Required.")
     r: Any = setting(None, swept(whole(1, MAX_D)), "The number of shifts; it divides d. Give `r` or `delta`.")
-    delta: Any = setting(None, swept(number(0, 1)), "Sets r = d^delta, which must be whole. Fractions such as 1/3 work.")
+    delta: Any = setting(
+        None, swept(number(0, 1)), "Sets r = d^delta, which must be whole. Fractions such as 1/3 work."
+    )
     p: Any = setting(None, swept(whole(1, MAX_DEGREE)), "The degree of a pure Hermite link. Give `p` or `link`.")
     link: Any = setting(
         None, swept(lambda value: parse_link(value).label), "A mixed link: `{4: 1, 6: 0.5}` or `h4+0.5h6`."
@@ -122,7 +126,7 @@ def run_settings(point: dict[str, Any], rho: list[float]) -> tuple[RunSettings, 
         fields["recovery"] = "subspace" if link.quadratic else "directional"
     if point["engine"] != "ambient" and point["procedure"] == "augmented":
         fields["procedure"] = "tied"  # One and the same update, so it is computed once.
-    settings = RunSettings(**fields | {"link": link, "rho": tuple(rho)})
+    settings = RunSettings(**dict(fields, link=link, rho=tuple(rho)))
     budget = float(point["max_samples"] or settings.default_budget(point["budget_factor"]))
     _check_engine(settings, budget)
     return settings, min(budget, MAX_EXACT_SAMPLES)

@@ -47,4 +47,14 @@ def training_run(settings: RunSettings, budget: float, device: str) -> Run:
 
 def settings_of(identity: dict[str, Any]) -> RunSettings:
     values = {name: value for name, value in identity.items() if name in _DEFAULTS}
-    return RunSettings(**values | {"link": parse_link(identity["link"]), "rho": tuple(identity["rho"])})
+    return RunSettings(**dict(values, link=parse_link(identity["link"]), rho=tuple(identity["rho"])))
+
+
+def is_current(run: Run) -> bool:
+    """Whether this symlab would compute a stored run the same way."""
+    if run.settings.get("problem"):
+        return run.version == PROBLEM_VERSION
+    return (run.version, run.settings["problem_version"]) == (
+        ENGINE_VERSIONS.get(run.settings["engine"]),
+        PROBLEM_VERSION,
+    )

@@ -13,7 +13,9 @@ from ...config.values import as_list, flag, number, swept, text
 from ...engines.settings import ENGINE_VERSIONS, PROCEDURES, RunSettings
 from ...store.runs import Run
 from .grid import Grid, combinations, count, run_settings
-from .runs import PROBLEM_VERSION, training_run
+from .runs import PROBLEM_VERSION, is_current, training_run
+
+__all__ = ["VERSIONS", "Study", "is_current"]
 
 VERSIONS = ENGINE_VERSIONS | {"problem": PROBLEM_VERSION}
 MAX_CELLS = 5 * kinds.MAX_RUNS

@@ -65,6 +65,7 @@ def _fit(runs: Runs) -> xr.Dataset:
         fit["note"].loc[series] = _obstacle(fit.sel(series))
     return fit.assign_attrs(
         method="Medians over seeds, with censored runs as +inf; least squares in logarithms; percentile bootstrap",
+        headline=[name + end for name in ("exponent", "corrected_exponent") for end in ("", "_low", "_high")],
         resamples=runs.bootstrap.resamples,
         confidence=runs.bootstrap.confidence,
     )
@@ -72,7 +73,7 @@ def _fit(runs: Runs) -> xr.Dataset:
 
 def _is_figure_1(runs: xr.Dataset) -> bool:
     paper = {"link": "h4", "rate": 0.1, "damping": 0, "rho": 0.5, "width": 1}
-    return all((runs[key] == value).all() for key, value in paper.items()) and bool((runs.r**2 == runs.d).all())
+    return all(np.all(runs[key] == value) for key, value in paper.items()) and bool((runs.r**2 == runs.d).all())
 
 
 def recovered_of(fit: xr.Dataset) -> str:
@@ -88,7 +89,9 @@ def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
             exponents = [with_interval(line, name) for name in ("exponent", "corrected_exponent")]
             theory = f"{float(line.theory_exponent):.3g}".replace("nan", "-")
             published = str(PUBLISHED[series["procedure"]]) if _is_figure_1(own) else "-"
-            rows.append([named(series), *exponents, theory, published, recovered_of(line), method(own), line.note.item()])
+            rows.append(
+                [named(series), *exponents, theory, published, recovered_of(line), method(own), line.note.item()]
+            )
     header = ["series", "exponent", "log-corrected", "theory", "published", "recovered", "engine", "note"]
     shown = [column for column in range(len(header)) if column < 2 or any(row[column].strip("-") for row in rows)]
     note = f"Brackets: {runs.bootstrap.confidence:.0%} bootstrap intervals over seeds."
@@ -105,7 +108,9 @@ def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
 
 def _ratio_table(fit: xr.Dataset) -> Table:
     cells = ((selection, fit.sel(selection)) for selection in slices(fit.ratio))
-    rows = [[named(at), f"{float(cell.r):g}", with_interval(cell, "ratio", ".3g")] for at, cell in cells if cell.ratio > 0]
+    rows = [
+        [named(at), f"{float(cell.r):g}", with_interval(cell, "ratio", ".3g")] for at, cell in cells if cell.ratio > 0
+    ]
     return Table("ratios", "untied over tied, in median samples", ["setting", "r (theory)", "ratio"], rows)
 
 

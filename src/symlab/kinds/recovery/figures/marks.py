@@ -32,7 +32,9 @@ def facets(study: Study, runs: xr.Dataset, *kept: str) -> tuple[Figure, Iterator
     if len(selections) > MAX_PANELS:
         figure.supxlabel(f"The first {MAX_PANELS} of {len(selections)} settings")
     for panel, selection in zip(axes, selections, strict=False):
-        panel.set_title(named(selection) + ("" if runs.exact.where(asked, True).sel(selection).all() else " (approximate)"))
+        panel.set_title(
+            named(selection) + ("" if runs.exact.where(asked, True).sel(selection).all() else " (approximate)")
+        )
     return figure, zip(axes, selections, strict=False)
 
 

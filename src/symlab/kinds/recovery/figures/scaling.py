@@ -56,7 +56,9 @@ def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
     figure, panels = facets(study, runs, "d", "procedure")
     for axes, selection in panels:
         plot_scaling(axes, fit.sel(selection))
-    caption = "Median samples to recovery, with bootstrap intervals, power-law fits (dashed) and theory's powers (dotted)."
+    caption = (
+        "Median samples to recovery, with bootstrap intervals, power-law fits (dashed) and theory's powers (dotted)."
+    )
     yield Drawing("scaling", figure, f"{caption} {provenance(study, runs)}")
     if "ratio" in fit:
         figure, panels = facets(study, runs, "r" if "r" in fit.dims else "d", "procedure")

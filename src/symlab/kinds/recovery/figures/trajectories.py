@@ -41,5 +41,7 @@ def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
         largest = own.d.values[(own.run_hash != "").any(("procedure", "seed")).values].max()
         plot_trajectories(axes, own.sel(d=largest))
         axes.set_title(", ".join(filter(None, [axes.get_title(), f"d = {largest}"])))
-    caption = f"The leading overlap (dark) and its largest competitor (light) at the largest d, for up to {MAX_SEEDS} seeds."
+    caption = (
+        f"The leading overlap (dark) and its largest competitor (light) at the largest d, for up to {MAX_SEEDS} seeds."
+    )
     yield Drawing("trajectories", figure, f"{caption} {provenance(study, runs).partition('. ')[2]}")

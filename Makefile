@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: quick setup test lint paper bench bench-pipeline test-faults test-slurm
+
+quick: $(INSTALLED)
+	$(BIN)/symlab run quick
+
+setup: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("symlab needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev,slurm]'
+	touch $@
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+test-faults: $(INSTALLED)
+	$(BIN)/pytest -m long -s tests
+
+test-slurm: $(INSTALLED)
+	$(BIN)/pytest -m slurm -rs tests
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+paper: $(INSTALLED)
+	$(BIN)/symlab run paper
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/engines.py
+
+bench-pipeline: $(INSTALLED)
+	$(BIN)/python benchmarks/pipeline.py

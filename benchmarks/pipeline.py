@@ -1,0 +1,58 @@
+"""What the pipeline itself costs, on runs of one sample each. Run with `make bench-pipeline`."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from symlab.pipeline.console import print_table
+from symlab.pipeline.driver import available_cores
+
+SIZES = (2_000, 20_000)
+
+_OPEN = """
+import time, symlab, xarray
+open_study = symlab.open_study
+for opener in (lambda: xarray.open_zarr("results/trivial.zarr"), lambda: open_study("trivial")):
+    began = time.perf_counter()
+    opener().recovery_samples.sel(d=64, procedure="tied").median("seed").item()
+    print(time.perf_counter() - began)
+"""
+
+
+def timed_run(folder: Path) -> tuple[float, float]:
+    """Seconds, and the peak memory in MB of the largest process: the driver, Snakemake or a job."""
+    began = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "symlab", "run"], cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit("The sweep failed.")
+    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6
+
+
+def measure(runs: int) -> dict[str, str]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        study = f"{{p: 4, d: [36, 64, 100, 144], delta: 0.5, procedure: [tied, untied], seeds: {runs // 8}"
+        (folder / "config.yaml").write_text(f"studies:\n  trivial: {study}, max_samples: 1}}\n")
+        (seconds, memory), (idle_seconds, idle_memory) = timed_run(folder), timed_run(folder)
+        plain, checked = map(float, subprocess.check_output([sys.executable, "-c", _OPEN], cwd=folder).split())
+        inodes = sum(1 for _ in (folder / "results").rglob("*"))
+    return {
+        "first run, s": f"{seconds:.1f}",
+        "  a run, ms": f"{1000 * seconds / runs:.1f}",
+        "  largest process, MB": f"{memory:.0f}",
+        "no-op, s": f"{idle_seconds:.1f}",
+        "  driver, MB": f"{idle_memory:.0f}",
+        "open and slice with xarray, s": f"{plain:.2f}",
+        "open and slice with open_study, s": f"{checked:.2f}",
+        "inodes a run": f"{inodes / runs:.2f}",
+    }
+
+
+if __name__ == "__main__":
+    columns = [measure(runs) for runs in SIZES]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    print_table(f"{available_cores()} cores", ["", *(f"{runs:,} runs" for runs in SIZES)], rows)

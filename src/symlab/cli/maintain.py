@@ -1,0 +1,75 @@
+"""`symlab verify`, `gc`, `merge` and `init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from ..config.project import DEFAULT_CONFIG, Project, study_name
+from ..errors import SymlabError
+from ..pipeline import bundle, housekeeping, verification
+from ..pipeline.console import err, out, shown_path
+from ..store.files import write_bytes
+from ..store.results import Results
+from .options import DEFAULT_RESULTS, Config, ResultsFolder
+
+
+def _report(problems: list[str]) -> None:
+    for problem in problems:
+        err.print(f"error: {problem}")
+    if problems:
+        raise typer.Exit(1)
+
+
+def verify(
+    folder: ResultsFolder = DEFAULT_RESULTS,
+    sample: Annotated[int, typer.Option(min=0, metavar="N", help="How many runs to compute again.")] = 5,
+    max_seconds: Annotated[float, typer.Option(min=0, help="Leave costlier runs out of the sample.")] = 10,
+    seed: Annotated[int | None, typer.Option(min=0, help="Fixes the sample. Default: a new one each time.")] = None,
+) -> None:
+    """Check every checksum, and compute a sample of runs again."""
+    audit = verification.Audit(Results(folder).must_exist(), sample, max_seconds, seed)
+    for line in audit.run():
+        out.print(line)
+    _report(audit.problems)
+
+
+def gc(
+    config: Config = None,
+    folder: ResultsFolder = DEFAULT_RESULTS,
+    forget: Annotated[list[str] | None, typer.Option(metavar="STUDY", help="Count a stored study as unused.")] = None,
+    delete: Annotated[bool, typer.Option("--delete", help="Delete what is listed.")] = False,
+) -> None:
+    """List the files that no study uses: none in the config, and none that has been run in this folder."""
+    results = Results(folder).must_exist()
+    configured = Project.load(config).studies if config or DEFAULT_CONFIG.exists() else {}
+    with results.lock():
+        unused = housekeeping.unused(results, configured, [study_name(name) for name in forget or []])
+        size = decimal(sum(map(housekeeping.size_of, unused)))
+        for path in unused:
+            out.print(shown_path(path))
+            if delete:
+                housekeeping.remove(path)
+    outcome = "Deleted." if delete else "Nothing was deleted: add --delete."
+    out.print(f"{len(unused)} unused, {size}. {outcome}" if unused else "Nothing is unused.")
+
+
+def merge(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="Another results folder. It is only read.")],
+    folder: ResultsFolder = DEFAULT_RESULTS,
+) -> None:
+    """Take in the runs of another results folder."""
+    other, results = Results(source).must_exist(), Results(folder)
+    with results.lock():
+        merged = housekeeping.merge(other, results)
+    out.print(f"{merged.copied} files taken in, {merged.present} here already. `symlab run` brings cubes up to date.")
+    _report(merged.problems)
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path()) -> None:
+    """Start a project: write a config.yaml with the shipped studies."""
+    if (path := folder / DEFAULT_CONFIG).exists():
+        raise SymlabError(f"{path} exists, and is left as it is. Choose another folder.")
+    write_bytes(path, bundle.CONFIG.read_bytes())
+    out.print(f"Wrote {path}. Next, in that folder: symlab run")

@@ -1,0 +1,100 @@
+"""Opening stored results from Python."""
+
+import logging
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from .config.project import study_name
+from .config.values import suggestion
+from .errors import SymlabError
+from .kinds import load, parse_study
+from .pipeline.collect import assemble
+from .pipeline.fit import analysed
+from .store.cubes import Cube, open_cube
+from .store.files import DamagedFileError
+from .store.results import Results
+from .store.runs import Run
+from .store.shards import read_shard
+from .store.stamps import Stamp
+
+log = logging.getLogger("symlab")
+
+
+def _warn_if_outdated(name: str, cube: Cube) -> Cube:
+    stored, current = cube[""].attrs["versions"], load(cube[""].attrs["kind"], "settings").VERSIONS
+    if changed := [engine for engine, version in stored.items() if current.get(engine) != version]:
+        log.warning("%s was stored with another version of: %s. `symlab run` updates it.", name, ", ".join(changed))
+    return cube
+
+
+def _copied_cube(results: Results, name: str) -> Cube:
+    """The cube of a study that was never run in this folder: one copied into it, or a published one."""
+    for folder in (results.root, results.root / "published"):
+        for path in (folder / f"{name}.zarr", folder / f"{name}.zarr.zip"):
+            if path.exists():
+                if folder != results.root:
+                    log.warning("%s has not been run here. This is the published cube, %s.", name, path)
+                return open_cube(path)
+    known = {*results.studies(), *(path.name.split(".zarr")[0] for path in results.root.glob("published/*.zarr*"))}
+    hint = suggestion(name, sorted(known)) if known else "Run it first, or name the right results folder."
+    raise SymlabError(f"There is no study '{name}' in {results.root}. {hint}")
+
+
+def _study_cube(results: Results, name: str, *, with_analysis: bool) -> Cube:
+    if (definition := results.definition(name)) is None:
+        return _warn_if_outdated(name, _copied_cube(results, name))
+    study, stamp = parse_study(definition), Stamp(results, name, "fit")
+    if stamp.key and not stamp.altered_files():
+        cube = open_cube(results.cube(name))
+        attrs = cube[""].attrs
+        whole = not attrs["runs"]["pending"] and not attrs["runs"]["failed"]
+        if whole and parse_study(attrs["settings"]).definition("plot") == study.definition("plot"):
+            return _warn_if_outdated(name, cube)
+    cube, _ = assemble(results, name, study)
+    runs = cube[""].attrs["runs"]
+    if runs["pending"] or runs["failed"]:
+        log.warning("%s is unfinished: of %d runs, %d are pending and %d failed.", name, *runs.values())
+    return analysed(study, cube) if with_analysis else cube
+
+
+def open_study(name: str, results: str | PathLike[str] = "results", *, group: str | None = None) -> xr.Dataset:
+    """A study's cube, in memory, or one of its groups, such as "fit".
+
+    A study that is unfinished, or whose cube is out of date or damaged, is collected from its shards on the spot, with
+    the status `pending` or `failed` where there is no result. Nothing is written, so this is safe during a sweep.
+    """
+    cube = _study_cube(Results(Path(results)), study_name(name), with_analysis=bool(group))
+    if (group or "") not in cube:
+        raise SymlabError(f"{name} has no group '{group}'. {suggestion(str(group), filter(None, cube))}")
+    return cube[group or ""]
+
+
+def open_runs(results: str | PathLike[str] = "results") -> xr.Dataset:
+    """Every stored run, whichever study asked for it, along the dimension `run`.
+
+    A run with several thresholds has an entry for each. One that was continued appears as far as it went. `current` is
+    False for a run of an earlier engine version.
+    """
+    store = Results(Path(results)).must_exist()
+    furthest: dict[str, tuple[float, list[dict]]] = {}
+    for path in store.shards("runs"):
+        try:
+            record = read_shard(path)
+        except DamagedFileError as error:
+            log.warning("%s It is left out.", error)
+            continue
+        run, progress = Run.from_json(record.attrs["run"]), record.attrs["progress"]
+        if progress >= furthest.get(run.hash, (0, []))[0]:
+            shared = {
+                "kind": run.kind,
+                "run_hash": run.hash,
+                "current": load(run.kind, "settings").is_current(run),
+                "cpu_seconds": record.attrs["cpu_seconds"],
+                "path": path.relative_to(store.root).as_posix(),
+            }
+            furthest[run.hash] = progress, [row | shared for row in load(run.kind, "cube").describe(record)]
+    table = pd.DataFrame([row for _, rows in furthest.values() for row in rows])
+    return xr.Dataset({name: ("run", column.to_numpy()) for name, column in table.items()})

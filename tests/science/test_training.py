@@ -1,0 +1,122 @@
+"""What a run records, and that pausing it changes nothing."""
+
+import numpy as np
+import pytest
+
+import symlab
+from symlab.engines.settings import RunSettings
+from symlab.engines.training import Training, dynamics_for
+from symlab.kernels.layout import Fence
+from symlab.model.links import Link
+from symlab.model.problem import Problem
+
+ENGINES = ["reduced", "ambient"]
+
+
+def training(settings, budget=1e6, saved=None):
+    problem = Problem.draw(settings.d, settings.r, settings.seed, settings.width)
+    return Training(settings, dynamics_for(settings, problem), budget, saved)
+
+
+def finished(run):
+    while not run.done:
+        run.advance()
+    return run.arrays()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("procedure", ["tied", "untied"])
+@pytest.mark.parametrize("p", [3, 4])
+def test_first_passages_are_those_of_a_look_at_every_sample(engine, procedure, p):
+    for seed in range(6 if engine == "reduced" else 1):
+        settings = RunSettings(24, 3, Link.of(p), procedure, seed, engine, rate=0.8, rho=(0.45, 0.55))
+        recorded = finished(training(settings, 3000))
+        dynamics, wide = training(settings).dynamics, np.full((1, 3), np.inf)
+        path = [dynamics.observe()]
+        for sample in range(int(recorded["samples_used"][1])):
+            dynamics.advance(sample, sample + 1, Fence(-wide, wide, np.inf))
+            path.append(dynamics.observe())
+        overlaps, lengths = (np.concatenate(part) for part in zip(*path, strict=True))
+        scores = np.abs(overlaps) if p == 4 else overlaps
+
+        def first(passed):
+            return passed.argmax() if passed.any() else np.inf
+
+        assert recorded["recovery_samples"][1].tolist() == [first(scores.max(1) >= rho) for rho in settings.rho]
+        assert recorded["subspace_samples"][1].tolist() == [first(lengths**2 >= rho) for rho in settings.rho]
+        assert recorded["escape_samples"][1] == first(np.abs(overlaps).max(1) >= 2 * np.sqrt(np.log(3) / 24))
+        assert recorded["starting_direction"][1] == scores[0].argmax()
+        at = recorded["curve_samples"][1].astype(int)
+        np.testing.assert_array_equal(recorded["curve_overlap"][1], scores[at].max(1))
+        np.testing.assert_array_equal(recorded["curve_competitor"][1], np.sort(scores[at])[:, -2])
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("procedure", ["tied", "untied"])
+def test_a_resumed_run_ends_bit_for_bit_as_an_unbroken_one(engine, procedure):
+    settings = RunSettings(30, 5, Link.of(3), procedure, 1, engine)
+    unbroken, saved = finished(training(settings, 2000)), None
+    assert unbroken["samples_used"][1] > 300
+    for budget in (1, 63, 64, 127, 128, 129, 300, 2000):
+        saved = finished(training(settings, budget, saved))
+    for name, (_, values) in unbroken.items():
+        np.testing.assert_array_equal(saved[name][1], values, err_msg=name)
+
+
+def test_rho_does_not_change_the_path():
+    shared = {"d": 36, "r": 6, "p": 4, "seed": 2}
+    together = symlab.simulate(**shared, rho=[0.5, 0.8]).recovery_samples.values.tolist()
+    assert together == [symlab.simulate(**shared, rho=rho).recovery_samples for rho in (0.5, 0.8)]
+
+
+def test_a_long_run_keeps_a_short_curve():
+    run = symlab.simulate(d=576, r=2, p=4, procedure="untied", max_samples=10**7, rate=1e-4)
+    assert (run.status, run.recovery_samples, run.samples_used) == ("censored", np.inf, 10**7)
+    assert run.sizes["point"] < 100
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("procedure", ["tied", "untied"])
+@pytest.mark.parametrize("rate", [1e6, 1e100, 1e200, 1e300])
+def test_a_breakdown_is_never_a_recovery(engine, procedure, rate):
+    run = symlab.simulate(d=256, r=4, p=4, engine=engine, procedure=procedure, rate=rate, max_samples=300)
+    assert run.status == ("diverged" if rate >= 1e200 else "censored")
+    assert (run.recovery_samples, run.winning_direction) == (np.inf, -1)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_start_past_rho_recovers_at_once(engine):
+    teacher = np.arange(12.0) ** 3
+    run = symlab.simulate(d=12, r=3, p=4, engine=engine, teacher=teacher, start=-np.roll(teacher, 8))
+    assert (run.status, run.recovery_samples, run.winning_direction) == ("recovered", 0, 2)
+
+
+def test_own_inputs_give_the_weights_of_a_numpy_loop():
+    generator = np.random.default_rng(0)
+    teacher, w = (v / np.linalg.norm(v) for v in generator.normal(size=(2, 10)))
+    inputs = generator.normal(size=(100, 10))
+    run = symlab.simulate(d=10, r=2, p=2, engine="ambient", teacher=teacher, start=w, inputs=inputs, rho=0.9999)
+    for x in inputs:
+        y = sum((np.roll(teacher, 5 * k) @ x) ** 2 - 1 for k in (0, 1)) / 2
+        g = y * sum((np.roll(w, 5 * k) @ x) * np.roll(x, -5 * k) for k in (0, 1))
+        w = w + 0.01 * (g - (g @ w) * w)
+        w /= np.linalg.norm(w)
+    assert run.samples_used == 100
+    np.testing.assert_allclose(run.weights, w, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"teacher": np.ones(5)}, "length d = 12"),
+        ({"start": np.zeros(12)}, "zero vector"),
+        ({"start": np.full(12, np.nan)}, "finite"),
+        ({"inputs": np.ones((3, 12))}, "engine='ambient'"),
+        ({"width": 2}, "engine: ambient"),
+        ({"rate": [0.1, 0.2]}, "one run"),
+        ({"engine": "ambient", "device": "abacus"}, "device = abacus"),
+    ],
+)
+def test_simulate_refuses_bad_arguments(change, message):
+    with pytest.raises(symlab.SettingsError, match=message):
+        symlab.simulate(**{"d": 12, "r": 3, "p": 4} | change)

@@ -1,0 +1,37 @@
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from lab import assert_same_numbers
+
+HERE = Path(__file__).parent
+ISOLATED = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
+
+
+@pytest.mark.slurm
+def test_a_cancelled_job_carries_on_to_the_same_cube_as_a_local_run(lab):
+    if missing := [
+        name for name in ("unshare", "ip", "munged", "slurmctld", "slurmd", "sbatch") if not shutil.which(name)
+    ]:
+        pytest.skip(f"needs {', '.join(missing)}: apt-get install slurmctld slurmd slurm-client munge iproute2")
+    if not find_spec("snakemake_executor_plugin_slurm"):
+        pytest.skip("needs the slurm extra: pip install '.[slurm]'")
+    if os.geteuid() != 0 or subprocess.run([*ISOLATED, "true"]).returncode != 0:
+        pytest.skip("needs root, with the right to create namespaces")
+
+    grids = [{"d": [16, 36, 64]}, {"d": 256, "procedure": "untied", "seeds": 1, "rate": 0.01, "max_samples": 3e8}]
+    lab.configure(p=4, grids=grids, jobs={"max_minutes": 1})
+    local = lab.copy(lab.folder.with_name("local"))
+    command = [*ISOLATED, "bash", HERE / "cluster.sh", sys.executable, HERE / "scenario.py"]
+    done = subprocess.run(command, cwd=lab.folder, capture_output=True, text=True, timeout=900)
+    print(done.stdout, done.stderr)
+    assert done.returncode == 0
+    assert "checkpoint on cancel: True" in done.stdout
+    assert "job: CANCELLED short 1:00" in done.stdout and "job: COMPLETED short 1:00" in done.stdout
+    assert done.stdout.count("job: ") < 10  # The 19 runs and their 10 problems share submissions.
+    local.symlab("run")
+    assert_same_numbers(lab.cube(), local.cube())

@@ -1,0 +1,95 @@
+import io
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from lab import TINY, assert_same_numbers
+
+import symlab
+from symlab.store.shards import Record, read_shard, write_shard
+
+
+def test_query_filters_aggregates_and_formats(finished):
+    untied = finished.cube().recovery_samples.sel(procedure="untied", d=[16, 64])
+    where = ["query", "tiny", "--where", "d=16,6.4e1", "procedure=Untied"]
+    rows = json.loads(finished.symlab(*where, "--format", "json").stdout)
+    assert [row["recovery_samples"] for row in rows] == untied.values.ravel().tolist()
+    medians = pd.read_csv(io.StringIO(finished.symlab(*where, "--aggregate", "median", "--format", "CSV").stdout))
+    assert medians.median_recovery_samples.tolist() == untied.median("seed").values.tolist()
+    assert medians[["r", "seeds", "recovered"]].values.tolist() == [[4, 3, 3], [8, 3, 3]]
+    assert (
+        f"{float(finished.cube(group='fit').exponent[0]):.6g}"
+        in finished.symlab("query", "tiny", "--group", "fit").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tinny"], "Did you mean 'tiny'"),
+        (["../tiny"], "cannot name a study"),
+        (["tiny", "--where", "d=17"], "It has 16, 36, 64"),
+        (["tiny", "--where", "sed=1"], "Did you mean 'seed'"),
+    ],
+)
+def test_query_refusals(finished, arguments, message):
+    assert message in finished.symlab("query", *arguments, status=1).stderr
+
+
+def test_a_dry_run_and_a_cost_limit_change_nothing(finished):
+    before = finished.files("[!.]*/**/*")
+    finished.configure(seeds=4)
+    assert "6 new runs. Predicted" in finished.symlab("run", "--dry-run").stdout
+    assert "Nothing was run" in finished.symlab("run", "--max-cpu-hours", "1e-9", status=1).stderr
+    assert finished.symlab("status").stdout.split()[-6:] == ["24", "18", "0", "0", "6", "outdated"]
+    assert finished.files("[!.]*/**/*") == before
+
+
+def test_gc_deletes_only_what_is_unused_and_only_when_told(finished):
+    finished.configure(seeds=2)
+    assert "Nothing is unused" in finished.symlab("gc").stdout  # The stored study still has three seeds.
+    before = finished.shards()
+    listed = finished.symlab("gc", "--forget", "tiny").stdout
+    assert finished.shards() == before and listed.count("results/runs/") == 18
+    finished.symlab("run")
+    finished.symlab("gc", "--delete")
+    assert finished.shards() == {path: token for path, token in before.items() if "seed2" not in path.name}
+    assert "Nothing to compute" in finished.symlab("run").stderr
+
+
+def test_merge_takes_in_runs_and_reports_damage_and_conflicts(finished, lab):
+    damaged, altered, *_ = sorted(finished.shards())
+    damaged.write_bytes(b"oops")
+    assert f"{damaged} is damaged" in lab.symlab("merge", finished.results, status=1).stderr
+    assert symlab.open_runs(lab.results).sizes["run"] == 17
+    lab.write(studies={"tiny": TINY})
+    assert "1 runs to compute" in lab.symlab("run").stderr
+    assert_same_numbers(lab.cube(), finished.cube())
+
+    record, kept = read_shard(altered), lab.shards()
+    write_shard(altered, Record(record.arrays | {"recovery_samples": (("rho",), np.array([1.0]))}, record.attrs))
+    assert "differs in `recovery_samples`" in lab.symlab("merge", finished.results, status=1).stderr
+    assert lab.shards() == kept
+    assert f"{altered.name} differs" in finished.symlab("verify", "--sample", 99, status=1).stderr
+
+
+def test_open_runs_agrees_with_the_cube(finished):
+    runs = symlab.open_runs(finished.results).to_dataframe().set_index(["d", "procedure", "seed"])
+    cube = finished.cube().recovery_samples
+    assert len(runs) == 18 and runs.current.all()
+    assert all(cube.loc[cell] == samples for cell, samples in runs.recovery_samples.items())
+
+
+def test_a_newer_format_is_refused(finished):
+    (finished.results / "store.json").write_text('{"format_version": 2}')
+    for command in (["run"], ["query", "tiny"], ["gc", "--delete"]):
+        assert "format version 2" in finished.symlab(*command, status=1).stderr
+
+
+def test_init_never_overwrites(lab):
+    lab.symlab("init")
+    shutil.copy(lab.folder / "config.yaml", lab.folder / "first")
+    assert "figure1" in (lab.folder / "first").read_text()
+    assert "exists" in lab.symlab("init", status=1).stderr

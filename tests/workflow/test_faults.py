@@ -1,0 +1,200 @@
+"""Kills, damage and failures: none may lose finished work or give a wrong number."""
+
+import os
+import random
+import shlex
+import signal
+import subprocess
+import threading
+import time
+
+import pytest
+import xarray as xr
+from lab import assert_same_numbers, wait_for
+
+import symlab
+from symlab.pipeline.heartbeat import heartbeats
+from symlab.store.cubes import open_cube, write_linked
+from symlab.store.results import Results
+from symlab.store.shards import read_shard
+
+# One run of several seconds, so that a signal finds it at work.
+LONG = {"p": 4, "d": 256, "procedure": "untied", "seeds": 1, "rate": 0.01, "max_samples": 1e8}
+
+
+def assert_matches_simulate(cube, settings):
+    unbroken = symlab.simulate(delta=0.5, **{key: value for key, value in settings.items() if key != "seeds"})
+    for name in unbroken.data_vars:
+        assert cube[name].squeeze().variable.equals(unbroken[name].variable), name
+
+
+def at_work(lab):
+    beats = (beat for sweep in lab.results.glob(".work/sweep-*") for beat in heartbeats(sweep).values())
+    return any(beat.current and beat.progress for beat in beats)
+
+
+def kill_at_random(lab, kills, settings, longest_wait):
+    reference = lab.copy(lab.folder.with_name("unbroken"))
+    for each in (reference, lab):
+        each.configure(**settings, jobs={"checkpoint_seconds": 0.1})
+    reference.symlab("run")
+    generator, done, landed = random.Random(0), {}, 0
+    while landed < kills:
+        process = lab.start("run")
+        try:
+            process.communicate(timeout=generator.uniform(0.2, longest_wait))
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()
+            landed += 1
+        assert lab.shards().items() >= done.items()
+        done = lab.shards()
+        if process.returncode != -signal.SIGKILL:
+            # It got to the end between kills: check it, and start again from nothing.
+            assert process.returncode == 0
+            assert_same_numbers(lab.cube(), reference.cube())
+            lab.results.rename(lab.folder / f"finished {landed} {time.monotonic()}")
+            done = {}
+    lab.symlab("run")
+    assert_same_numbers(lab.cube(), reference.cube())
+    xr.testing.assert_equal(lab.cube(group="fit"), reference.cube(group="fit"))
+    lab.symlab("verify", "--sample", 1)
+
+
+def test_a_few_kills_change_nothing(lab):
+    kill_at_random(lab, 4, {"p": 4, "d": [64, 144, 196], "seeds": 2}, 7)
+
+
+@pytest.mark.long
+def test_fifty_kills_change_nothing(lab):
+    kill_at_random(lab, 50, {"p": 4, "d": [64, 144, 196], "seeds": 4}, 9)
+
+
+def test_signals_checkpoint_and_a_second_driver_is_refused(lab):
+    lab.configure(**LONG | {"max_samples": 1e11})
+    progress = 0
+    for send, number in ((os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGKILL)):
+        process = lab.start("run")
+        wait_for(lambda: at_work(lab))
+        if number == signal.SIGINT:
+            assert f"Another symlab (process {process.pid}" in lab.symlab("run", status=1).stderr
+            assert lab.symlab("status").stdout.split()[-6:] == ["1", "0", "1", "0", "0", "none"]
+        before = lab.files("checkpoints/*.zip")
+        send(process.pid, number)
+        _, stderr = process.communicate()
+        assert number == signal.SIGKILL or (process.returncode == 130 and "all work saved" in stderr)
+        # A job whose driver was killed notices, and saves its state too.
+        (checkpoint,) = wait_for(lambda before=before: dict(lab.files("checkpoints/*.zip").items() - before.items()))
+        assert read_shard(checkpoint).attrs["progress"] > progress
+        progress = read_shard(checkpoint).attrs["progress"]
+        if number == signal.SIGINT:
+            first_checkpoint, first_progress = checkpoint.read_bytes(), progress
+
+    checkpoint.write_bytes(first_checkpoint)
+    settings = LONG | {"max_samples": first_progress + 1e6}
+    lab.configure(**settings)
+    lab.symlab("run")
+    assert_matches_simulate(lab.cube(), settings)
+    assert not checkpoint.exists()
+
+
+def test_two_processes_on_one_run_and_a_damaged_checkpoint(lab):
+    lab.configure(**LONG, jobs={"checkpoint_seconds": 0})
+    driver = lab.start("run")
+    checkpoint = next(iter(wait_for(lambda: lab.files("checkpoints/*.zip"))))
+    os.killpg(driver.pid, signal.SIGKILL)
+    driver.communicate()
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
+
+    job = [lab.command[0], "-m", "symlab.pipeline.job", next(lab.results.glob(".work/sweep-*")), "1"]
+    twins = [subprocess.Popen(job, stderr=subprocess.PIPE, text=True) for _ in range(2)]
+    assert f"{checkpoint} is damaged" in "".join(twin.communicate()[1] for twin in twins)
+    assert [twin.returncode for twin in twins] == [0, 0]
+    assert_matches_simulate(symlab.open_study("tiny", lab.results), LONG)
+
+
+def test_damage_is_named_and_repaired(finished):
+    expected, (cut, flipped, lost, *_) = finished.cube(), sorted(finished.shards())
+    cut.write_bytes(cut.read_bytes()[:999])
+    for path in (flipped, *finished.results.glob("inputs/*/d16_r4/*seed0*")):
+        content = bytearray(path.read_bytes())
+        content[len(content) // 2] ^= 1
+        path.write_bytes(content)
+    lost.unlink()
+    chunk = next(iter(finished.files("tiny.zarr/recovery_samples/c/**/*")))
+    chunk.unlink()
+
+    complaints = finished.symlab("verify", "--sample", 0, status=1).stderr
+    assert all(str(path.relative_to(finished.results)) in complaints for path in (cut, flipped, chunk))
+    partial = symlab.open_study("tiny", finished.results)
+    assert (partial.status.sel(procedure=["tied", "untied"]) == "pending").sum() == 3
+    assert partial.recovery_samples.fillna(expected.recovery_samples).equals(expected.recovery_samples)
+
+    assert f"{flipped} is damaged" in finished.symlab("run").stderr
+    assert_same_numbers(finished.cube(), expected)
+    assert finished.symlab("verify").stdout.count("agrees") == 5
+
+
+SABOTAGE = """
+import os, sys
+if "symlab.pipeline.job" in sys.orig_argv and os.path.isdir(sys.orig_argv[-2] + "/train"):
+    from symlab.engines.training import Training
+    advance = Training.advance
+    def sabotaged(self):
+        settings = self.recorder.settings
+        if (settings.d, settings.procedure) == (36, "untied") and settings.seed < 2:
+            os.kill(os.getpid(), 9) if settings.seed else 1 / 0
+        advance(self)
+    Training.advance = sabotaged
+"""
+
+
+def test_a_failing_run_and_a_crashing_run_stop_no_other(lab, finished):
+    (lab.folder / "sitecustomize.py").write_text(SABOTAGE)
+    lab.configure()
+    lab.environment = os.environ | {"PYTHONPATH": str(lab.folder)}
+    complaints = lab.symlab("run", status=1).stderr
+    assert all(part in complaints for part in ("2 of 18 runs failed", "ZeroDivisionError", "was killed"))
+    assert lab.cube().status.sel(d=36, procedure="untied").values.tolist() == ["failed", "failed", "recovered"]
+    assert "pending or failed" in lab.cube(group="fit").note.sel(procedure="untied").item()
+    assert lab.symlab("status").stdout.split()[-6:-1] == ["18", "16", "0", "2", "0"]
+    lab.environment = None
+    lab.symlab("run")
+    assert_same_numbers(lab.cube(), finished.cube())
+
+
+def test_a_full_disk_and_a_read_only_folder(lab, finished):
+    isolated = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
+    try:
+        subprocess.run([*isolated, "mount -t tmpfs none /mnt"], check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("needs the right to mount a small file system in a private namespace")
+    lab.configure()
+    run = f"{shlex.join(lab.command)} run --results small"
+    script = f"""
+        mkdir small; mount -t tmpfs -o size=280k none small; {run} 2> full.txt && exit 1
+        mount -o remount,size=50m,ro small; {run} 2> read-only.txt && exit 1
+        mount -o remount,rw small; {run}; cp -a small results
+    """
+    subprocess.run([*isolated, script], cwd=lab.folder, check=True, capture_output=True)
+    for name, cause in (("full", "No space left on device"), ("read-only", "Read-only file system")):
+        message = (lab.folder / f"{name}.txt").read_text()
+        assert f"Cannot write {lab.folder}/small/" in message and cause in message and "Traceback" not in message
+    assert_same_numbers(lab.cube(), finished.cube())
+
+
+def test_a_reader_never_sees_half_a_cube(tmp_path):
+    def version(number):
+        group = xr.Dataset({name: ("x", [number] * (1 + number)) for name in "abcdef"}, attrs={"format_version": 1})
+        return {"": group, "fit": group}
+
+    results = Results(tmp_path)
+    write_linked(results, "study", version(0))
+    writer = threading.Thread(target=lambda: [write_linked(results, "study", version(n)) for n in range(1, 25)])
+    writer.start()
+    seen = set()
+    while writer.is_alive():
+        cube = open_cube(results.cube("study"))
+        seen.add(number := cube[""].sizes["x"] - 1)
+        assert all(cube[name].equals(group) for name, group in version(number).items())
+    assert len(seen) > 1
