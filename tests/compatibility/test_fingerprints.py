@@ -1,0 +1,45 @@
+"""An engine's numbers may change only with its version. Run this file to store those of a new version."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import symlab
+from symlab.engines.settings import ENGINE_VERSIONS
+from symlab.kinds.recovery.runs import PROBLEM_VERSION
+
+STORED = Path(__file__).with_name("fingerprints.json")
+SHARED = {"d": 60, "r": 6, "link": "h3+0.5h4", "seed": 1, "rho": [0.3, 0.9], "max_samples": 3000}
+CASES = {
+    f"{engine} {procedure}": {"engine": engine, "procedure": procedure}
+    for engine in ENGINE_VERSIONS
+    for procedure in ("tied", "augmented", "untied")
+}
+
+
+def versioned(case):
+    return f"{case}, version {ENGINE_VERSIONS[CASES[case]['engine']]}, problem {PROBLEM_VERSION}"
+
+
+def fingerprint(case, **changes):
+    run = symlab.simulate(**SHARED | CASES[case] | changes).drop_vars("status")
+    return {name: float(np.nansum(np.tanh(values.astype(float) / 1e4)) * 1e4) for name, values in run.data_vars.items()}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_numbers_change_only_with_a_new_version(case):
+    stored = json.loads(STORED.read_text())
+    assert versioned(case) in stored, "a new version: run this file to store its fingerprints"
+    # The tolerance is for other CPUs, which round differently.
+    expected = pytest.approx(stored[versioned(case)], rel=1e-5)
+    assert fingerprint(case) == expected, "raise the engine's entry in ENGINE_VERSIONS"
+    assert fingerprint(case, rate=0.102) != expected
+
+
+if __name__ == "__main__":
+    stored = json.loads(STORED.read_text()) if STORED.exists() else {}
+    fingerprints = {versioned(case): fingerprint(case) for case in CASES} | stored
+    lines = (f"{json.dumps(name)}: {json.dumps(values)}" for name, values in sorted(fingerprints.items()))
+    STORED.write_text("{\n" + ",\n".join(lines) + "\n}\n")

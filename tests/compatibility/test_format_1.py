@@ -1,0 +1,36 @@
+"""`format-1` is a project as format version 1 stored it. Never write it again: later releases must open it as it is."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from lab import Lab
+
+import symlab
+
+STORED = Path(__file__).with_name("format-1")
+
+
+@pytest.fixture
+def old(tmp_path):
+    return Lab(shutil.copytree(STORED, tmp_path / "old"))
+
+
+def test_its_cube_and_shards_open_whole(old):
+    stored = symlab.open_study("stored", STORED)
+    collected = symlab.open_study("stored", old.results)
+    assert stored.status.values.tolist() == [[["recovered"], ["censored"]]]
+    assert stored.recovery_samples.values.ravel().tolist() == [TIED, np.inf]
+    assert all(collected[name].variable.equals(stored[name].variable) for name in stored.variables)
+    assert symlab.open_study("stored", STORED, group="fit").censored.sum() == 1
+    assert symlab.open_runs(old.results).samples_used.values.tolist() == [TIED, 1000]
+
+
+def test_its_runs_are_reused_and_continued(old):
+    assert "0 new runs" in old.symlab("run", "--dry-run").stdout
+    config = old.folder / "config.yaml"
+    config.write_text(config.read_text().replace("max_samples: 1000", "max_samples: 1e5"))
+    assert "1 runs to compute" in old.symlab("run").stderr
+    unbroken = symlab.simulate(d=16, r=4, p=3, procedure="untied")
+    assert old.cube("stored").recovery_samples.sel(procedure="untied").item() == unbroken.recovery_samples

@@ -1,0 +1,40 @@
+import re
+import runpy
+import shlex
+import shutil
+
+import pytest
+from lab import CHECKOUT
+
+from symlab.config.project import Project
+
+DOCS = CHECKOUT / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_reference_tables_match_the_code():
+    reference = runpy.run_path(str(DOCS / "reference.py"))
+    for path in reference["PAGES"]:
+        page = path.read_text(encoding="utf-8")
+        assert reference["updated"](page) == page, "run: python docs/reference.py"
+
+
+@pytest.mark.parametrize("example", blocks("configuration.md", "yaml"))
+def test_example_configs_are_valid(example, tmp_path):
+    (tmp_path / "example.yaml").write_text(example)
+    assert all(study.runs() for study in Project.load(tmp_path / "example.yaml").studies.values())
+
+
+def test_the_recipes_run_on_the_study_quick(lab, monkeypatch, capsys):
+    shutil.copy(CHECKOUT / "config.yaml", lab.folder)
+    assert "2.86" in lab.symlab("run").stdout
+    monkeypatch.chdir(lab.folder)
+    names = {}
+    for recipe in blocks("recipes.md", "python"):
+        exec(recipe, names)
+        assert capsys.readouterr().out.strip()
+    for line in "".join(blocks("recipes.md", "sh")).splitlines():
+        assert "tied" in lab.symlab(*shlex.split(line)[1:]).stdout
