@@ -1,4 +1,4 @@
-"""generate -> train -> collect -> fit -> plot. `symlab run` calls this, and so can you:
+"""generate -> train -> collect -> fit -> plot -> report. `symlab run` calls this, and so can you:
 
     snakemake --cores 2 [--configfile FILE] [--config study=figure1 results=DIR]
 """
@@ -14,10 +14,11 @@ include: "workflow/rules/train.smk"
 include: "workflow/rules/collect.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/plot.smk"
+include: "workflow/rules/report.smk"
 
 
 rule all:
     default_target: True
     localrule: True
     input:
-        receipts_up_to("plot"),
+        receipts_up_to("report"),

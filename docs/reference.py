@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from symlab.config.project import Jobs, Project
 from symlab.kinds import FitOptions, PlotOptions
+from symlab.kinds.recovery.analyses import ANALYSES
 from symlab.kinds.recovery.grid import Grid
 from symlab.kinds.recovery.settings import Study
 from symlab.kinds.recovery.variables import VARIABLES
@@ -34,6 +35,10 @@ def keys(section: type[BaseModel], without: Iterable[str] = ()) -> str:
 TABLES = {
     "grid": keys(Grid),
     "study": keys(Study, Grid.model_fields),
+    "analyses": table(
+        ["analysis", "gives", "needs"],
+        ([f"`{name}`", a.meaning, ", ".join(need for need, _ in a.needs)] for name, a in ANALYSES.items()),
+    ),
     "fit": keys(FitOptions),
     "plot": keys(PlotOptions),
     "project": keys(Project),

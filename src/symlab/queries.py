@@ -13,6 +13,7 @@ from .errors import SymlabError
 from .kinds import load, parse_study
 from .pipeline.collect import assemble
 from .pipeline.fit import analysed
+from .pipeline.keys import changed_versions, describes
 from .store.cubes import Cube, open_cube
 from .store.files import DamagedFileError
 from .store.results import Results
@@ -24,15 +25,14 @@ log = logging.getLogger("symlab")
 
 
 def _warn_if_outdated(name: str, cube: Cube) -> Cube:
-    stored, current = cube[""].attrs["versions"], load(cube[""].attrs["kind"], "settings").VERSIONS
-    if changed := [engine for engine, version in stored.items() if current.get(engine) != version]:
+    if changed := changed_versions(cube[""].attrs):
         log.warning("%s was stored with another version of: %s. `symlab run` updates it.", name, ", ".join(changed))
     return cube
 
 
 def _copied_cube(results: Results, name: str) -> Cube:
     """The cube of a study that was never run in this folder: one copied into it, or a published one."""
-    for folder in (results.root, results.root / "published"):
+    for folder in (results.root, results.published):
         for path in (folder / f"{name}.zarr", folder / f"{name}.zarr.zip"):
             if path.exists():
                 if folder != results.root:
@@ -51,7 +51,7 @@ def _study_cube(results: Results, name: str, *, with_analysis: bool) -> Cube:
         cube = open_cube(results.cube(name))
         attrs = cube[""].attrs
         whole = not attrs["runs"]["pending"] and not attrs["runs"]["failed"]
-        if whole and parse_study(attrs["settings"]).definition("plot") == study.definition("plot"):
+        if whole and describes(attrs, study):
             return _warn_if_outdated(name, cube)
     cube, _ = assemble(results, name, study)
     runs = cube[""].attrs["runs"]

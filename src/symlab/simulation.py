@@ -75,6 +75,7 @@ def simulate(
     if inputs is not None:
         if run.engine != "ambient":
             raise SettingsError(f"The {run.engine} engine never forms an input. With `inputs`, use engine='ambient'.")
+        run = replace(run, compiled=False)
         samples = _vectors("inputs", inputs, run.d)
         budget = min(point["max_samples"] or len(samples), len(samples))
 

@@ -16,7 +16,7 @@ CASES = {
     f"{engine} {procedure}": {"engine": engine, "procedure": procedure}
     for engine in ENGINE_VERSIONS
     for procedure in ("tied", "augmented", "untied")
-}
+} | {"ambient compiled": {"engine": "ambient", "compiled": True, "width": 2}}
 
 
 def versioned(case):

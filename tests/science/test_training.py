@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import symlab
 from symlab.engines.settings import RunSettings
@@ -51,10 +52,12 @@ def test_first_passages_are_those_of_a_look_at_every_sample(engine, procedure, p
         np.testing.assert_array_equal(recorded["curve_competitor"][1], np.sort(scores[at])[:, -2])
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    "change", [{}, {"engine": "flow"}, {"engine": "ambient"}, {"engine": "ambient", "compiled": True, "width": 2}]
+)
 @pytest.mark.parametrize("procedure", ["tied", "untied"])
-def test_a_resumed_run_ends_bit_for_bit_as_an_unbroken_one(engine, procedure):
-    settings = RunSettings(30, 5, Link.of(3), procedure, 1, engine)
+def test_a_resumed_run_ends_bit_for_bit_as_an_unbroken_one(change, procedure):
+    settings = RunSettings(30, 5, Link.of(3), procedure, 1, **change)
     unbroken, saved = finished(training(settings, 2000)), None
     assert unbroken["samples_used"][1] > 300
     for budget in (1, 63, 64, 127, 128, 129, 300, 2000):
@@ -120,3 +123,25 @@ def test_own_inputs_give_the_weights_of_a_numpy_loop():
 def test_simulate_refuses_bad_arguments(change, message):
     with pytest.raises(symlab.SettingsError, match=message):
         symlab.simulate(**{"d": 12, "r": 3, "p": 4} | change)
+
+
+@pytest.mark.parametrize("procedure", ["tied", "augmented", "untied"])
+def test_compiled_ambient_sgd_is_the_torch_one(procedure):
+    shared = {"d": 18, "r": 3, "p": 4, "rate": 0.5, "width": 4, "recovery": "every_weight", "rho": [0.4, 0.6]}
+    in_torch, compiled = (
+        symlab.simulate(**shared, engine="ambient", procedure=procedure, compiled=flag, max_samples=5000).drop_vars(
+            "compiled"
+        )
+        for flag in (False, True)
+    )
+    assert np.isfinite(in_torch.hit_samples).sum() > 4
+    xr.testing.assert_allclose(compiled.drop_vars("status"), in_torch.drop_vars("status"), rtol=1e-7, atol=1e-9)
+
+
+def test_each_weight_of_a_wide_student_recovers_as_it_would_alone():
+    shared = {"d": 18, "r": 3, "p": 4, "engine": "ambient", "compiled": True, "procedure": "untied"}
+    wide = symlab.simulate(**shared, width=5, recovery="every_weight")
+    alone = [symlab.simulate(**shared, start=start) for start in Problem.draw(18, 3, 0, 5).starts]
+    assert wide.hit_samples.min("direction").values.tolist() == [run.recovery_samples for run in alone]
+    assert wide.hit_samples.argmin("direction").values.tolist() == [run.winning_direction for run in alone]
+    assert wide.recovery_samples == max(run.recovery_samples for run in alone)

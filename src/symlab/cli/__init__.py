@@ -8,7 +8,7 @@ import typer
 from ..errors import SymlabError
 from ..pipeline.console import err
 from ..pipeline.driver import InterruptedSweepError
-from . import inspect, maintain, run
+from . import inspect, maintain, publish, run
 
 app = typer.Typer(
     help="What does symmetry buy a learner? Run, watch and query sweeps of teacher-student experiments.",
@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 for _command in (run.run, inspect.status, inspect.query, maintain.verify, maintain.gc, maintain.merge, maintain.init):
     app.command()(_command)
+app.command()(publish.publish)
+app.command()(publish.redraw)
 
 
 def main() -> None:

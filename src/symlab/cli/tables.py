@@ -14,6 +14,7 @@ import xarray as xr
 from ..config.values import BadValueError, parse_number, suggestion
 from ..errors import SymlabError
 from ..pipeline.console import print_table
+from ..pipeline.text import spreadsheet_text
 
 AGGREGATES = {"median": np.median, "mean": np.mean, "min": np.min, "max": np.max}
 
@@ -84,13 +85,6 @@ def _plain(value: Any) -> Any:
         whole = value.is_integer() and abs(value) < 1e15
         return None if math.isnan(value) else str(value) if math.isinf(value) else int(value) if whole else value
     return value
-
-
-def spreadsheet_text(value: Any) -> Any:
-    """Keep a spreadsheet from reading a label, such as the link -h4, as a formula."""
-    return (
-        f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@")) and value != "-inf" else value
-    )
 
 
 def print_rows(frame: pd.DataFrame, form: str) -> None:

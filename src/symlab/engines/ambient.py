@@ -4,14 +4,12 @@ import numpy as np
 import torch
 
 from ..errors import SettingsError
+from ..kernels.ambient import BLOCK
 from ..kernels.layout import Fence
 from ..model.networks import STUDENTS, Teacher
 from ..model.problem import Problem
 from ..model.streams import normals, stream_key
 from .settings import RunSettings
-
-BLOCK = 64
-"""Samples drawn, labelled and checked against the fence at once."""
 
 
 def usable_device(name: str) -> torch.device:

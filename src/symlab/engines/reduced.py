@@ -6,24 +6,10 @@ import numpy as np
 
 from ..kernels import chain as kernels
 from ..kernels.draws import PADDING
-from ..kernels.layout import BLOCK, Chain, Draws, Fence
+from ..kernels.layout import BLOCK, Chain, Draws, Fence, aligned, padded_to
 from ..model.problem import Geometry
 from ..model.streams import stream_key
 from .settings import RunSettings
-
-
-def _aligned(values: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-    """A copy that starts on a cache line, so that no vector load straddles two."""
-    size = values.size * np.dtype(dtype).itemsize
-    memory = np.empty(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    copy: np.ndarray = memory[start : start + size].view(dtype).reshape(values.shape)
-    copy[...] = values
-    return copy
-
-
-def _pad(values: np.ndarray, *shape: int) -> np.ndarray:
-    return _aligned(np.pad(values, [(0, new - old) for new, old in zip(shape, values.shape, strict=True)]))
 
 
 def _constants(settings: RunSettings, geometry: Geometry) -> Chain:
@@ -42,12 +28,12 @@ def _constants(settings: RunSettings, geometry: Geometry) -> Chain:
         imaginary=half - 1 if untied else padded,
         step=settings.eta / math.sqrt(r),
         slope=settings.link.slope_powers,
-        cosines=_pad(np.cos(angles), half + 1, padded),
-        sines=_pad(np.sin(angles) * np.outer(paired, paired), half + 1, padded),
-        teacher=_pad(geometry.t, padded),
-        kept=_pad(np.ones(r if untied else half), 2 * padded),
-        paired=_pad(paired, padded),
-        share=_pad((1 + paired) / 2, padded),
+        cosines=padded_to(np.cos(angles), half + 1, padded),
+        sines=padded_to(np.sin(angles) * np.outer(paired, paired), half + 1, padded),
+        teacher=padded_to(geometry.t, padded),
+        kept=padded_to(np.ones(r if untied else half), 2 * padded),
+        paired=padded_to(paired, padded),
+        share=padded_to((1 + paired) / 2, padded),
     )
 
 
@@ -57,14 +43,14 @@ def empty_draws(settings: RunSettings, chain: Chain, dtype: type = np.float32) -
     synthesis = np.vstack([lengths * chain.cosines[:half], (lengths * chain.sines[:half])[1 : r - half + 1]])
     blanks = [np.zeros(BLOCK * row + PADDING) for row in (2 * r, half, 2, 1)]
     tables = [settings.link.powers / math.sqrt(r), synthesis, chain.share]
-    return Draws(*(_aligned(values, dtype) for values in blanks + tables))
+    return Draws(*(aligned(values, dtype) for values in blanks + tables))
 
 
 def _start(chain: Chain, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     if chain.untied:
         packed = np.concatenate([a.real, a.imag[1 : chain.r - chain.half + 1]])
-        return _aligned(np.concatenate([_pad(packed, 2 * chain.padded), [np.linalg.norm(b), 1]]))
-    return _aligned(np.concatenate([*(_pad(part, chain.padded) for part in (a.real, a.imag, b)), [1]]))
+        return aligned(np.concatenate([padded_to(packed, 2 * chain.padded), [np.linalg.norm(b), 1]]))
+    return aligned(np.concatenate([*(padded_to(part, chain.padded) for part in (a.real, a.imag, b)), [1]]))
 
 
 class ReducedChain:
@@ -74,7 +60,7 @@ class ReducedChain:
         self.chain = _constants(settings, geometry)
         self.draws = empty_draws(settings, self.chain)
         self.state = _start(self.chain, geometry.a[0], geometry.b[0])
-        self.work = _aligned(np.zeros(4 * self.chain.padded))
+        self.work = aligned(np.zeros(4 * self.chain.padded))
         self._overlaps = np.zeros(settings.r)
 
     def save(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from ..model.theory import reference_rate, typical_time
 
 PROCEDURES = ("tied", "augmented", "untied")
 
-ENGINE_VERSIONS = {"ambient": 1, "reduced": 1}
+ENGINE_VERSIONS = {"ambient": 1, "flow": 1, "reduced": 1}
 """Part of each run's identity. Raise an engine's whenever its numbers, or what is recorded of them, change."""
 
 
@@ -27,6 +27,7 @@ class RunSettings:
     width: int = 1
     rho: tuple[float, ...] = (0.5,)
     recovery: str = "directional"
+    compiled: bool = False
 
     @property
     def exact(self) -> bool:
@@ -55,6 +56,12 @@ class RunSettings:
     def seconds_per_sample(self) -> float:
         """Rough: fitted to the benchmark on one machine, and used only to order, group and size jobs."""
         shifts = 1 if self.procedure == "untied" else self.r
+        if self.engine == "flow":
+            return 0.1 / self.typical_samples
+        if self.compiled:
+            return 1e-9 * (
+                50 + self.d * (0.5 * shifts + 0.1 * self.r) + self.width * (1 + shifts) * (4 + 0.07 * self.d)
+            )
         if self.engine == "ambient":
             return 6e-5 + 1e-9 * self.d * (self.r + 2 * shifts * (1 + self.width))
         if self.procedure == "untied":
@@ -68,6 +75,8 @@ class RunSettings:
 
     @property
     def predicted_megabytes(self) -> float:
+        if self.engine == "flow":
+            return 300 + 8e-5 * self.d
         if self.engine == "ambient":
             return 450 + 8e-6 * self.d * (self.r * (8 + self.width) + 200 * self.width)
         return 300 + 8e-6 * (10 * self.d + 2 * self.r**2)

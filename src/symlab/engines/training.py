@@ -31,6 +31,14 @@ def dynamics_for(
     settings: RunSettings, problem: Problem, *, device: str = "cpu", inputs: np.ndarray | None = None
 ) -> Dynamics:
     # Imported here so that the reduced engine never pays for torch.
+    if settings.engine == "flow":
+        from .flow import PopulationFlow
+
+        return PopulationFlow(settings, problem.geometry())
+    if settings.compiled:
+        from .ambient_compiled import CompiledAmbientSGD
+
+        return CompiledAmbientSGD(settings, problem)
     if settings.engine == "ambient":
         from .ambient import AmbientSGD
 

@@ -77,14 +77,19 @@ def _next_uniforms(generator: Any) -> Any:
     return generator, fma(convert(view(bits, np.uint32), np.float32), 2.0**-32, 2.0**-33)
 
 
+@inline
+def _accepted(t: float, uniform: float, shape: float) -> bool:
+    if uniform * min(1 + t, 1) > 0.75 * shape * t**4:
+        return True
+    return t > -1 and math.log1p(-uniform) < 3 * shape * (math.log1p(t) - t + t**2 / 2 - t**3 / 3)
+
+
 @kernel
 def _settle(generator: Any, t: Any, uniform: Any, shape: float, out: np.ndarray, index: int) -> Any:
-    """Give each lane the full Marsaglia-Tsang test, and draw again for those that fail it."""
+    """Test each lane by itself, and draw again for those that fail."""
     for place in range(16):
         proposal, chance = np.float64(lane(t, place)), np.float64(lane(uniform, place))
-        while proposal <= -1 or math.log1p(-chance) >= 3 * shape * (
-            math.log1p(proposal) - proposal + proposal**2 / 2 - proposal**3 / 3
-        ):
+        while not _accepted(proposal, chance, shape):
             generator, normals, _ = _next_normals(generator)
             generator, uniforms = _next_uniforms(generator)
             proposal, chance = lane(normals, 0) / math.sqrt(9 * shape), np.float64(lane(uniforms, 0))

@@ -52,3 +52,20 @@ class Fence(NamedTuple):
     lower: np.ndarray  # (s, r)
     upper: np.ndarray
     length: float
+
+
+def aligned(values: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    """A copy that starts on a cache line, so that no vector load straddles two."""
+    size = values.size * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    copy: np.ndarray = memory[start : start + size].view(dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+def padded_to(values: np.ndarray, *shape: int) -> np.ndarray:
+    """An aligned copy, filled out with zeros."""
+    padded = np.zeros(shape)
+    padded[tuple(map(slice, values.shape))] = values
+    return aligned(padded)

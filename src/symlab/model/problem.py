@@ -26,9 +26,14 @@ class Geometry:
 
     def overlaps(self) -> np.ndarray:
         """m[i, k] = <S^k w*, w_i> at the start."""
-        product = self.t * self.a
-        product[:, 1 : (self.r + 1) // 2] /= 2
-        return np.fft.irfft(product, self.r, norm="forward")
+        return overlaps_of(self.t * self.a, self.r)
+
+
+def overlaps_of(product: np.ndarray, r: int) -> np.ndarray:
+    """m_k = Re sum_j exp(2 pi i j k / r) t_j a_j, from the products t a along the last axis."""
+    halved = product.copy()
+    halved[..., 1 : (r + 1) // 2] /= 2
+    return np.fft.irfft(halved, r, norm="forward")
 
 
 @dataclass(frozen=True)

@@ -81,19 +81,30 @@ def shown_path(path: Path) -> str:
 def print_findings(results: Results, plan: Plan) -> bool:
     """Print each study's tables and files. Return whether every study is complete."""
     store, complete = RunStore(results.root), True
+    claims = []
     for name, part in plan.studies.items():
         failures = [f"  {run.label}: {why}" for run in part.missing if (why := store.failure(run))]
         if len(failures) < len(part.missing) or (part.stages and not failures):
             err.print(f"{name} is not finished. Run the same command again to carry on.")
             complete = False
             continue
-        for table in Stamp(results, name, "fit").content.get("tables", []):
+        findings = Stamp(results, name, "fit").content
+        claims += findings["claims"]
+        for table in findings["tables"]:
             print_table(f"{name}: {table['title']}", table["header"], table["rows"])
             if table["note"]:
                 out.print(table["note"])
+        for sentence in findings["sentences"]:
+            out.print(sentence)
         out.print(f"\nCube:    {shown_path(results.cube(name))}\nFigures: {shown_path(results.figures(name))}/")
         if failures:
             err.print(f"{name}: {len(failures)} of {len(part.runs)} runs failed. The next run tries them again.")
             err.print("\n".join(failures[:_FAILURES_SHOWN]))
             complete = False
+    if claims:
+        columns = ["verdict", "source", "statement", "prediction", "measured", "engine"]
+        rows = ([claim[column] for column in columns] for claim in sorted(claims, key=lambda claim: claim["order"]))
+        print_table("Verdicts", columns, rows)
+    if plan.report_is_current:
+        out.print(f"Report:  {shown_path(results.report)}")
     return complete

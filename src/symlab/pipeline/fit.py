@@ -9,14 +9,22 @@ from ..store.stamps import Stamp
 from . import keys
 from .collect import collected_path
 
+_PRINTED = ("tables", "claims", "sentences")
+
 
 def analysed(study: Study, cube: Cube) -> Cube:
     findings = load(study.kind, "analysis").analyse(study, cube)
-    root = cube[""].assign_attrs(settings=study.definition("plot"), tables=[asdict(table) for table in findings.tables])
+    root = cube[""].assign_attrs(
+        settings=study.definition("plot"),
+        tables=[asdict(table) for table in findings.tables if table.rows],
+        claims=[asdict(claim) for claim in findings.claims],
+        sentences=findings.sentences,
+    )
     return cube | findings.groups | {"": root}
 
 
 def run(results: Results, name: str, study: Study) -> None:
     key = keys.fit_key(study, Stamp(results, name, "collect").key)
     cube = analysed(study, open_cube(collected_path(results, name)))
-    Stamp(results, name, "fit").write(key, write_linked(results, name, cube), tables=cube[""].attrs["tables"])
+    printed = {part: cube[""].attrs[part] for part in _PRINTED}
+    Stamp(results, name, "fit").write(key, write_linked(results, name, cube), **printed)

@@ -19,6 +19,8 @@ def run_job(sweep: Sweep, job: int) -> None:
     stage = sweep.jobs[job].stage
     if stage in ("generate", "train"):
         Worker(sweep, job).work()
+    elif stage == "report":
+        importlib.import_module("symlab.pipeline.report").run(sweep.results)
     else:
         task = sweep.task(job)
         importlib.import_module(f"symlab.pipeline.{stage}").run(sweep.results, task["name"], parse_study(task["study"]))

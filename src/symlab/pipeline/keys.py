@@ -3,13 +3,19 @@
 import ast
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from ..kinds import Study, module_name
+from ..kinds import Study, load, module_name, parse_study
 from ..store.files import digest
+from ..store.results import Results
 from ..store.runs import Run, RunStore
+from ..store.stamps import Stamp
 
 STUDY_STAGES = {"collect": "cube", "fit": "analysis", "plot": "figures"}
 """Each stage after training, with the module of a kind that does its work."""
+
+AFTER_COLLECTING = ("description", "analyses", "fit", "plot")
+"""Settings that no run and no collected cube depends on."""
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -52,7 +58,7 @@ def outcome_key(store: RunStore, run: Run) -> str:
 
 
 def collect_key(study: Study, outcomes: list[str]) -> str:
-    return digest([study.definition("description", "fit", "plot"), outcomes, _stage_code(study, "collect")])
+    return digest([study.definition(*AFTER_COLLECTING), outcomes, _stage_code(study, "collect")])
 
 
 def fit_key(study: Study, collected: str | None) -> str:
@@ -61,3 +67,24 @@ def fit_key(study: Study, collected: str | None) -> str:
 
 def plot_key(study: Study, fitted: str | None) -> str:
     return digest([study.plot.model_dump(), fitted, _stage_code(study, "plot")])
+
+
+def report_key(results: Results) -> str:
+    studies = [[name, results.definition(name), Stamp(results, name, "plot").key] for name in results.studies()]
+    template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
+    return digest([studies, code_key("symlab.pipeline.report"), template])
+
+
+def report_stamp(results: Results) -> Stamp:
+    return Stamp(results, ".all", "report")  # No study can have this name.
+
+
+def describes(attrs: dict[str, Any], study: Study) -> bool:
+    """Whether a cube with these attributes was made from this study's settings."""
+    return parse_study(attrs["settings"]).definition("plot") == study.definition("plot")
+
+
+def changed_versions(attrs: dict[str, Any]) -> list[str]:
+    """The engines whose version differs from the one that a cube was made with."""
+    current = load(attrs["kind"], "settings").VERSIONS
+    return [engine for engine, version in attrs["versions"].items() if current.get(engine) != version]

@@ -23,10 +23,11 @@ class Plan:
     studies: dict[str, StudyPlan]
     inputs: list[Run]
     runs: list[Run]
+    report_is_current: bool
 
     @property
     def empty(self) -> bool:
-        return not any(plan.stages for plan in self.studies.values())
+        return self.report_is_current and not any(plan.stages for plan in self.studies.values())
 
     @property
     def cpu_seconds(self) -> float:
@@ -69,4 +70,5 @@ def make_plan(results: Results, studies: dict[str, Study], *, given_up: Collecti
         plans[name] = StudyPlan(study, runs, missing, stages)
     runs = _once_each(run for plan in plans.values() for run in plan.missing)
     needs = _once_each(need for run in runs for need in run.needs)
-    return Plan(plans, [need for need in needs if need.hash not in given_up and not store.find(need)], runs)
+    inputs = [need for need in needs if need.hash not in given_up and not store.find(need)]
+    return Plan(plans, inputs, runs, keys.report_stamp(results).is_current(keys.report_key(results)))

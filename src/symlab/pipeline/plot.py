@@ -30,8 +30,8 @@ def draw_figures(folder: Path, study: Study, cube: Cube) -> tuple[list[Path], di
 
 
 def run(results: Results, name: str, study: Study) -> None:
-    key, stamp = keys.plot_key(study, Stamp(results, name, "fit").key), Stamp(results, name, "plot")
+    fitted, stamp = Stamp(results, name, "fit").key, Stamp(results, name, "plot")
     files, captions = draw_figures(results.figures(name), study, open_cube(results.cube(name)))
     for outdated in set(stamp.content["files"]) - {path.relative_to(results.root).as_posix() for path in files}:
         (results.root / outdated).unlink(missing_ok=True)
-    stamp.write(key, files, captions=captions)
+    stamp.write(keys.plot_key(study, fitted), files, captions=captions, cube=fitted)

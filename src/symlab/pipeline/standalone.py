@@ -41,7 +41,7 @@ class Session:
         from .plan import make_plan
 
         plan = make_plan(self.results, self.studies)
-        whole = all(Path(receipt).exists() for receipt in self.sweep.receipts_up_to("plot"))
+        whole = all(Path(receipt).exists() for receipt in self.sweep.receipts_up_to("report"))
         shutil.rmtree(self.sweep.folder, ignore_errors=True)
         if whole and not print_findings(self.results, plan):
             sys.exit(1)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..config.project import Jobs
     from .plan import Plan
 
-STAGES = ("generate", "train", "collect", "fit", "plot")
+STAGES = ("generate", "train", "collect", "fit", "plot", "report")
 MAX_RUNS_A_JOB = 1000
 
 
@@ -104,5 +104,7 @@ def freeze(results: Results, plan: "Plan", options: "Jobs", cores: int) -> Sweep
         after = jobs_of(part.missing)
         for stage in part.stages:
             after = [add(Job(stage, after), {"name": name, "study": part.study.definition()})]
+    if not plan.empty:
+        add(Job("report", [place for place, job in enumerate(jobs) if job.stage == "plot"]), {})
     write_json(folder / "jobs.json", jobs)
     return Sweep(folder)

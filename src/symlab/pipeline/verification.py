@@ -3,16 +3,21 @@
 import random
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..kinds import load
+from ..kinds import load, parse_study
 from ..store.files import DamagedFileError
+from ..store.provenance import platform_name
 from ..store.results import Results
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
 from ..store.stamps import Stamp
-from .keys import STUDY_STAGES
+from .keys import STUDY_STAGES, changed_versions
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 TOLERANCE = 1e-3
 """Relative, between platforms. On one platform, numbers must be equal."""
@@ -41,6 +46,21 @@ def recompute(run: Run) -> Record:
         computation.advance()
     state = {"progress": computation.progress, "finished": computation.finished}
     return RunStore.record(run, computation.arrays(), cpu_seconds=0, **state)
+
+
+def difference_from_cube(cube: "xr.Dataset", run_hash: str) -> str | None:
+    """Compute one of a cube's runs again. Return the name of a variable in which the two differ."""
+    study = parse_study(cube.attrs["settings"])
+    fresh = load(study.kind, "cube").assemble(study, lambda run: recompute(run) if run.hash == run_hash else "pending")[
+        ""
+    ]
+    # Curves are padded to the longest in their cube.
+    stored = cube.isel({axis: slice(size) for axis, size in fresh.sizes.items()})
+    cells, same_platform = (fresh.run_hash == run_hash).values, cube.attrs["platforms"] == [platform_name()]
+    for name in sorted(set(fresh) - {"cpu_seconds"}):
+        if not agree(fresh[name].values[cells], stored[name].values[cells], same_platform=same_platform):
+            return str(name)
+    return None
 
 
 class Audit:
@@ -83,7 +103,32 @@ class Audit:
             ]
         yield f"Checked the cubes and figures of {len(studies)} studies."
 
+    def _published(self) -> Iterator[str]:
+        from ..store.cubes import open_cube
+        from . import publication
+
+        cubes, affordable = {}, []
+        for name in publication.manifest(self.results):
+            if altered := publication.altered_files(self.results, name):
+                self.problems += [f"{path} is missing or altered." for path in altered]
+                continue
+            cube = cubes[name] = open_cube(publication.cube_path(self.results, name))[""]
+            if changed := changed_versions(cube.attrs):
+                yield f"Published {name} is not computed again: {', '.join(changed)} has another version now."
+                continue
+            cheap = cube.run_hash.values[cube.cpu_seconds.values <= self.max_seconds]
+            # One candidate from each study, so that the largest study does not fill the sample.
+            affordable += [(name, self.random.choice(cheap))] if len(cheap) else []
+        if cubes:
+            yield f"Checked the checksums of {len(cubes)} published studies."
+        for name, run_hash in self._choose(affordable):
+            if variable := difference_from_cube(cubes[name], run_hash):
+                self.problems.append(f"Published {name} differs in `{variable}` from run {run_hash} computed again.")
+            else:
+                yield f"Computed again, and agrees: run {run_hash} of published {name}"
+
     def run(self) -> Iterator[str]:
         """Say what has been checked, and gather what is wrong in `problems`."""
         yield from self._shards()
         yield from self._derived()
+        yield from self._published()

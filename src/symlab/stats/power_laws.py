@@ -31,3 +31,24 @@ def power_law(x: xr.DataArray, y: xr.DataArray, used: xr.DataArray, dim: str) ->
     spread = mean(centred**2)
     exponent = mean(centred * log_y) / spread.where(spread > 1e-20)
     return exponent, np.e ** (mean(log_y) - exponent * mean(log_x))
+
+
+def joint_power_law(y: xr.DataArray, used: xr.DataArray, dims: tuple[str, str]) -> dict[str, xr.DataArray]:
+    """Both exponents of y = c x1^e1 x2^e2, where x1 and x2 are the labels of two dimensions.
+
+    They are NaN unless each takes MIN_POINTS values, and the two do not move together.
+    """
+    count = used.sum(dims).where(
+        np.minimum(*(used.any(other).sum(dim) for dim, other in (dims, dims[::-1]))) >= MIN_POINTS
+    )
+
+    def mean(values: xr.DataArray) -> xr.DataArray:
+        return values.where(used, 0).sum(dims, skipna=False) / count
+
+    first, second = (logarithm(y[dim]) - mean(logarithm(y[dim])) for dim in dims)
+    determinant = mean(first**2) * mean(second**2) - mean(first * second) ** 2
+    return {
+        dim: (mean(own * logarithm(y)) * mean(other**2) - mean(other * logarithm(y)) * mean(own * other))
+        / determinant.where(determinant > 1e-12)
+        for dim, own, other in ((dims[0], first, second), (dims[1], second, first))
+    }

@@ -35,6 +35,10 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def file_checksum(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+
+
 def temporary_beside(path: Path) -> Path:
     return path.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
 
@@ -63,8 +67,8 @@ def write_bytes(path: Path, content: bytes, *, durable: bool = True) -> None:
             temporary.unlink(missing_ok=True)
 
 
-def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
-    write_bytes(path, json.dumps(value).encode(), durable=durable)
+def write_json(path: Path, value: Any, *, durable: bool = True, indent: int | None = None) -> None:
+    write_bytes(path, json.dumps(value, indent=indent).encode(), durable=durable)
 
 
 def read_json(path: Path) -> Any:

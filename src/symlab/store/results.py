@@ -29,6 +29,14 @@ class Results:
         """Job lists, receipts and logs. Nothing in it outlives a sweep."""
         return self.root / ".work"
 
+    @property
+    def report(self) -> Path:
+        return self.root / "report.html"
+
+    @property
+    def published(self) -> Path:
+        return self.root / "published"
+
     def cube(self, study: str) -> Path:
         return self.root / f"{study}.zarr"
 
@@ -55,7 +63,7 @@ class Results:
         return sorted(path for folder in folders for path in (self.root / folder).rglob("*.zarr.zip"))
 
     def must_exist(self) -> "Results":
-        if not any(path.exists() for path in (self.marker, self.root / "runs", self.root / "published")):
+        if not any(path.exists() for path in (self.marker, self.root / "runs", self.published)):
             raise StoreError(f"{self.root} holds no results. Run a study first, or name their folder with --results.")
         return self
 

@@ -1,15 +1,10 @@
 """Whether a derived file is current: a stamp holds the key that it was made from, and its checksum."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
-from .files import read_json, write_json
+from .files import file_checksum, read_json, write_json
 from .results import Results
-
-
-def _checksum(path: Path) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
 
 
 class Stamp:
@@ -25,12 +20,12 @@ class Stamp:
 
     def altered_files(self) -> list[Path]:
         files = self.content["files"].items()
-        return [self.root / name for name, checksum in files if _checksum(self.root / name) != checksum]
+        return [self.root / name for name, checksum in files if file_checksum(self.root / name) != checksum]
 
     def is_current(self, key: str) -> bool:
         return self.key == key and not self.altered_files()
 
     def write(self, key: str, files: list[Path], **notes: Any) -> None:
-        checksums = {path.relative_to(self.root).as_posix(): _checksum(path) for path in files}
+        checksums = {path.relative_to(self.root).as_posix(): file_checksum(path) for path in files}
         self.content = {"key": key, "files": checksums, **notes}
         write_json(self.path, self.content)

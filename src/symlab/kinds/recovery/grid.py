@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...config.sections import Section, setting
-from ...config.values import BadValueError, as_list, choice, number, parse_number, swept, whole
+from ...config.values import BadValueError, as_list, choice, flag, number, parse_number, swept, whole
 from ...engines.settings import ENGINE_VERSIONS, PROCEDURES, RunSettings
 from ...model.links import Link
 from .. import MAX_RUNS
@@ -71,6 +71,11 @@ class Grid(Section):
     damping: Any = setting(0.0, swept(number(0, 20)), "The paper's A.")
     width: Any = setting(1, swept(whole(1, 100_000)), "The number of weights, s. Above 1 it needs the ambient engine.")
     engine: Any = setting("reduced", swept(choice(*ENGINE_VERSIONS)), f"One of {', '.join(ENGINE_VERSIONS)}.")
+    compiled: Any = setting(
+        False,
+        swept(flag),
+        "Run the ambient engine in Numba, on the CPU: the same samples and steps as in torch, faster.",
+    )
     recovery: Any = setting(
         "auto",
         swept(choice("auto", "directional", "subspace", "every_weight")),
@@ -126,10 +131,11 @@ def run_settings(point: dict[str, Any], rho: list[float]) -> tuple[RunSettings, 
         fields["recovery"] = "subspace" if link.quadratic else "directional"
     if point["engine"] != "ambient" and point["procedure"] == "augmented":
         fields["procedure"] = "tied"  # One and the same update, so it is computed once.
+    fields["compiled"] = point["compiled"] and point["engine"] == "ambient"
     settings = RunSettings(**dict(fields, link=link, rho=tuple(rho)))
     budget = float(point["max_samples"] or settings.default_budget(point["budget_factor"]))
     _check_engine(settings, budget)
-    return settings, min(budget, MAX_EXACT_SAMPLES)
+    return settings, min(budget, MAX_EXACT_SAMPLES if settings.exact else 1e99)
 
 
 def _check_engine(settings: RunSettings, budget: float) -> None:
@@ -141,6 +147,8 @@ def _check_engine(settings: RunSettings, budget: float) -> None:
             f"d = {d}, r = {r}, width = {width}: the ambient engine's limit on d x width x max(r, 64) is "
             f"{MAX_AMBIENT_VALUES:.0e}. Use engine: reduced."
         )
+    if not settings.exact:
+        return
     if r > MAX_DENSE_R:
         raise ValueError(f"r = {r}: the limit is {MAX_DENSE_R}. Choose a smaller r.")
     if min(budget, settings.typical_samples) > MAX_EXACT_SAMPLES:

@@ -9,9 +9,10 @@ from pydantic import model_validator
 
 from ... import kinds
 from ...config.sections import setting
-from ...config.values import as_list, flag, number, swept, text
+from ...config.values import as_list, choice, flag, listed, number, swept, text
 from ...engines.settings import ENGINE_VERSIONS, PROCEDURES, RunSettings
 from ...store.runs import Run
+from .analyses import ANALYSES, check_needs
 from .grid import Grid, combinations, count, run_settings
 from .runs import PROBLEM_VERSION, is_current, training_run
 
@@ -37,6 +38,9 @@ class Study(kinds.Study, Grid):
     rho: Any = setting(0.5, swept(number(0, 1, strict=True)), "The threshold. A list gives several from each run.")
     grids: list[Grid] = setting([], as_list, "A union of grids. Each entry overrides the settings beside `grids`.")
     device: str = setting("cpu", lambda value: text(value).lower(), "The torch device of the ambient engine.")
+    analyses: list[str] = setting(
+        ["scaling"], listed(choice(*ANALYSES), list(ANALYSES).index), "See below. The group `fit` is always there."
+    )
     curves: bool = setting(True, flag, "Whether the cube holds the curves. Shards always do.")
 
     @model_validator(mode="after")
@@ -45,6 +49,9 @@ class Study(kinds.Study, Grid):
             raise ValueError(f"it asks for {asked:,} runs, and the limit is {kinds.MAX_RUNS:,} a study. Split it.")
         if (cells := math.prod(map(len, self.axes.values())) * len(as_list(self.rho))) > MAX_CELLS:
             raise ValueError(f"its cube has {cells:,} cells, and the limit is {MAX_CELLS:,}. Split the study.")
+        check_needs(self)
+        if self.device != "cpu" and any(combination.settings.compiled for combination in self.combinations):
+            raise ValueError(f"device = {self.device}: `compiled` runs on the CPU. Drop one of the two.")
         return self
 
     def definition(self, *without: str) -> dict[str, Any]:

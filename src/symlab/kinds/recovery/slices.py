@@ -28,6 +28,8 @@ def named(selection: dict[str, Any]) -> str:
 
 def with_interval(group: xr.Dataset, name: str, form: str = ".2f") -> str:
     value, low, high = (float(group[name + end]) for end in ("", "_low", "_high"))
+    if low == high == value:
+        return f"{value:{form}}"
     if np.isnan(value):
         return "-"
     return f"{value:{form}}" + ("" if np.isnan(low) else f" [{low:{form}}, {high:{form}}]")

@@ -5,7 +5,9 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
+from ....model.theory import overlap_scale, reference_rate
 from ....stats.bootstrap import Bootstrap, Statistic
+from ....stats.chances import share
 from ..settings import Study
 
 
@@ -19,13 +21,39 @@ class Runs:
 
     def over_seeds(self, samples: xr.DataArray, statistic: Statistic = np.median) -> xr.DataArray:
         """One seed at one (d, r) is one teacher and one start, so procedures and rates are resampled together."""
-        asked = self.asked.any([name for name in self.asked.dims if name not in samples.dims])
-        samples = samples.broadcast_like(asked)
-        return self.bootstrap.over_seeds(samples, asked, [self.cube.d, self.cube.r], statistic)
+        return self.bootstrap.over_seeds(samples, self.asked, [self.cube.d, self.cube.r], statistic)
+
+    def share(
+        self, name: str, event: xr.DataArray, over: list[str], among: xr.DataArray | bool = True
+    ) -> dict[str, xr.DataArray]:
+        """How often an event happened, with its interval. NaN while any of the runs has no result."""
+        counted = self.asked & among
+        complete = ~self.cube.status.isin(["pending", "failed"]).any(over)
+        trials = counted.broadcast_like(event).sum(over).where(complete)
+        return share(name, (event & counted).sum(over), trials, self.bootstrap.confidence)
 
     @cached_property
     def medians(self) -> xr.DataArray:
         return self.over_seeds(self.cube.recovery_samples)
+
+    @property
+    def gamma(self) -> xr.DataArray:
+        gamma: xr.DataArray = xr.apply_ufunc(overlap_scale, self.cube.d, self.cube.r, vectorize=True)
+        return gamma
+
+    @property
+    def samples_per_time(self) -> xr.DataArray:
+        """1 / eta, or r / eta for untied."""
+        cube = self.cube
+        eta: xr.DataArray = xr.apply_ufunc(reference_rate, cube.d, cube.p, cube.rate, cube.damping, vectorize=True)
+        return cube.r.where(cube.procedure == "untied", 1) / eta
+
+    @property
+    def best_sampled_d(self) -> int:
+        """The largest d among those with the most seeds."""
+        seeds = self.asked.sum("seed")
+        seeds = seeds.max([name for name in seeds.dims if name != "d"])
+        return int(seeds.d[seeds == seeds.max()].max())
 
     def has(self, *procedures: str) -> bool:
         return set(procedures) <= set(self.cube.procedure.values)

@@ -1,5 +1,7 @@
 """The group `fit`: median recovery times, their power of d, and the untied/tied ratio."""
 
+from functools import lru_cache
+
 import numpy as np
 import xarray as xr
 
@@ -46,7 +48,8 @@ def _obstacle(fit: xr.Dataset) -> str:
     return f"under {FEW_SEEDS} seeds: the interval is unreliable" if fit.seeds.min() < FEW_SEEDS else ""
 
 
-def _fit(runs: Runs) -> xr.Dataset:
+@lru_cache(maxsize=1)
+def fit_group(runs: Runs) -> xr.Dataset:
     cube, medians = runs.cube, runs.medians
     exponent, prefactor = power_law(cube.d, medians, runs.used, "d")
     corrected, _ = power_law(cube.d, medians / log_factor(cube), runs.used, "d")
@@ -71,7 +74,7 @@ def _fit(runs: Runs) -> xr.Dataset:
     )
 
 
-def _is_figure_1(runs: xr.Dataset) -> bool:
+def is_figure_1(runs: xr.Dataset) -> bool:
     paper = {"link": "h4", "rate": 0.1, "damping": 0, "rho": 0.5, "width": 1}
     return all(np.all(runs[key] == value) for key, value in paper.items()) and bool((runs.r**2 == runs.d).all())
 
@@ -88,7 +91,7 @@ def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
         if line.seeds.any():
             exponents = [with_interval(line, name) for name in ("exponent", "corrected_exponent")]
             theory = f"{float(line.theory_exponent):.3g}".replace("nan", "-")
-            published = str(PUBLISHED[series["procedure"]]) if _is_figure_1(own) else "-"
+            published = str(PUBLISHED[series["procedure"]]) if is_figure_1(own) else "-"
             rows.append(
                 [named(series), *exponents, theory, published, recovered_of(line), method(own), line.note.item()]
             )
@@ -115,6 +118,5 @@ def _ratio_table(fit: xr.Dataset) -> Table:
 
 
 def analyse(runs: Runs) -> Findings:
-    fit = _fit(runs)
-    tables = [_exponent_table(runs, fit), *([_ratio_table(fit)] if "ratio" in fit else [])]
-    return Findings({"fit": fit}, [table for table in tables if table.rows])
+    fit = fit_group(runs)
+    return Findings(tables=[_exponent_table(runs, fit), *([_ratio_table(fit)] if "ratio" in fit else [])])

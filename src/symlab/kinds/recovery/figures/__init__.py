@@ -1,13 +1,29 @@
-"""The figures of a recovery study."""
+"""The figures of a recovery study, by the analysis that they show."""
 
 from collections.abc import Iterator
 
 from ....store.cubes import Cube
 from ...drawing import Drawing
 from ..settings import Study
-from . import scaling, trajectories
+from . import coverage, dynamics, rates, scaling, selection, sizes, trajectories
+
+_FIGURES = {
+    "scaling": (scaling.draw, trajectories.draw),
+    "identity": (dynamics.identity,),
+    "race": (dynamics.race,),
+    "phases": (dynamics.phases, dynamics.against_flow),
+    "quadratic": (sizes.quadratic,),
+    "rank": (sizes.rank,),
+    "escape": (sizes.escape,),
+    "tuned_rate": (rates.draw,),
+    "coverage": (coverage.draw,),
+    "selection": (selection.draw,),
+    "starts": (selection.starts,),
+}
 
 
 def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
-    yield from scaling.draw(study, cube)
-    yield from trajectories.draw(study, cube)
+    for name in study.analyses:
+        if name == "scaling" or name in cube:
+            for figures in _FIGURES.get(name, ()):
+                yield from figures(study, cube)

@@ -26,7 +26,7 @@ MARKERS: dict[str, dict[str, Any]] = {
 
 def facets(study: Study, runs: xr.Dataset, *kept: str) -> tuple[Figure, Iterator[tuple[Axes, dict[str, Any]]]]:
     """A panel for each combination in use of the dimensions that are not kept, up to MAX_PANELS."""
-    asked = (runs.run_hash != "").broadcast_like(runs.status)
+    asked = runs.status != "unused"
     selections = [selection for selection in slices(asked, "seed", *kept) if asked.sel(selection).any()]
     figure, axes = panels(study.plot, min(len(selections), MAX_PANELS), columns=2 if len(selections) in (2, 4) else 3)
     if len(selections) > MAX_PANELS:
@@ -52,15 +52,38 @@ def estimates(axes: Axes, x: Any, group: xr.Dataset, name: str, procedure: str =
             axes.plot(x[censored], np.full(censored.sum(), 0.98), "^", markersize=5, **edge)
 
 
+def by_procedure(axes: Axes, x: Any, group: xr.Dataset, name: str, *, dodge: float = 1, **style: Any) -> None:
+    """`estimates` for each procedure. `dodge` moves untied to the right by that factor."""
+    for procedure in group.procedure.values:
+        place = np.asarray(x) * (dodge if procedure == "untied" else 1)
+        estimates(axes, place, group.sel(procedure=procedure), name, procedure, label=procedure, **style)
+
+
+def band(axes: Axes, x: Any, group: xr.Dataset, name: str, procedure: str) -> None:
+    """A line with its interval shaded, where both are finite."""
+    value, low, high = (group[name + end].where(np.isfinite) for end in ("", "_low", "_high"))
+    axes.plot(x, value, color=COLOURS[procedure], label=procedure)
+    axes.fill_between(x, low, high, color=COLOURS[procedure], alpha=0.18, linewidth=0)
+
+
+def used_values(fit: xr.Dataset, name: str) -> np.ndarray:
+    return fit[name].where(fit.seeds > 0).values
+
+
+def log_scale_y(axes: Axes) -> None:
+    if not 0 < axes.dataLim.minposy < np.inf:  # Every value is censored, zero or missing.
+        axes.set_ylim(1, 10)
+    axes.set_yscale("log")
+
+
 def log_axes(axes: Axes, ticks: Any, xlabel: str, ylabel: str, *, log_y: bool = True) -> None:
     """A logarithmic x axis, labelled at the sizes that were run if they are few."""
     ticks = np.unique(ticks)
     ticks = ticks[np.isfinite(ticks)]
-    axes.set(xlabel=xlabel, ylabel=ylabel, xscale="log", xlim=(ticks[0] / 1.2, ticks[-1] * 1.2))
+    axes.set_xlim(ticks[0] / 1.2, ticks[-1] * 1.2)
+    axes.set(xlabel=xlabel, ylabel=ylabel, xscale="log")
     if log_y:
-        if not axes.dataLim.ymax > 0:
-            axes.set_ylim(1, 10)
-        axes.set_yscale("log")
+        log_scale_y(axes)
     if len(ticks) <= 9 and ticks[-1] < 1e5:
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
@@ -71,8 +94,8 @@ def legend(axes: Axes, **options: Any) -> None:
         axes.legend(**options)
 
 
-def provenance(study: Study, runs: xr.Dataset) -> str:
+def provenance(study: Study, runs: xr.Dataset, *, intervals: bool = True) -> str:
     """The sentence that ends a caption."""
     counts = {status: int((runs.status == status).sum()) for status in ("censored", "diverged", "failed", "pending")}
     outcomes = ", ".join(f"{count} {status}" for status, count in counts.items() if count) or "every run recovered"
-    return f"Intervals: {study.fit.confidence:.0%}. Engine: {method(runs)}; {outcomes}."
+    return f"Intervals: {study.fit.confidence:.0%}. " * intervals + f"Engine: {method(runs)}; {outcomes}."

@@ -23,7 +23,7 @@ def plot_trajectories(axes: Axes, runs: xr.Dataset) -> None:
         lines = axes.plot(samples, own.curve_overlap.values.T, color=COLOURS[procedure], linewidth=0.9)
         axes.plot(samples, own.curve_competitor.values.T, color=COLOURS[procedure], linewidth=0.6, alpha=0.35)
         lines[0].set_label(procedure)
-    ends = runs.samples_used.where(runs.samples_used > 0).fillna(1).values
+    ends = runs.samples_used.fillna(1).clip(min=1).values
     axes.axhline(float(runs.rho), linestyle=":", color=REFERENCE, linewidth=1)
     start = max(np.min(ends, where=ends > 1, initial=ends.max()) / 30, 1)
     axes.set(xlim=(start, 1.5 * ends.max() + 1), xscale="log", xlabel="samples", ylabel="overlap")
@@ -44,4 +44,4 @@ def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
     caption = (
         f"The leading overlap (dark) and its largest competitor (light) at the largest d, for up to {MAX_SEEDS} seeds."
     )
-    yield Drawing("trajectories", figure, f"{caption} {provenance(study, runs).partition('. ')[2]}")
+    yield Drawing("trajectories", figure, f"{caption} {provenance(study, runs, intervals=False)}")

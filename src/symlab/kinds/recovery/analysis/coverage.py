@@ -1,0 +1,65 @@
+"""Corollary 3.5: how many weights, and how many samples, it takes to cover the teacher's orbit.
+
+Under the correlation loss weights do not interact, so the first s weights of a wide student are a student of width s.
+"""
+
+import numpy as np
+import xarray as xr
+
+from ....stats.chances import coupon_collector
+from ....stats.power_laws import power_law
+from ....stats.verdicts import CHANCE, POWER
+from ...findings import Findings
+from .claims import judge
+from .runs import Runs
+
+
+def _cover_times(hits: xr.DataArray) -> xr.DataArray:
+    """When the first s weights had covered every direction. NaN pads the directions of a smaller r."""
+    earliest = hits.copy(data=np.minimum.accumulate(hits.values, axis=hits.get_axis_num("weight")))
+    return earliest.max("direction").rename(weight="s").assign_coords(s=1 + np.arange(hits.sizes["weight"]))
+
+
+def analyse(runs: Runs) -> Findings:
+    cube = runs.cube
+    if "hit_samples" not in cube:
+        return Findings()
+    times = _cover_times(cube.hit_samples)
+    ranks = cube.r.fillna(1).astype(int)
+    formula = xr.apply_ufunc(coupon_collector, ranks, times.sizes["s"], output_core_dims=[["s"]], vectorize=True)
+    one_weight = runs.over_seeds(cube.hit_samples.min("direction").median("weight"))
+    relative = runs.over_seeds(times) / one_weight
+    group = xr.Dataset(
+        {"cover_samples": times, "coupon_collector": formula}
+        | runs.share("chance", times < np.inf, ["seed"])
+        | runs.interval(relative, "relative_time")
+    )
+
+    # The corollary's width at eps = 1, or none if the study is narrower than that.
+    wide = times.s == np.ceil(2 * ranks * np.log(ranks)).clip(min=1)
+
+    def at_width(values: xr.DataArray) -> xr.DataArray:
+        return values.where(wide, 0).sum("s", skipna=False).where(wide.any("s"))
+
+    group.update({f"wide_{name}": at_width(group[name]) for name in ("chance", "chance_low", "chance_high")})
+    group.update(runs.interval(power_law(cube.d, at_width(relative), runs.used, "d")[0], "power_of_d"))
+    claims = judge(
+        runs,
+        group,
+        "wide_chance",
+        source="Corollary 3.5",
+        statement="Chance of coverage at s = 2 r log r, against the coupon collector",
+        rule=CHANCE,
+        prediction=at_width(formula),
+        d=runs.best_sampled_d,
+    )
+    claims += judge(
+        runs,
+        group,
+        "power_of_d",
+        source="Corollary 3.5",
+        statement="Power of d in the time to cover over one weight's time to recover",
+        rule=POWER,
+        prediction=0,
+    )
+    return Findings({"coverage": group}, claims=claims)

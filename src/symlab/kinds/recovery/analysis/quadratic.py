@@ -1,0 +1,47 @@
+"""Subspace recovery for h_2, beside its closed form and the theorem's bound."""
+
+import numpy as np
+import xarray as xr
+
+from ....stats.verdicts import BOUND
+from ...findings import Findings, Table
+from ..slices import named, slices, with_interval
+from .claims import judge
+from .runs import Runs
+
+
+def analyse(runs: Runs) -> Findings:
+    cube, time = runs.cube, runs.medians / runs.samples_per_time
+    # With an orthonormal orbit, the squared projection follows dR/dt = 4 R (1 - R) from r/d.
+    odds = (cube.d / cube.r - 1) * cube.rho / (1 - cube.rho)
+    closed_form = np.log(odds.where(odds > 1)) / 4
+    bound = np.log((cube.d / cube.r).where(cube.d > cube.r))
+    worst = (time / bound).where(runs.used, -np.inf).max("d", skipna=False)
+    group = xr.Dataset(
+        {"predicted_samples": closed_form * runs.samples_per_time}
+        | runs.interval(time / closed_form, "over_prediction")
+        | runs.interval(worst, "over_bound")
+    )
+    cells = (cell for cell in slices(group.over_prediction) if runs.used.sel(cell))
+    rows = [
+        [named(cell), with_interval(group.sel(cell).drop_vars(["over_bound"]), "over_prediction")] for cell in cells
+    ]
+    table = Table(
+        "quadratic", "median samples over log(d/r - 1) / (4 eta), times r if untied", ["setting", "ratio"], rows
+    )
+    statement = "Median samples over the bound log(d/r) / eta, at the worst d"
+    claims = (
+        judge(
+            runs,
+            group,
+            "over_bound",
+            source="Theorem 3.7",
+            statement=statement,
+            rule=BOUND,
+            prediction=1,
+            procedure="tied",
+        )
+        if runs.has("tied")
+        else []
+    )
+    return Findings({"quadratic": group}, [table], claims)

@@ -1,0 +1,32 @@
+"""The powers of d and of r, fitted together."""
+
+import xarray as xr
+
+from ....model.theory import predicted_exponent
+from ....stats.power_laws import joint_power_law
+from ....stats.verdicts import POWER
+from ...findings import Findings, Table
+from ..slices import named, slices, with_interval
+from .claims import judge
+from .runs import Runs
+from .scaling import log_factor
+
+
+def analyse(runs: Runs) -> Findings:
+    cube, group = runs.cube, xr.Dataset()
+    for prefix, medians in (("", runs.medians), ("corrected_", runs.medians / log_factor(cube))):
+        for name, power in joint_power_law(medians, runs.used, ("d", "r")).items():
+            group.update(runs.interval(power, f"{prefix}power_of_{name}"))
+    columns = [f"{prefix}power_of_{name}" for prefix in ("", "corrected_") for name in "dr"]
+    rows = [[named(at), *(with_interval(group.sel(at), name) for name in columns)] for at in slices(group)]
+    header = ["series", "power of d", "power of r", "log-corrected power of d", "log-corrected power of r"]
+
+    claims = []
+    predictions = {"d": xr.apply_ufunc(predicted_exponent, cube.p, vectorize=True), "r": cube.procedure == "untied"}
+    for name, prediction in predictions.items():
+        statement = f"Log-corrected power of {name}, fitted jointly over d and r"
+        estimate = f"corrected_power_of_{name}"
+        claims += judge(
+            runs, group, estimate, source="Theorem 3.2", statement=statement, rule=POWER, prediction=prediction
+        )
+    return Findings({"rank": group}, [Table("joint_exponents", "the powers of d and r", header, rows)], claims)

@@ -1,0 +1,32 @@
+"""The chance of covering the orbit, and the time that it takes, against the width."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ....store.cubes import Cube
+from ...drawing import REFERENCE, Drawing
+from ..settings import Study
+from .marks import band, facets, legend, provenance
+
+
+def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+    for name, label, caption in (
+        ("chance", "chance of coverage", "The share of seeds whose first s weights cover all r directions."),
+        (
+            "relative_time",
+            "time to cover / one weight's time",
+            "The median time to cover, where most seeds are covered.",
+        ),
+    ):
+        figure, panels = facets(study, cube[""], "procedure")
+        for axes, selection in panels:
+            group = cube["coverage"].sel(selection)
+            for procedure in group.procedure.values:
+                band(axes, group.s, group.sel(procedure=procedure), name, procedure)
+            if name == "chance":
+                axes.plot(group.s, group.coupon_collector, ":", color="black", label="coupon collector")
+            axes.axvline(float(group.r * np.log(group.r)), color=REFERENCE, linewidth=0.7, label=r"$r \log r$")
+            axes.set(xlabel="width $s$", ylabel=label, ylim=(0, None), xlim=(0, group.sizes["s"]))
+            legend(axes)
+        yield Drawing(f"coverage_{name}", figure, f"{caption} {provenance(study, cube[''])}")

@@ -1,0 +1,113 @@
+"""The report stage: every study in a results folder, as one page that opens offline."""
+
+import base64
+import csv
+import io
+import json
+import re
+import struct
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import yaml
+
+from ..kinds import parse_study
+from ..stats.verdicts import RULES
+from ..store.files import write_bytes
+from ..store.results import Results
+from ..store.stamps import Stamp
+from . import keys
+from .text import spreadsheet_text
+
+_INTERVAL = re.compile(r"(\S+) \[(\S+), (\S+)\]")
+_LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+}
+
+
+class Chapter(NamedTuple):
+    """One study: its cube's attributes, and its figures' captions and PNG files by name."""
+
+    attrs: dict[str, Any]
+    figures: dict[str, tuple[str, Path]]
+
+
+def as_csv(table: dict[str, Any]) -> str:
+    """An estimate and its interval become three columns."""
+    columns = []
+    for name, *cells in zip(table["header"], *table["rows"], strict=True):
+        if any(map(_INTERVAL.fullmatch, cells)):
+            parts = [found.groups() if (found := _INTERVAL.fullmatch(cell)) else (cell, "", "") for cell in cells]
+            columns += zip((name, f"{name} low", f"{name} high"), *parts, strict=True)
+        else:
+            columns.append((name, *cells))
+    text = io.StringIO()
+    rows = ([spreadsheet_text("" if cell == "-" else cell) for cell in row] for row in zip(*columns, strict=True))
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def as_latex(table: dict[str, Any]) -> str:
+    header, *rows = (
+        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
+        for row in (table["header"], *table["rows"])
+    )
+    columns = "l" * len(table["header"])
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
+    )
+
+
+def _is_single_panel(image: Path) -> bool:
+    """Told by its shape: one panel needs less of the page than a row or a grid of them."""
+    width, height = struct.unpack(">II", image.read_bytes()[16:24])
+    return bool(width < 1.5 * height and width < 1500)
+
+
+def sorted_claims(chapters: list[Chapter]) -> list[dict[str, Any]]:
+    claims = [claim | {"study": chapter.attrs["study"]} for chapter in chapters for claim in chapter.attrs["claims"]]
+    return sorted(claims, key=lambda claim: claim["order"])
+
+
+def render(chapters: list[Chapter], left_out: list[str]) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(
+        csv=as_csv,
+        is_single=_is_single_panel,
+        latex=as_latex,
+        yaml=lambda settings: yaml.safe_dump(settings, default_flow_style=None, sort_keys=False, allow_unicode=True),
+        base64=lambda content: base64.b64encode(
+            content.read_bytes() if isinstance(content, Path) else content.encode()
+        ).decode(),
+    )
+    template = environment.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
+    # Studies follow the order of their first claims; those with none come last.
+    chapters = sorted(chapters, key=lambda chapter: min((c["order"] for c in chapter.attrs["claims"]), default=99))
+    claims = sorted_claims(chapters)
+    tally = Counter(claim["verdict"] for claim in claims)
+    return template.render(chapters=chapters, claims=claims, tally=tally, rules=RULES, left_out=left_out)
+
+
+def _chapter(results: Results, name: str) -> Chapter | None:
+    """None unless the study's cube and figures are those of its latest settings."""
+    fit, plot = (Stamp(results, name, stage) for stage in ("fit", "plot"))
+    if not fit.key or plot.content.get("cube") != fit.key or fit.altered_files() or plot.altered_files():
+        return None
+    attrs = json.loads((results.cube(name) / "zarr.json").read_bytes())["attributes"]
+    if not keys.describes(attrs, parse_study(results.definition(name))) or keys.changed_versions(attrs):
+        return None
+    captions = plot.content["captions"].items()
+    return Chapter(attrs, {figure: (caption, results.figures(name) / f"{figure}.png") for figure, caption in captions})
+
+
+def run(results: Results) -> None:
+    key, found = keys.report_key(results), {name: _chapter(results, name) for name in results.studies()}
+    page = render(list(filter(None, found.values())), [name for name, chapter in found.items() if not chapter])
+    write_bytes(results.report, page.encode())
+    keys.report_stamp(results).write(key, [results.report])

@@ -1,0 +1,31 @@
+"""The rules by which a measurement is held against a claim.
+
+Each rule gives a band around the prediction. A claim is consistent if the whole interval lies in the band, inconsistent
+if none of it does, and inconclusive otherwise, or if there is no interval.
+"""
+
+import math
+from typing import NamedTuple
+
+
+class Rule(NamedTuple):
+    below: float
+    above: float
+    wording: str
+
+    def verdict(self, prediction: float, low: float, high: float) -> str:
+        """
+        >>> [POWER.verdict(3, *interval) for interval in [(2.8, 3.2), (2.9, 3.3), (3.3, 3.6), (math.nan, math.nan)]]
+        ['consistent', 'inconclusive', 'inconsistent', 'inconclusive']
+        """
+        floor, ceiling = prediction - self.below, prediction + self.above
+        if floor <= low and high <= ceiling:
+            return "consistent"
+        return "inconsistent" if high < floor or low > ceiling else "inconclusive"
+
+
+POWER = Rule(0.25, 0.25, "within 0.25 of a power")
+CHANCE = Rule(0.15, 0.15, "within 0.15 of a probability")
+BOUND = Rule(math.inf, 0, "at or below an upper bound")
+IDENTITY = Rule(0, 1e-6, "within 1e-6, the precision of stored curves, for an identity")
+RULES = (POWER, CHANCE, BOUND, IDENTITY)

@@ -1,0 +1,110 @@
+"""The analyses on cubes whose truth is known."""
+
+import math
+
+import numpy as np
+import pytest
+import xarray as xr
+from scipy import stats
+
+from symlab.kinds import parse_study
+from symlab.kinds.recovery.analysis import analyse
+from symlab.kinds.recovery.cube import assemble
+from symlab.pipeline.verification import recompute
+from symlab.stats.chances import coupon_collector, share
+
+
+def findings(law, **settings):
+    """Analyse a cube whose recovery times follow `law`, with 20% of scatter."""
+    study = parse_study({"p": 3, "seeds": 30, "fit": {"resamples": 200}} | settings)
+    cube = assemble(study, lambda _: "pending")[""]
+    noise = np.random.default_rng(0).lognormal(0, 0.2, cube.status.shape)
+    cube["recovery_samples"] = cube.recovery_samples.copy(data=noise) * law(cube)
+    cube["status"] = xr.where(cube.recovery_samples < np.inf, "recovered", "censored")
+    return analyse(study, {"": cube})
+
+
+def verdicts(found):
+    return [claim.verdict for claim in found.claims]
+
+
+def theorem(cube, separation=1):
+    return cube.d**2 / np.sqrt(np.log(cube.r)) * cube.r ** (separation * (cube.procedure == "untied"))
+
+
+POWERS = {"d": [64, 512, 4096], "delta": "1/3", "analyses": "powers"}
+
+
+def test_a_cube_that_contradicts_the_theorem_is_inconsistent():
+    assert verdicts(findings(theorem, **POWERS)) == ["consistent", "consistent"]
+    assert verdicts(findings(lambda cube: theorem(cube) * cube.d**0.5, **POWERS)) == ["inconsistent"] * 2
+    assert verdicts(findings(lambda cube: theorem(cube, 0), **POWERS)) == ["consistent", "inconsistent"]
+    assert verdicts(findings(lambda cube: theorem(cube) * cube.d**0.25, **POWERS)) == ["inconclusive"] * 2
+    assert verdicts(findings(lambda cube: theorem(cube).where(cube.d < 4096, np.inf), **POWERS)) == ["inconclusive"] * 2
+
+
+def test_no_verdict_rests_on_what_an_engine_has_built_in():
+    assert not findings(theorem, **POWERS, engine="flow").claims
+    assert not any("augmented" in claim.statement for claim in findings(theorem, **POWERS).claims)
+    with pytest.raises(ValueError, match="needs `engine: ambient`"):
+        findings(theorem, **POWERS | {"analyses": "identity"})
+
+
+def test_the_joint_fit_tells_d_from_r():
+    group = findings(lambda cube: cube.d**2.4 * cube.r**0.7, d=[64, 256, 1024], r=[2, 8, 32], analyses="rank").groups[
+        "rank"
+    ]
+    np.testing.assert_allclose(group.power_of_d, 2.4, atol=0.04)
+    np.testing.assert_allclose(group.power_of_r, 0.7, atol=0.04)
+
+
+def test_tuning_can_erase_the_separation():
+    def tuned(best_untied_rate):
+        def law(cube):
+            best = xr.where(cube.procedure == "untied", best_untied_rate(cube.r), 1)
+            return (theorem(cube) / cube.rate).where(cube.rate <= best, np.inf)
+
+        return findings(law, d=256, r=[2, 4, 16], rate=[0.5, 1, 2, 4, 16, 64], analyses="tuned_rate", seeds=60)
+
+    assert verdicts(tuned(lambda r: 1)) == ["consistent"]
+    erased = tuned(lambda r: r)
+    assert verdicts(erased) == ["inconsistent"]
+    assert erased.groups["tuned_rate"].best_rate.sel(procedure="untied").values.tolist() == [2, 4, 16]
+    assert verdicts(tuned(lambda r: 64)) == ["inconclusive"]  # The sweep ended before recovery broke down.
+
+
+def test_a_best_rate_is_measured_on_seeds_that_did_not_choose_it():
+    def law(cube):
+        lucky = (cube.rate == 2) & (cube.seed % 2 == 0)
+        return xr.where(lucky, 1, 1000)
+
+    group = findings(law, d=256, r=4, rate=[1, 2, 4], analyses="tuned_rate").groups["tuned_rate"]
+    assert (group.best_rate == 2).all() and (group["median"] > 800).all()
+
+
+def test_the_identity_fails_for_another_path():
+    settings = {"p": 3, "d": 12, "r": 3, "seeds": 2, "engine": "ambient", "analyses": "identity", "max_samples": 50}
+    study = parse_study(settings | {"rho": 0.9})
+    cube = assemble(study, recompute)[""]
+    assert verdicts(analyse(study, {"": cube})) == ["consistent"]
+    swapped = cube.assign_coords(procedure=["tied", "untied", "augmented"])
+    assert verdicts(analyse(study, {"": swapped})) == ["inconsistent"]
+
+
+def test_coverage_by_width_against_a_count_by_hand():
+    settings = {"p": 4, "d": 16, "r": 2, "width": 5, "seeds": 8, "procedure": "untied", "recovery": "every_weight"}
+    study = parse_study(settings | {"engine": "ambient", "compiled": True, "analyses": "coverage"})
+    cube = assemble(study, recompute)
+    group, hits = analyse(study, cube).groups["coverage"].squeeze(), cube[""].hit_samples.squeeze().values
+    for s in range(1, 6):
+        expected = [max(min(run[:s, k]) for k in range(2)) for run in hits]
+        assert group.cover_samples.sel(s=s).values.tolist() == expected
+        assert group.chance.sel(s=s) == np.isfinite(expected).mean()
+
+
+def test_chances_against_scipy_and_the_alternating_sum():
+    interval = stats.binomtest(37, 50).proportion_ci(method="wilson")
+    ours = share("p", xr.DataArray(37), xr.DataArray(50), 0.95)
+    assert (ours["p_low"], ours["p_high"]) == pytest.approx(interval)
+    exact = [sum((-1) ** j * math.comb(8, j) * (8 - j) ** s for j in range(9)) / 8**s for s in range(1, 41)]
+    np.testing.assert_allclose(coupon_collector(8, 40), exact, atol=1e-14)
