@@ -1,4 +1,4 @@
-"""`format-1` is a project as format version 1 stored it. Never write it again: later releases must open it as it is."""
+"""The archive is a project in format version 1. Never write it again: later releases must open it as it is."""
 
 import shutil
 from pathlib import Path
@@ -9,21 +9,24 @@ from lab import Lab
 
 import symlab
 
-STORED = Path(__file__).with_name("format-1")
+STORED = Path(__file__).with_name("format-1.tar.gz")
+TIED = 734
 
 
 @pytest.fixture
 def old(tmp_path):
-    return Lab(shutil.copytree(STORED, tmp_path / "old"))
+    shutil.unpack_archive(STORED, tmp_path, filter="data")
+    return Lab(tmp_path)
 
 
 def test_its_cube_and_shards_open_whole(old):
-    stored = symlab.open_study("stored", STORED)
+    stored = symlab.open_study("stored", old.results)
+    assert stored.attrs["tables"] and symlab.open_study("stored", old.results, group="fit").censored.sum() == 1
+    (old.results / "stored.zarr").unlink()
     collected = symlab.open_study("stored", old.results)
     assert stored.status.values.tolist() == [[["recovered"], ["censored"]]]
     assert stored.recovery_samples.values.ravel().tolist() == [TIED, np.inf]
     assert all(collected[name].variable.equals(stored[name].variable) for name in stored.variables)
-    assert symlab.open_study("stored", STORED, group="fit").censored.sum() == 1
     assert symlab.open_runs(old.results).samples_used.values.tolist() == [TIED, 1000]
 
 

@@ -69,7 +69,7 @@ def test_tuning_can_erase_the_separation():
     assert verdicts(tuned(lambda r: 1)) == ["consistent"]
     erased = tuned(lambda r: r)
     assert verdicts(erased) == ["inconsistent"]
-    assert erased.groups["tuned_rate"].best_rate.sel(procedure="untied").values.tolist() == [2, 4, 16]
+    assert erased.groups["tuned_rate"].best_rate.sel(procedure="untied", d=256).values.tolist() == [2, 4, 16]
     assert verdicts(tuned(lambda r: 64)) == ["inconclusive"]  # The sweep ended before recovery broke down.
 
 

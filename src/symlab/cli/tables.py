@@ -33,7 +33,9 @@ def _matches(values: xr.DataArray, typed: str) -> xr.DataArray:
             raise SymlabError(f"--where {values.name}={typed}: {error}") from None
         found = values.copy(data=np.isclose(values, number, rtol=1e-9, atol=0))
     else:
-        found = values.copy(data=np.char.lower(values.values.astype(str)) == typed.lower())
+        found = values.copy(
+            data=np.vectorize(lambda label: str(label).lower() == typed.lower())(values.values.astype(object))
+        )
     if values.name in values.coords and not found.any():
         labels = ", ".join(map(str, pd.unique(values.values.ravel())[:20]))
         raise SymlabError(f"--where {values.name}={typed}: the study has no such value. It has {labels}.")
