@@ -35,7 +35,7 @@ class PopulationFlow:
 
     def _at(self, samples: float) -> tuple[np.ndarray, np.ndarray]:
         a = self.path(samples / self.samples_per_time)
-        return overlaps_of(self.t * a, self.r)[None], np.linalg.norm(a[self.t > 0])[None]
+        return overlaps_of(self.t * a, self.r)[None], np.array([np.linalg.norm(a[self.t > 0])])
 
     def _slack(self, samples: float, fence: Fence) -> float:
         overlaps, lengths = self._at(samples)

@@ -38,7 +38,7 @@ class Chapter(NamedTuple):
 
 def as_csv(table: dict[str, Any]) -> str:
     """An estimate and its interval become three columns."""
-    columns = []
+    columns: list[tuple[str, ...]] = []
     for name, *cells in zip(table["header"], *table["rows"], strict=True):
         if any(map(_INTERVAL.fullmatch, cells)):
             parts = [found.groups() if (found := _INTERVAL.fullmatch(cell)) else (cell, "", "") for cell in cells]

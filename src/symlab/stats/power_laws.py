@@ -38,9 +38,8 @@ def joint_power_law(y: xr.DataArray, used: xr.DataArray, dims: tuple[str, str]) 
 
     They are NaN unless each takes MIN_POINTS values, and the two do not move together.
     """
-    count = used.sum(dims).where(
-        np.minimum(*(used.any(other).sum(dim) for dim, other in (dims, dims[::-1]))) >= MIN_POINTS
-    )
+    enough = (used.any(dims[1]).sum(dims[0]) >= MIN_POINTS) & (used.any(dims[0]).sum(dims[1]) >= MIN_POINTS)
+    count = used.sum(dims).where(enough)
 
     def mean(values: xr.DataArray) -> xr.DataArray:
         return values.where(used, 0).sum(dims, skipna=False) / count

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -53,7 +53,7 @@ class Run:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Run":
         needs = tuple(cls.from_json(need) for need in data["needs"])
-        return cls(**dict(data, cost=Cost(*data["cost"]), needs=needs))
+        return replace(cls(**data), cost=Cost(*data["cost"]), needs=needs)
 
 
 class Shard(NamedTuple):

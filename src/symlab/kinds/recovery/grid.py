@@ -132,7 +132,8 @@ def run_settings(point: dict[str, Any], rho: list[float]) -> tuple[RunSettings, 
     if point["engine"] != "ambient" and point["procedure"] == "augmented":
         fields["procedure"] = "tied"  # One and the same update, so it is computed once.
     fields["compiled"] = point["compiled"] and point["engine"] == "ambient"
-    settings = RunSettings(**dict(fields, link=link, rho=tuple(rho)))
+    fields.update(link=link, rho=tuple(rho))
+    settings = RunSettings(**fields)
     budget = float(point["max_samples"] or settings.default_budget(point["budget_factor"]))
     _check_engine(settings, budget)
     return settings, min(budget, MAX_EXACT_SAMPLES if settings.exact else 1e99)

@@ -47,7 +47,8 @@ def training_run(settings: RunSettings, budget: float, device: str) -> Run:
 
 def settings_of(identity: dict[str, Any]) -> RunSettings:
     values = {name: value for name, value in identity.items() if name in _DEFAULTS}
-    return RunSettings(**dict(values, link=parse_link(identity["link"]), rho=tuple(identity["rho"])))
+    values.update(link=parse_link(identity["link"]), rho=tuple(identity["rho"]))
+    return RunSettings(**values)
 
 
 def is_current(run: Run) -> bool:

@@ -23,7 +23,7 @@ def against_theory(runs: Runs) -> Findings:
         damped = f", A = {float(damping):g}" if not damping.ndim and damping else ""
         statement = f"Log-corrected power of d in the samples to recover the {notion}{damped}"
         options = {"statement": statement, "rule": POWER, "prediction": fit.theory_exponent, "admits": admits}
-        claims += judge(runs, fit, "corrected_exponent", source=source, **options)  # type: ignore[arg-type]
+        claims += judge(runs, fit, "corrected_exponent", source=source, **options)
     return Findings(claims=claims)
 
 

@@ -21,7 +21,7 @@ def tuned(runs: Runs) -> tuple[xr.Dataset, xr.DataArray]:
     """
     choosing, measuring = (Runs(runs.study, runs.cube.isel(seed=slice(first, None, 2))) for first in (0, 1))
     medians = choosing.cube.recovery_samples.median("seed").fillna(np.inf)
-    best = runs.cube.rate.values[medians.argmin("rate")]  # type: ignore[index]
+    best = runs.cube.rate.values[medians.argmin("rate")]
     best_rate = medians.isel(rate=0, drop=True).copy(data=best)
     rates = runs.cube.rate.where(runs.used)
     # A best rate at the edge of the sweep may not be the best.

@@ -1,6 +1,7 @@
 """Figures of single runs: the race between directions, its two phases, and comparisons path by path."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -21,7 +22,7 @@ def _largest_d(runs: xr.Dataset) -> xr.Dataset:
     return runs.isel(seed=asked.sel(d=runs.d).any([name for name in asked.dims if name not in ("d", "seed")]).values)
 
 
-def _plot_race(axes: Axes, run: xr.Dataset, **style: float) -> None:
+def _plot_race(axes: Axes, run: xr.Dataset, **style: Any) -> None:
     time = run.curve_samples / run.recovery_samples
     for name, colour, label in (("overlap", LEADER, "leader"), ("competitor", COMPETITOR, "largest competitor")):
         lines = axes.plot(time.values.T, run[f"curve_{name}"].values.T, color=colour, **style)
