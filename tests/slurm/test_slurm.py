@@ -11,9 +11,18 @@ from lab import assert_same_numbers
 HERE = Path(__file__).parent
 ISOLATED = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
 
+# Makes the long run outlast the queue's limit of one minute on any machine.
+SLOW = """
+import sys, time
+if "symlab.pipeline.job" in sys.orig_argv:
+    from symlab.engines.training import Training
+    advance = Training.advance
+    Training.advance = lambda self: (advance(self), time.sleep(1.5 * (self.progress > 1e7)))
+"""
+
 
 @pytest.mark.slurm
-def test_a_cancelled_job_carries_on_to_the_same_cube_as_a_local_run(lab):
+def test_a_cancelled_and_timed_out_run_carries_on_to_the_same_cube_as_a_local_run(lab):
     if missing := [
         name for name in ("unshare", "ip", "munged", "slurmctld", "slurmd", "sbatch") if not shutil.which(name)
     ]:
@@ -27,11 +36,13 @@ def test_a_cancelled_job_carries_on_to_the_same_cube_as_a_local_run(lab):
     lab.configure(p=4, grids=grids, jobs={"max_minutes": 1})
     local = lab.copy(lab.folder.with_name("local"))
     command = [*ISOLATED, "bash", HERE / "cluster.sh", sys.executable, HERE / "scenario.py"]
-    done = subprocess.run(command, cwd=lab.folder, capture_output=True, text=True, timeout=900)
+    (lab.folder / "sitecustomize.py").write_text(SLOW)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(lab.folder), *sys.path])}
+    done = subprocess.run(command, cwd=lab.folder, env=environment, capture_output=True, text=True, timeout=900)
     print(done.stdout, done.stderr)
     assert done.returncode == 0
     assert "checkpoint on cancel: True" in done.stdout
-    assert "job: CANCELLED short 1:00" in done.stdout and "job: COMPLETED short 1:00" in done.stdout
+    assert all(f"job: {state} short 1:00" in done.stdout for state in ("CANCELLED", "TIMEOUT", "COMPLETED"))
     assert done.stdout.count("job: ") < 10  # The 19 runs and their 10 problems share submissions.
     local.symlab("run")
     assert_same_numbers(lab.cube(), local.cube())
