@@ -43,6 +43,7 @@ def hashes(project):
         ("p: 4\n    d: [36, 64]", "d: [36, 64]\n    kind: Recovery\n    damping: -0.0\n    p: 4.0"),
         ("studies", "\ufeffstudies"),
         ("\n", "\r\n"),
+        ("p: 4", "p:\N{NO-BREAK SPACE}4\n    description:"),
         ("p: 4", "<<: {p: 4, rate: 7}"),
     ],
 )

@@ -1,5 +1,6 @@
 """Opening stored results from Python."""
 
+import contextlib
 import logging
 from os import PathLike
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from .config.project import study_name
+from .config.project import DEFAULT_CONFIG, study_name
+from .config.reader import read_yaml
 from .config.values import suggestion
 from .errors import SymlabError
 from .kinds import load, parse_study
@@ -28,6 +30,22 @@ def _warn_if_outdated(name: str, cube: Cube) -> Cube:
     if changed := changed_versions(cube[""].attrs):
         log.warning("%s was stored with another version of: %s. `symlab run` updates it.", name, ", ".join(changed))
     return cube
+
+
+def _warn_if_reconfigured(name: str, cube: Cube, config: Path) -> None:
+    try:
+        entry = read_yaml(config)["studies"][name]
+        with contextlib.chdir(config.parent):
+            configured = parse_study(entry)
+    except (SymlabError, KeyError, TypeError):  # Results open without a config, and with a broken one.
+        return
+    stored = parse_study(cube[""].attrs["settings"]).definition("description", "plot")
+    changed = [key for key, value in configured.definition("description", "plot").items() if stored.get(key) != value]
+    if changed:
+        message = (
+            "%s has other settings in %s now (%s). These results are for the earlier ones: `symlab run` updates them."
+        )
+        log.warning(message, name, config, ", ".join(changed))
 
 
 def _copied_cube(results: Results, name: str) -> Cube:
@@ -65,8 +83,10 @@ def open_study(name: str, results: str | PathLike[str] = "results", *, group: st
 
     A study that is unfinished, or whose cube is out of date or damaged, is collected from its shards on the spot, with
     the status `pending` or `failed` where there is no result. Nothing is written, so this is safe during a sweep.
+    It warns if the config.yaml beside the results folder has changed the study since.
     """
     cube = _study_cube(Results(Path(results)), study_name(name), with_analysis=bool(group))
+    _warn_if_reconfigured(name, cube, Path(results).parent / DEFAULT_CONFIG)
     if (group or "") not in cube:
         raise SymlabError(f"{name} has no group '{group}'. {suggestion(str(group), filter(None, cube))}")
     return cube[group or ""]

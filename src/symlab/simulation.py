@@ -18,7 +18,8 @@ from .model.problem import Problem, unit
 def _vectors(name: str, given: Any, d: int) -> np.ndarray:
     """The user's vectors, as the rows of a float64 array."""
     try:
-        rows = np.array(given.detach().cpu().numpy() if hasattr(given, "detach") else given, np.float64, ndmin=2)
+        rows = np.array(given.detach().cpu().numpy() if hasattr(given, "detach") else given, ndmin=2)
+        rows = rows.astype(np.float64, casting="same_kind")
     except (TypeError, ValueError):
         raise SettingsError(f"{name} must be an array of real numbers.") from None
     if rows.ndim != 2 or rows.shape[1] != d or not len(rows):
@@ -32,9 +33,9 @@ def _directions(name: str, given: Any, count: int, d: int) -> np.ndarray:
     rows = _vectors(name, given, d)
     if len(rows) != count:
         raise SettingsError(f"{name} has {len(rows)} vectors. Give {count}.")
-    if not np.linalg.norm(rows, axis=1).all():
+    if not rows.any(axis=1).all():
         raise SettingsError(f"{name} has a zero vector, which has no direction. Give another.")
-    return unit(rows)
+    return unit(np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1]))  # Its square cannot overflow.
 
 
 def simulate(
@@ -56,10 +57,10 @@ def simulate(
     >>> run.status.item(), bool(run.curve_overlap[-1] >= 0.5), run.exact.item()
     ('recovered', True, True)
     """
-    if start is not None and np.ndim(start) == 2:
-        settings.setdefault("width", np.shape(start)[0])
-    if "seeds" in settings:
-        raise SettingsError("simulate trains one run. Give `seed`, not `seeds`.")
+    if several := start is not None and np.iterable(start) and all(map(np.iterable, start)):
+        settings.setdefault("width", len(start))  # type: ignore[arg-type]
+    if "seeds" in settings or np.ndim(seed):
+        raise SettingsError("simulate trains one run. Give one `seed`.")
     study = Study.parse(settings | {"procedure": procedure, "seeds": [seed]})
     if len(study.combinations) > 1:
         raise SettingsError("simulate trains one run. Give each setting one value, or define a study to sweep them.")
@@ -91,7 +92,7 @@ def simulate(
     result = xr.Dataset({name: labelled(name, (), value) for name, value in values.items()}, coordinates)
     if run.engine == "ambient":
         weights = training.dynamics.save()
-        single = run.width == 1 and np.ndim(start) < 2  # type: ignore[arg-type]
+        single = run.width == 1 and not several
         result["weights"] = ("coordinate", weights[0]) if single else (("weight", "coordinate"), weights)
     result = result.assign_coords(rho=list(run.rho))
     return result if isinstance(study.rho, list) else result.isel(rho=0)

@@ -44,6 +44,7 @@ def test_a_dry_run_and_a_cost_limit_change_nothing(finished):
     assert "6 new runs. Predicted" in finished.symlab("run", "--dry-run").stdout
     assert "Nothing was run" in finished.symlab("run", "--max-cpu-hours", "1e-9", status=1).stderr
     assert finished.symlab("status").stdout.split()[-6:] == ["24", "18", "0", "0", "6", "outdated"]
+    assert "other settings in config.yaml now (seeds)" in finished.symlab("query", "tiny").stderr
     assert finished.files("[!.]*/**/*") == before
 
 
@@ -51,8 +52,11 @@ def test_gc_deletes_only_what_is_unused_and_only_when_told(finished):
     finished.configure(seeds=2)
     assert "Nothing is unused" in finished.symlab("gc").stdout  # The stored study still has three seeds.
     before = finished.shards()
+    assert "still defines" in finished.symlab("gc", "--forget", "tiny", "--delete", status=1).stderr
+    finished.write(studies={"other": TINY | {"d": 16}})
     listed = finished.symlab("gc", "--forget", "tiny").stdout
-    assert finished.shards() == before and listed.count("results/runs/") == 18
+    assert finished.shards() == before and listed.count("results/runs/") == 12
+    finished.configure(seeds=2)
     finished.symlab("run")
     finished.symlab("gc", "--delete")
     assert finished.shards() == {path: token for path, token in before.items() if "seed2" not in path.name}

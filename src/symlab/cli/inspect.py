@@ -31,6 +31,8 @@ def status(studies: Studies = None, config: Config = None, folder: ResultsFolder
         counts = [len(part.runs), len(part.runs) - len(part.missing), *(tally[key] for key in states)]
         cube = "current" if "fit" not in part.stages else "outdated" if results.cube(name).exists() else "none"
         rows.append([name, *map(str, counts), cube])
+    if not folder.exists():
+        err.print(f"{folder} does not exist yet.")
     print_table(None, ["study", "runs", "done", *states, "cube"], rows)
     for run in [run for run in plan.runs if state(run) == "failed"][:5]:
         err.print(f"failed: {run.label}: {store.failure(run)}")

@@ -22,7 +22,7 @@ def _print_plan(plan: Plan) -> None:
         rows.append([name, f"{len(part.runs):,}", f"{len(part.missing):,}", duration(seconds), stages])
     print_table(None, ["study", "runs", "new", "CPU time", "then"], rows)
     out.print(
-        f"\n{len(plan.runs):,} new runs. Predicted: {duration(plan.cpu_seconds)} of CPU time, "
+        f"\n{len(plan.runs):,} new runs. Predicted: {duration(plan.cpu_seconds)} of CPU time in training, "
         f"{decimal(int(plan.megabytes * 1e6))} of memory a job, {decimal(int(plan.disk_bytes))} of disk."
     )
 
@@ -50,17 +50,16 @@ def run(
     """Compute what is missing from some studies, then fit and plot them. Options after -- go to Snakemake."""
     project = Project.load(config)
     chosen, results = project.select(studies or []), Results(folder.absolute())
+    for study in chosen.values() if profile is None else ():
+        study.check_machine()
     if dry_run:
         _print_plan(plan := make_plan(results, chosen))
         _check_cost(plan, max_cpu_hours)
         return
 
     options = ["--profile", profile_location(profile)] if profile else []
-    if profile is None:
-        if account or partition:
-            raise SymlabError("--account and --partition need a cluster. Add --profile slurm.")
-        for study in chosen.values():
-            study.check_machine()
+    if profile is None and (account or partition):
+        raise SymlabError("--account and --partition need a cluster. Add --profile slurm.")
     # Quoted, since Snakemake evaluates a resource as Python where it can.
     queue = [f"slurm_{key}={name!r}" for key, name in (("account", account), ("partition", partition)) if name]
     options += [*(["--default-resources", *queue] if queue else []), *(context.obj or [])]

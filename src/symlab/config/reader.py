@@ -55,7 +55,7 @@ def read_yaml(path: Path) -> Any:
     if len(content) > MAX_BYTES:
         raise SettingsError(f"{path} is larger than the limit of {MAX_BYTES // 1024} KB. Split it into several files.")
     try:
-        node = yaml.compose(content, yaml.BaseLoader)
+        node = yaml.compose(content.replace("\N{NO-BREAK SPACE}".encode(), b" "), yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         hint = " Use spaces, not tabs." if "\\t" in str(error.problem) else ""

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .jit import entry, inline
+from .jit import entry, inline, kernel
 from .layout import BLOCK, Chain, Draws, Fence
 from .samples import draw_block, label_block
 from .tied import tied_steps
@@ -53,7 +53,7 @@ def distance_to_fence(fence: Fence, weight: int, overlaps: np.ndarray, length: f
     return slack
 
 
-@inline
+@kernel
 def take_steps(
     chain: Chain, state: np.ndarray, draws: Draws, work: np.ndarray, sample: int, last: int, slack: float
 ) -> tuple:

@@ -13,7 +13,7 @@ import numba
 import platformdirs
 
 # Kernels allocate nothing, so they need no reference counts, whose atomic updates would dominate the short ones.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def _cache_folder() -> Path:
@@ -30,8 +30,8 @@ _CACHE = _cache_folder()
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a helper that melts into its callers."""
-    return numba.njit(function, forceinline=True, **_OPTIONS)
+    """Compile a helper that melts into its callers. Python cannot call it: its wrapper would take long to compile."""
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def kernel(function: Callable[..., Any]) -> Any:

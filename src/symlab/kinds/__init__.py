@@ -59,7 +59,7 @@ class Study(Section):
     """What every kind of study has. `fit` and `plot` are read only by the stages of those names."""
 
     kind: str = setting("recovery", lambda value: choice(*kind_names())(value), "The kind of study.")
-    description: str = setting("", text, "A sentence for the report.")
+    description: str = setting("", lambda value: text(value or ""), "A sentence for the report.")
     fit: FitOptions = setting(FitOptions(), lambda value: value, "Options of the analysis. They never retrain.")
     plot: PlotOptions = setting(PlotOptions(), lambda value: value, "Options of the figures. They only redraw.")
 

@@ -30,7 +30,7 @@ def style(options: PlotOptions) -> Iterator[None]:
         **sns.plotting_context("paper", font_scale=1.15 * options.font_scale),
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "legend.frameon": False,
+        "legend.edgecolor": "0.85",
         "legend.fontsize": 9 * options.font_scale,
         "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
     }

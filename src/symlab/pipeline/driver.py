@@ -101,7 +101,9 @@ class Driver:
         strikes, sweeps = 0, []
         while not plan.empty:
             if plan.runs:
-                err.print(f"{len(plan.runs):,} runs to compute: about {duration(plan.cpu_seconds)} of CPU time.")
+                err.print(
+                    f"{len(plan.runs):,} runs to compute: about {duration(plan.cpu_seconds)} of CPU time in training."
+                )
             before, sweep = self._headway(plan), freeze(self.results, plan, self.jobs, self.cores)
             sweeps.append(sweep)
             if self._execute(sweep, plan):

@@ -19,7 +19,9 @@ def unused(results: Results, configured: dict[str, Study], forgotten: list[str])
     stored = results.studies()
     for name in set(forgotten) - set(stored):
         raise SymlabError(f"There is no study '{name}' in {results.root}. {suggestion(name, stored)}")
-    studies = [study for name, study in configured.items() if name not in forgotten]
+    for name in set(forgotten) & set(configured):
+        raise SymlabError(f"The config still defines '{name}'. Take it out of there before you forget it.")
+    studies = list(configured.values())
     studies += [parse_study(results.definition(name), name) for name in stored if name not in forgotten]
     store = RunStore(results.root)
     used = {
@@ -31,6 +33,7 @@ def unused(results: Results, configured: dict[str, Study], forgotten: list[str])
         raise SymlabError(f"Jobs are still at work in {results.root}. Wait for them, or cancel them.")
     files = [*results.shards("runs", "inputs", "checkpoints"), *results.root.glob("failures/*.json")]
     derived = [path(name) for name in forgotten for path in (results.cube, results.figures, results.derived)]
+    derived += [results.report] if forgotten else []  # It shows them.
     leftovers = [*sweeps, *results.root.rglob("." + "[0-9a-f]" * 32 + TEMPORARY_SUFFIX)]
     return [path for path in files if path not in used] + [path for path in derived + leftovers if path.exists()]
 

@@ -64,7 +64,7 @@ class Results:
 
     def must_exist(self) -> "Results":
         if not any(path.exists() for path in (self.marker, self.root / "runs", self.published)):
-            raise StoreError(f"{self.root} holds no results. Run a study first, or name their folder with --results.")
+            raise StoreError(f"{self.root} holds no results. Check the path, or run a study first.")
         return self
 
     def lock(self) -> BinaryIO:

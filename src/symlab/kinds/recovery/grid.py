@@ -148,6 +148,8 @@ def _check_engine(settings: RunSettings, budget: float) -> None:
             f"d = {d}, r = {r}, width = {width}: the ambient engine's limit on d x width x max(r, 64) is "
             f"{MAX_AMBIENT_VALUES:.0e}. Use engine: reduced."
         )
+    if engine == "flow" and settings.typical_samples < 0.01:
+        raise ValueError(f"rate = {settings.rate:g}: the flow would be over within one sample. Choose a smaller rate.")
     if not settings.exact:
         return
     if r > MAX_DENSE_R:

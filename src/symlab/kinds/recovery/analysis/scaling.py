@@ -68,7 +68,8 @@ def fit_group(runs: Runs) -> xr.Dataset:
         fit["note"].loc[series] = _obstacle(fit.sel(series))
     return fit.assign_attrs(
         method="Medians over seeds, with censored runs as +inf; least squares in logarithms; percentile bootstrap",
-        headline=[name + end for name in ("exponent", "corrected_exponent") for end in ("", "_low", "_high")],
+        headline=[name + end for name in ("exponent", "corrected_exponent") for end in ("", "_low", "_high")]
+        + ["note"],
         resamples=runs.bootstrap.resamples,
         confidence=runs.bootstrap.confidence,
     )
@@ -112,9 +113,11 @@ def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
 def _ratio_table(fit: xr.Dataset) -> Table:
     cells = ((selection, fit.sel(selection)) for selection in slices(fit.ratio))
     rows = [
-        [named(at), f"{float(cell.r):g}", with_interval(cell, "ratio", ".3g")] for at, cell in cells if cell.ratio > 0
+        [named(at), f"{float(cell.r):g}", with_interval(cell, "ratio", ".3g")] for at, cell in cells if cell.seeds.any()
     ]
-    return Table("ratios", "untied over tied, in median samples", ["setting", "r (theory)", "ratio"], rows)
+    few = ((fit.seeds > 0) & (fit.seeds < FEW_SEEDS)).any()
+    note = f"With under {FEW_SEEDS} seeds, an interval is unreliable." if few else ""
+    return Table("ratios", "untied over tied, in median samples", ["setting", "r (theory)", "ratio"], rows, note)
 
 
 def analyse(runs: Runs) -> Findings:

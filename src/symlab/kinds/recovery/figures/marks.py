@@ -52,6 +52,16 @@ def estimates(axes: Axes, x: Any, group: xr.Dataset, name: str, procedure: str =
             axes.plot(x[censored], np.full(censored.sum(), 0.98), "^", markersize=5, **edge)
 
 
+def _mark_gaps(axes: Axes) -> None:
+    """On a logarithmic axis a zero would vanish, and a panel with nothing finite would look broken."""
+    for line in [line for line in axes.lines if line.get_transform() is axes.transData]:
+        x = np.asarray(line.get_xdata())[np.asarray(line.get_ydata()) == 0]
+        if x.size:
+            axes.plot(x, np.full(x.size, 0.02), "v", color=line.get_color(), transform=axes.get_xaxis_transform())
+    if not any(np.isfinite(line.get_ydata()).any() and line.get_marker() in ("o", "s") for line in axes.lines):
+        axes.text(0.5, 0.5, "no finite estimate:\nruns are censored or missing", ha="center", transform=axes.transAxes)
+
+
 def by_procedure(axes: Axes, x: Any, group: xr.Dataset, name: str, *, dodge: float = 1, **style: Any) -> None:
     """`estimates` for each procedure. `dodge` moves untied to the right by that factor."""
     for procedure in group.procedure.values:
@@ -71,6 +81,7 @@ def used_values(fit: xr.Dataset, name: str) -> np.ndarray:
 
 
 def log_scale_y(axes: Axes) -> None:
+    _mark_gaps(axes)
     if not 0 < axes.dataLim.minposy < np.inf:  # Every value is censored, zero or missing.
         axes.set_ylim(1, 10)
     axes.set_yscale("log")
