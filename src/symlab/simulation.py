@@ -78,7 +78,7 @@ def simulate(
             raise SettingsError(f"The {run.engine} engine never forms an input. With `inputs`, use engine='ambient'.")
         run = replace(run, compiled=False)
         samples = _vectors("inputs", inputs, run.d)
-        budget = min(point["max_samples"] or len(samples), len(samples))
+        budget = min(point["max_samples"] or len(samples), len(samples)) // run.batch * run.batch
 
     training = Training(run, dynamics_for(run, problem, device=study.device, inputs=samples), budget)
     while not training.done:

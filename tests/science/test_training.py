@@ -53,7 +53,16 @@ def test_first_passages_are_those_of_a_look_at_every_sample(engine, procedure, p
 
 
 @pytest.mark.parametrize(
-    "change", [{}, {"engine": "flow"}, {"engine": "ambient"}, {"engine": "ambient", "compiled": True, "width": 2}]
+    "change",
+    [
+        {},
+        {"engine": "flow"},
+        {"engine": "ambient"},
+        {"engine": "ambient", "compiled": True, "width": 2},
+        {"leaps": 300},
+        {"batch": 3, "noise": 0.5},
+        {"engine": "ambient", "batch": 3},
+    ],
 )
 @pytest.mark.parametrize("procedure", ["tied", "untied"])
 def test_a_resumed_run_ends_bit_for_bit_as_an_unbroken_one(change, procedure):

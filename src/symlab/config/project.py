@@ -1,5 +1,6 @@
 """The config file as a whole: its studies, and the names that select them."""
 
+import contextlib
 import re
 import unicodedata
 from pathlib import Path
@@ -63,7 +64,8 @@ class Project(Section):
         project = cls.parse(data)
         if not project.studies:
             raise SettingsError(f"{path or DEFAULT_CONFIG} defines no study. Add one under `studies:`.")
-        studies = {name: parse_study(entry, f"studies.{name}") for name, entry in project.studies.items()}
+        with contextlib.chdir((path or DEFAULT_CONFIG).parent):  # Files are named relative to the config.
+            studies = {name: parse_study(entry, f"studies.{name}") for name, entry in project.studies.items()}
         for group, members in project.groups.items():
             if group in studies:
                 raise SettingsError(f"groups.{group}: a study has this name too. Rename one.")

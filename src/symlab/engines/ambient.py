@@ -1,15 +1,21 @@
 """The ambient engine: literal spherical SGD in R^d, with torch, in float64."""
 
+import math
+from collections.abc import Iterator
+from itertools import count, islice
+
 import numpy as np
 import torch
 
 from ..errors import SettingsError
 from ..kernels.ambient import BLOCK
 from ..kernels.layout import Fence
+from ..kernels.variations import choose_shifts, draw_variation
 from ..model.networks import STUDENTS, Teacher
 from ..model.problem import Problem
 from ..model.streams import normals, stream_key
 from .settings import RunSettings
+from .variations import variation_of
 
 
 def usable_device(name: str) -> torch.device:
@@ -30,7 +36,9 @@ class AmbientSGD:
         self.settings, self.inputs, self.device = settings, inputs, usable_device(device)
         self.key = stream_key(settings.d, settings.r, settings.seed, "inputs")
         self.teacher = Teacher(torch.tensor(problem.teacher), settings.r, settings.link).to(self.device)
-        student = STUDENTS[settings.procedure](torch.tensor(problem.starts), settings.r, settings.link)
+        self.variation = variation_of(settings, BLOCK)
+        starts = torch.tensor(problem.starts)
+        student = STUDENTS[settings.procedure](starts, settings.r, settings.link, squared=self.variation.squared)
         self.student = student.to(self.device).requires_grad_(False)
         _, lengths, directions = torch.linalg.svd(self.teacher.orbit, full_matrices=False)
         self.span = directions[lengths > 1e-12]
@@ -59,22 +67,37 @@ class AmbientSGD:
     def restore(self, state: np.ndarray) -> None:
         self.student.weights.copy_(self._tensor(state.reshape(self.student.weights.shape)))
 
-    def advance(self, samples: float, until: float, fence: Fence) -> float:
-        eta, weights = self.settings.eta, self.student.weights
-        while samples < until:
-            block, first = divmod(int(samples), BLOCK)
-            last = min(BLOCK, int(until) - block * BLOCK)
+    def samples_from(self, position: int) -> Iterator[tuple[torch.Tensor, torch.Tensor, torch.Tensor | None]]:
+        """Each input with its label, and the shifts chosen for it."""
+        variation, (start, first) = self.variation, divmod(position, BLOCK)
+        for block in count(start):
             inputs = self._tensor(self._inputs(block))
+            draw_variation(variation, self.key, block)
+            labels = self.teacher(inputs) + variation.noise * self._tensor(
+                variation.errors[: len(inputs)].astype(float)
+            )
+            for sample in range(first if block == start else 0, len(inputs)):
+                shifts = None
+                if variation.shifts:
+                    choose_shifts(variation, sample)
+                    shifts = self._tensor(variation.chosen[: variation.shifts])
+                yield inputs[sample], labels[sample], shifts
+
+    def advance(self, samples: float, until: float, fence: Fence) -> float:
+        student, batch, stream = self.student, self.settings.batch, self.samples_from(int(samples))
+        step_size = student.step_size(self.settings.eta, self.settings.shifts) / batch
+        while samples < until:
             path = []
-            for x, y in zip(inputs[first:last], self.teacher(inputs)[first:last], strict=True):
-                self.student.step(x, y, eta)
-                path.append(weights.clone())
-            # Looking once a block, at every step of it, spares the device a round trip for each sample.
+            for _ in range(min(BLOCK, math.ceil((until - samples) / batch))):
+                gradients = (student.gradient(*sample) for sample in islice(stream, batch))
+                student.descend(sum(gradients, next(gradients)), step_size)
+                path.append(student.weights.clone())
+            # Looking now and then, at every step since, spares the device a round trip for each sample.
             overlaps, lengths = self._measure(torch.stack(path))
             inside = ((fence.lower < overlaps) & (overlaps < fence.upper)).all(-1) & (lengths < fence.length)
             if not inside.all():
                 crossing = int(inside.all(-1).argmin())
-                weights.copy_(path[crossing])
-                return samples + crossing + 1
-            samples += last - first
+                student.weights.copy_(path[crossing])
+                return samples + (crossing + 1) * batch
+            samples += len(path) * batch
         return samples

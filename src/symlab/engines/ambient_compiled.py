@@ -6,10 +6,11 @@ import numpy as np
 
 from ..kernels import ambient as kernels
 from ..kernels.draws import PADDING
-from ..kernels.layout import Fence, padded_to
+from ..kernels.layout import Fence, aligned, padded_to
 from ..model.problem import Problem
 from ..model.streams import stream_key
 from .settings import RunSettings
+from .variations import variation_of
 
 
 class CompiledAmbientSGD:
@@ -24,24 +25,28 @@ class CompiledAmbientSGD:
         self.network = kernels.Network(
             key=stream_key(d, r, settings.seed, "inputs"),
             d=d,
-            step=settings.eta / math.sqrt(r),
+            step=settings.eta / math.sqrt(r) / settings.batch,
             link=link.powers,
             slope=link.slope_powers,
             orbit=padded_to(orbit, r, padded),
             span=padded_to(span, len(span), padded),
         )
         self.weights = padded_to(problem.starts, settings.width, padded)
-        shifts = 1 if settings.procedure == "untied" else r
+        self.variation, copies = variation_of(settings, kernels.BLOCK), settings.batch * settings.shifts_used
         self.scratch = kernels.Scratch(
             inputs=np.zeros(kernels.BLOCK * d + PADDING, np.float32),
-            copies=padded_to(np.zeros((shifts, d)), shifts, padded),
-            gains=np.zeros(shifts),
+            plain=aligned(np.zeros((1, padded))),
+            copies=aligned(np.zeros((copies, padded))),
+            residuals=np.zeros(copies),
+            gains=np.zeros(copies),
             overlaps=np.zeros((settings.width, r)),
             lengths=np.zeros(settings.width),
         )
 
     def advance(self, samples: float, until: float, fence: Fence) -> float:
-        return kernels.advance(self.network, self.weights, self.scratch, fence, int(samples), int(until))
+        return kernels.advance(
+            self.network, self.variation, self.weights, self.scratch, fence, int(samples), int(until)
+        )
 
     def observe(self) -> tuple[np.ndarray, np.ndarray]:
         kernels.observe(self.network, self.weights, self.scratch)

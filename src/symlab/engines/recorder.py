@@ -5,6 +5,7 @@ fence, so each first passage is recorded at its exact sample. Nothing recorded d
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -28,7 +29,8 @@ def _above(value: float, ladder: np.ndarray) -> float:
 
 
 class Recorder:
-    def __init__(self, settings: RunSettings) -> None:
+    def __init__(self, settings: RunSettings, prediction_error: Callable[[], float] | None = None) -> None:
+        self.prediction_error = prediction_error
         self.settings, self.rho = settings, np.array(settings.rho)
         self.escape_level = ESCAPE_FACTOR * overlap_scale(settings.d, settings.r)
         self.curves: list[tuple[float, ...]] = []
@@ -36,10 +38,12 @@ class Recorder:
             "escape_samples": np.array(math.inf),
             # The score and the length at which the curve takes its next point.
             "next_score": np.array(-math.inf),
-            "next_length": np.array(-math.inf if settings.recovery == "subspace" else math.inf),
+            "next_length": np.array(-math.inf if settings.recovery in ("subspace", "both") else math.inf),
             **{f"{name}_samples": np.full(len(self.rho), math.inf) for name in ("recovery", "directional", "subspace")},
             **{name: np.full(len(self.rho), math.nan) for name in _AT_RECOVERY},
         }
+        if prediction_error:
+            self.values["error_at_recovery"] = np.full(len(self.rho), math.nan)
         if settings.recovery == "every_weight":
             self.values["hit_samples"] = np.full((len(self.rho), settings.width, settings.r), math.inf)
 
@@ -87,12 +91,15 @@ class Recorder:
         reached = {"directional": leader >= self.rho, "subspace": length >= np.sqrt(self.rho)}
         for notion, passed in reached.items():
             first(f"{notion}_samples", passed)
+        reached["both"] = np.maximum(values["directional_samples"], values["subspace_samples"]) < math.inf
         if "hit_samples" in values:
             first("hit_samples", scores >= self.rho[:, None, None])
             reached["every_weight"] = np.isfinite(values["hit_samples"]).any(-1).all(-1)
         recovered = first("recovery_samples", reached[self.settings.recovery])
         for name, value in zip(_AT_RECOVERY, (direction, competitor), strict=True):
             values[name][recovered] = value
+        if self.prediction_error and recovered.any():
+            values["error_at_recovery"][recovered] = self.prediction_error()
 
         climbed = False
         for name, value, ladder in (("next_score", leader, _LEVELS), ("next_length", length, np.sqrt(_LEVELS))):

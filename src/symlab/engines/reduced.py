@@ -12,11 +12,13 @@ from ..model.streams import stream_key
 from .settings import RunSettings
 
 
-def _constants(settings: RunSettings, geometry: Geometry) -> Chain:
+def constants(settings: RunSettings, geometry: Geometry, *, dense: bool = True) -> Chain:
+    """Without `dense`, the tables of cosines and sines are left empty."""
     r, half, untied = settings.r, settings.r // 2 + 1, settings.procedure == "untied"
     padded = -(-half // 16) * 16
     j = np.arange(half)
-    angles = 2 * np.pi * (np.outer(j, j) % r) / r
+    rows = j if dense else j[:0]
+    angles = 2 * np.pi * (np.outer(rows, j) % r) / r
     paired = (2 * j % r != 0).astype(float)
     return Chain(
         untied=untied,
@@ -28,8 +30,8 @@ def _constants(settings: RunSettings, geometry: Geometry) -> Chain:
         imaginary=half - 1 if untied else padded,
         step=settings.eta / math.sqrt(r),
         slope=settings.link.slope_powers,
-        cosines=padded_to(np.cos(angles), half + 1, padded),
-        sines=padded_to(np.sin(angles) * np.outer(paired, paired), half + 1, padded),
+        cosines=padded_to(np.cos(angles), len(rows) + 1, padded),
+        sines=padded_to(np.sin(angles) * np.outer(paired[rows], paired), len(rows) + 1, padded),
         teacher=padded_to(geometry.t, padded),
         kept=padded_to(np.ones(r if untied else half), 2 * padded),
         paired=padded_to(paired, padded),
@@ -39,8 +41,8 @@ def _constants(settings: RunSettings, geometry: Geometry) -> Chain:
 
 def empty_draws(settings: RunSettings, chain: Chain, dtype: type = np.float32) -> Draws:
     r, half = chain.r, chain.half
-    lengths = chain.teacher[:half, None]
-    synthesis = np.vstack([lengths * chain.cosines[:half], (lengths * chain.sines[:half])[1 : r - half + 1]])
+    lengths = chain.teacher[: len(chain.cosines) - 1, None]
+    synthesis = np.vstack([lengths * chain.cosines[:-1], (lengths * chain.sines[:-1])[1 : r - half + 1]])
     blanks = [np.zeros(BLOCK * row + PADDING) for row in (2 * r, half, 2, 1)]
     tables = [settings.link.powers / math.sqrt(r), synthesis, chain.share]
     return Draws(*(aligned(values, dtype) for values in blanks + tables))
@@ -57,7 +59,7 @@ class ReducedChain:
     """Exact, for one weight. It follows the tied chain for `augmented`, whose update is the same."""
 
     def __init__(self, settings: RunSettings, geometry: Geometry) -> None:
-        self.chain = _constants(settings, geometry)
+        self.chain = constants(settings, geometry)
         self.draws = empty_draws(settings, self.chain)
         self.state = _start(self.chain, geometry.a[0], geometry.b[0])
         self.work = aligned(np.zeros(4 * self.chain.padded))

@@ -8,6 +8,8 @@ from ..model.theory import reference_rate, typical_time
 
 PROCEDURES = ("tied", "augmented", "untied")
 
+MAX_TUNED_R = 512
+
 ENGINE_VERSIONS = {"ambient": 1, "flow": 1, "reduced": 1}
 """Part of each run's identity. Raise an engine's whenever its numbers, or what is recorded of them, change."""
 
@@ -28,11 +30,28 @@ class RunSettings:
     rho: tuple[float, ...] = (0.5,)
     recovery: str = "directional"
     compiled: bool = False
+    leaps: int = 0
+    shifts: int = 0  # 0 for all of them
+    loss: str = "correlation"
+    noise: float = 0.0
+    batch: int = 1
+    prediction_error: bool = False
 
     @property
     def exact(self) -> bool:
         """Whether the run has exactly the law of SGD."""
-        return self.engine != "flow"
+        return self.engine != "flow" and not self.leaps
+
+    @property
+    def plain(self) -> bool:
+        """Whether the reduced engine's tuned kernels can train it."""
+        varied = self.leaps or self.shifts or self.noise or self.prediction_error
+        return not varied and (self.loss, self.batch) == ("correlation", 1) and self.r <= MAX_TUNED_R
+
+    @property
+    def shifts_used(self) -> int:
+        """How many shifted copies of each input a weight learns from."""
+        return 1 if self.procedure == "untied" else self.shifts or self.r
 
     @property
     def eta(self) -> float:
@@ -41,7 +60,7 @@ class RunSettings:
     @property
     def samples_per_time(self) -> float:
         """The samples that one unit of the population flow's time stands for."""
-        return (self.r if self.procedure == "untied" else 1) / self.eta
+        return self.batch * (self.r / self.shifts_used) / self.eta
 
     @property
     def typical_samples(self) -> float:
@@ -55,7 +74,7 @@ class RunSettings:
     @property
     def seconds_per_sample(self) -> float:
         """Rough: fitted to the benchmark on one machine, and used only to order, group and size jobs."""
-        shifts = 1 if self.procedure == "untied" else self.r
+        shifts = self.shifts_used
         if self.engine == "flow":
             return 0.1 / self.typical_samples
         if self.compiled:
@@ -64,6 +83,10 @@ class RunSettings:
             )
         if self.engine == "ambient":
             return 6e-5 + 1e-9 * self.d * (self.r + 2 * shifts * (1 + self.width))
+        if not self.plain:
+            transforms = (1 if self.procedure == "untied" else 3) + 2 * bool(self.leaps)
+            step = 1e-9 * (100 + transforms * (60 + min(6 * self.r + self.r**2 / 25, 25 * self.r)))
+            return step * min(self.leaps / self.typical_samples or 1, 1)
         if self.procedure == "untied":
             return 1e-9 * (28 + 0.45 * self.r + self.r**2 / 55)
         return 1e-9 * (55 + 3 * self.r + self.r**2 / 10)
@@ -79,4 +102,4 @@ class RunSettings:
             return 300 + 8e-5 * self.d
         if self.engine == "ambient":
             return 450 + 8e-6 * self.d * (self.r * (8 + self.width) + 200 * self.width)
-        return 300 + 8e-6 * (10 * self.d + 2 * self.r**2)
+        return 300 + 8e-6 * (10 * self.d + 2 * min(self.r, MAX_TUNED_R) ** 2 + 400 * self.r)

@@ -17,7 +17,7 @@ class Dynamics(Protocol):
     """An engine at work. Its path must not depend on where it pauses."""
 
     def advance(self, samples: float, until: float, fence: Fence) -> float:
-        """Train from `samples` to `until`, or to the first sample that reaches the fence. Return the count."""
+        """Train from `samples` until a step ends at or past `until`, or reaches the fence. Return the count."""
 
     def observe(self) -> tuple[np.ndarray, np.ndarray]:
         """The overlaps (s, r), and each weight's length in the teacher's span (s,): NaN if it has broken down."""
@@ -43,6 +43,10 @@ def dynamics_for(
         from .ambient import AmbientSGD
 
         return AmbientSGD(settings, problem, device=device, inputs=inputs)
+    if not settings.plain:
+        from .reduced_general import GeneralChain
+
+        return GeneralChain(settings, problem.geometry())
     from .reduced import ReducedChain
 
     return ReducedChain(settings, problem.geometry())
@@ -50,7 +54,8 @@ def dynamics_for(
 
 class Training:
     def __init__(self, settings: RunSettings, dynamics: Dynamics, budget: float, saved: Arrays | None = None) -> None:
-        self.dynamics, self.budget, self.recorder = dynamics, budget, Recorder(settings)
+        self.dynamics, self.budget = dynamics, budget
+        self.recorder = Recorder(settings, dynamics.prediction_error if settings.prediction_error else None)  # type: ignore[attr-defined]
         self.slice = math.ceil(SLICE_SECONDS / settings.seconds_per_sample)
         self.progress, self.diverged = 0.0, False
         self.recorder.record(0.0, *dynamics.observe())
@@ -70,7 +75,7 @@ class Training:
 
     def advance(self) -> None:
         """Train for a fraction of a second."""
-        until = min(self.recorder.next_point, self.budget, self.progress + self.slice)
+        until = min(self.recorder.next_point, self.budget, self.progress + max(self.slice, 1e-9 * self.progress))
         self.progress = float(self.dynamics.advance(self.progress, until, self.recorder.fence()))
         overlaps, lengths = self.dynamics.observe()
         self.diverged = not (np.isfinite(overlaps).all() and np.isfinite(lengths).all())

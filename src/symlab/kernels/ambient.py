@@ -10,6 +10,7 @@ from .draws import fill_normals, horner
 from .jit import entry, inline, kernel
 from .layout import Fence
 from .simd import fma, full_like, load8, store, total
+from .variations import Variation, choose_shifts, draw_variation
 
 BLOCK = 64
 """Inputs drawn at once."""
@@ -18,7 +19,7 @@ BLOCK = 64
 class Network(NamedTuple):
     key: int
     d: int
-    step: float  # eta / sqrt(r)
+    step: float  # eta / (sqrt(r) batch)
     link: np.ndarray
     slope: np.ndarray
     orbit: np.ndarray  # (r, padded): S^k w*
@@ -27,8 +28,10 @@ class Network(NamedTuple):
 
 class Scratch(NamedTuple):
     inputs: np.ndarray  # one block, in float32
-    copies: np.ndarray  # (shifts, padded): the shifted copies of one input that the student sees
-    gains: np.ndarray  # (shifts,)
+    plain: np.ndarray  # (1, padded): one input
+    copies: np.ndarray  # (batch x shifts, padded): the shifted inputs that one step learns from
+    residuals: np.ndarray  # (batch x shifts,)
+    gains: np.ndarray  # (batch x shifts,)
     overlaps: np.ndarray  # (s, r)
     lengths: np.ndarray  # (s,)
 
@@ -61,26 +64,49 @@ def _slack(network: Network, weights: np.ndarray, scratch: Scratch, fence: Fence
     return slack
 
 
-@kernel
-def _step(network: Network, weights: np.ndarray, scratch: Scratch, sample: int) -> float:
-    """Train on one input of the block. Return a bound on how far any weight moved."""
-    d, r, copies, padded = network.d, len(network.orbit), scratch.copies, weights.shape[1]
-    for k in range(len(copies)):
-        shift = k * (d // r)
-        for place in range(d - shift):
-            copies[k, shift + place] = scratch.inputs[sample * d + place]
-        for place in range(shift):
-            copies[k, place] = scratch.inputs[(sample + 1) * d - shift + place]
-    label = 0.0
-    for k in range(r):
-        label += horner(network.link, _dot(network.orbit, k, copies, 0)) / math.sqrt(r)
+@inline
+def _copy_shifted(inputs: np.ndarray, sample: int, d: int, shift: int, out: np.ndarray, row: int) -> None:
+    for place in range(d - shift):
+        out[row, shift + place] = inputs[sample * d + place]
+    for place in range(shift):
+        out[row, place] = inputs[(sample + 1) * d - shift + place]
 
+
+@kernel
+def _take_in(
+    network: Network, variation: Variation, weights: np.ndarray, scratch: Scratch, sample: int, slot: int
+) -> None:
+    """Put one input of the block, shifted, into its slot of the batch, with each copy's residual."""
+    d, r, shifts = network.d, len(network.orbit), len(scratch.copies) // variation.batch
+    _copy_shifted(scratch.inputs, sample, d, 0, scratch.plain, 0)
+    label = variation.noise * variation.errors[sample]
+    for k in range(r):
+        label += horner(network.link, _dot(network.orbit, k, scratch.plain, 0)) / math.sqrt(r)
+    if variation.shifts:
+        choose_shifts(variation, sample)
+    outputs = 0.0
+    for row in range(slot * shifts, (slot + 1) * shifts):
+        _copy_shifted(scratch.inputs, sample, d, variation.chosen[row % shifts] * (d // r), scratch.copies, row)
+        output = 0.0
+        for j in range(len(weights) * variation.squared):
+            output += horner(network.link, _dot(weights, j, scratch.copies, row)) / math.sqrt(len(weights))
+        scratch.residuals[row] = label - output
+        outputs += output
+    if variation.squared and variation.tied:
+        for row in range(slot * shifts, (slot + 1) * shifts):
+            scratch.residuals[row] = label - outputs / math.sqrt(r)
+
+
+@kernel
+def _step(network: Network, weights: np.ndarray, scratch: Scratch) -> float:
+    """Train on the batch that has been taken in. Return a bound on how far any weight moved."""
+    copies, padded = scratch.copies, weights.shape[1]
     stretch = 0.0
     for j in range(len(weights)):
         keep = 1.0
         for k in range(len(copies)):
             u = _dot(weights, j, copies, k)
-            scratch.gains[k] = network.step * label * horner(network.slope, u)
+            scratch.gains[k] = network.step * scratch.residuals[k] * horner(network.slope, u)
             keep -= scratch.gains[k] * u
         squares = full_like(load8(weights, 0), 0)
         for place in range(0, padded, 8):
@@ -99,16 +125,27 @@ def _step(network: Network, weights: np.ndarray, scratch: Scratch, sample: int) 
 
 
 @entry
-def advance(network: Network, weights: np.ndarray, scratch: Scratch, fence: Fence, samples: int, until: int) -> int:
-    """Train from `samples` to `until`, or to the first sample that reaches the fence. Return the count."""
+def advance(
+    network: Network,
+    variation: Variation,
+    weights: np.ndarray,
+    scratch: Scratch,
+    fence: Fence,
+    samples: int,
+    until: int,
+) -> int:
+    """Train until a step ends at or past `until`, or reaches the fence. Return the sample count."""
     slack, drawn = _slack(network, weights, scratch, fence), -1
     while samples < until and slack > 0:
-        block, sample = divmod(samples, BLOCK)
-        if block != drawn:
-            fill_normals(network.key, block, 0, scratch.inputs, BLOCK * network.d)
-            drawn = block
-        slack -= _step(network, weights, scratch, sample)
-        samples += 1
+        for slot in range(variation.batch):
+            block, sample = divmod(samples, BLOCK)
+            if block != drawn:
+                fill_normals(network.key, block, 0, scratch.inputs, BLOCK * network.d)
+                draw_variation(variation, network.key, block)
+                drawn = block
+            _take_in(network, variation, weights, scratch, sample, slot)
+            samples += 1
+        slack -= _step(network, weights, scratch)
         if not slack > 0:
             slack = _slack(network, weights, scratch, fence)
     return samples

@@ -77,6 +77,14 @@ def _next_uniforms(generator: Any) -> Any:
     return generator, fma(convert(view(bits, np.uint32), np.float32), 2.0**-32, 2.0**-33)
 
 
+@entry
+def fill_uniforms(key: int, position: int, branch: int, out: np.ndarray, count: int) -> None:
+    generator = generator_at(key, position, branch)
+    for index in range(0, count, 16):
+        generator, uniforms = _next_uniforms(generator)
+        store(out, index, uniforms)
+
+
 @inline
 def _accepted(t: float, uniform: float, shape: float) -> bool:
     if uniform * min(1 + t, 1) > 0.75 * shape * t**4:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .draws import horner
+from .fourier import dense_sums
 from .jit import inline, kernel
 from .layout import Chain, Draws
 from .simd import convert, fma, full_like, item, load8, sqrt, store, total
@@ -19,19 +20,6 @@ def _spectrum(chain: Chain, normals: np.ndarray, start: int, j: int) -> Any:
     """Eight frequencies of a packed spectrum: their real and imaginary parts."""
     real = convert(load8(normals, start + j), np.float64) * load8(chain.kept, j)
     return real, convert(load8(normals, start + chain.half - 1 + j), np.float64) * load8(chain.paired, j)
-
-
-@inline
-def _transform(chain: Chain, work: np.ndarray, start: int, k: int) -> Any:
-    """Eight cosine sums of one row of `work`, and eight sine sums of the next row."""
-    padded = chain.padded
-    even0 = even1 = odd0 = odd1 = full_like(load8(work, 0), 0)
-    for j in range(0, chain.half, 2):
-        even0 = fma(load8(chain.cosines, j * padded + k), item(work, start + j), even0)
-        odd0 = fma(load8(chain.sines, j * padded + k), item(work, start + padded + j), odd0)
-        even1 = fma(load8(chain.cosines, (j + 1) * padded + k), item(work, start + j + 1), even1)
-        odd1 = fma(load8(chain.sines, (j + 1) * padded + k), item(work, start + padded + j + 1), odd1)
-    return even0 + even1, odd0 + odd1
 
 
 @kernel
@@ -53,7 +41,7 @@ def tied_steps(
 
         gain, radial = chain.step * item(draws.labels, sample), zero
         for k in range(0, half, 8):  # u and eta c, at the shifts k and -k
-            even, odd = _transform(chain, work, 0, k)
+            even, odd = dense_sums(chain, work, 0, k)
             u_plus, u_minus = (even - odd) * scale, (even + odd) * scale
             weight = load8(chain.share, k) * gain
             c_plus, c_minus = horner(chain.slope, u_plus) * weight, horner(chain.slope, u_minus) * weight
@@ -63,7 +51,7 @@ def tied_steps(
 
         keep, squares = (1 - total(radial)) * scale, zero
         for j in range(0, half, 8):  # eta kappa, and the step
-            kappa_re, kappa_im = _transform(chain, work, 2 * padded, j)
+            kappa_re, kappa_im = dense_sums(chain, work, 2 * padded, j)
             alpha_re, alpha_im = _spectrum(chain, draws.normals, row, j)
             beta_re, beta_im = _spectrum(chain, draws.normals, row + r, j)
             rest = convert(load8(draws.rests, sample * half + j), np.float64)

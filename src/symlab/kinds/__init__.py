@@ -9,6 +9,8 @@ figures    `draw(study, cube) -> Iterator[Drawing]`
 
 import importlib
 import pkgutil
+import tokenize
+from pathlib import Path
 from typing import Any, Protocol
 
 from ..config.sections import Section, setting
@@ -45,6 +47,24 @@ class FitOptions(Section):
     confidence: float = setting(0.95, number(0, 1, strict=True), "The level of every interval.")
 
 
+def _scripts(value: Any) -> dict[str, str]:
+    """Each script's source by its name. The source is a setting, so an edit redraws, and a queued job has its own copy."""
+    if isinstance(value, dict):
+        return value
+    sources = {}
+    for name in listed(text)(value):
+        try:
+            with tokenize.open(name) as file:
+                source = file.read()
+            compile(source, name, "exec")
+        except (OSError, SyntaxError, ValueError) as error:
+            raise BadValueError(name, f"{error}. Name a Python file, relative to the config file.") from None
+        if Path(name).stem in sources:
+            raise BadValueError(name, "two scripts have this name, and so would their figures. Rename one.")
+        sources[Path(name).stem] = source
+    return sources
+
+
 class PlotOptions(Section):
     formats: list[str] = setting(
         ["pdf", "png"], listed(choice("png", "pdf", "svg")), "File formats. PNG is always made."
@@ -53,6 +73,7 @@ class PlotOptions(Section):
     width: float = setting(5.5, number(2, 20), "The width of one panel, in inches.")
     font_scale: float = setting(1.0, number(0.3, 4), "The size of all text, relative to the default.")
     title: str | None = setting(None, text, "A title above each figure.")
+    scripts: dict[str, str] = setting({}, _scripts, "Python files that draw [figures of your own](guide.md).")
 
 
 class Study(Section):

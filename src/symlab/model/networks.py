@@ -52,30 +52,41 @@ class Teacher(nn.Module):
 
 
 class Student(nn.Module):
-    """A network with s unit weights, the rows of `weights`, trained by spherical SGD on the correlation loss."""
+    """A network with s unit weights, the rows of `weights`, trained by spherical SGD.
 
-    def __init__(self, weights: Tensor, r: int, link: Link) -> None:
+    Its loss is -y f(x), or with `squared`, (y - f(x))^2 / 2. Only the augmented student looks at `shifts`.
+    """
+
+    def __init__(self, weights: Tensor, r: int, link: Link, *, squared: bool = False) -> None:
         super().__init__()
-        self.s, self.r, self.link = len(weights), r, link
+        self.s, self.r, self.link, self.squared = len(weights), r, link, squared
         self.group = CyclicGroup(weights.shape[1], r)
         self.weights = nn.Parameter(weights.clone())
 
-    def loss(self, x: Tensor, y: Tensor) -> Tensor:
-        return -y * self(x)
+    def loss(self, x: Tensor, y: Tensor, shifts: Tensor | None = None) -> Tensor:
+        return (y - self(x)) ** 2 / 2 if self.squared else -y * self(x)
 
-    def gradient(self, x: Tensor, y: Tensor) -> Tensor:
+    def _residual(self, x: Tensor, y: Tensor) -> Tensor:
+        """Minus the loss's derivative in f."""
+        return y - self(x) if self.squared else y
+
+    def gradient(self, x: Tensor, y: Tensor, shifts: Tensor | None = None) -> Tensor:
         """The gradient of `loss` in the weights, for one sample."""
         raise NotImplementedError
 
-    def step_size(self, eta: float) -> float:
+    def step_size(self, eta: float, shifts: int | None = None) -> float:
         raise NotImplementedError
 
     @torch.no_grad()
-    def step(self, x: Tensor, y: Tensor, eta: float) -> None:
+    def descend(self, gradient: Tensor, step_size: float) -> None:
         """Move each weight against its tangent gradient, and scale it back to unit length."""
-        w, gradient = self.weights, self.gradient(x, y)
-        w.sub_(gradient - (gradient * w).sum(-1, keepdim=True) * w, alpha=self.step_size(eta))
+        w = self.weights
+        w.sub_(gradient - (gradient * w).sum(-1, keepdim=True) * w, alpha=step_size)
         w.div_(torch.linalg.vector_norm(w, dim=-1, keepdim=True))
+
+    def step(self, x: Tensor, y: Tensor, eta: float) -> None:
+        """Train on one sample."""
+        self.descend(self.gradient(x, y), self.step_size(eta))
 
 
 class TiedStudent(Student):
@@ -85,11 +96,11 @@ class TiedStudent(Student):
         filters = self.group.orbit(self.weights).flatten(0, 1)
         return self.link(x @ filters.T).sum(-1) / math.sqrt(self.r * self.s)
 
-    def gradient(self, x: Tensor, y: Tensor) -> Tensor:
+    def gradient(self, x: Tensor, y: Tensor, shifts: Tensor | None = None) -> Tensor:
         slopes = self.link.slope(self.group.orbit(self.weights) @ x)
-        return slopes * (-y / math.sqrt(self.r * self.s)) @ self.group.inverse_orbit(x)
+        return slopes * (-self._residual(x, y) / math.sqrt(self.r * self.s)) @ self.group.inverse_orbit(x)
 
-    def step_size(self, eta: float) -> float:
+    def step_size(self, eta: float, shifts: int | None = None) -> float:
         return math.sqrt(self.s) * eta
 
 
@@ -99,25 +110,30 @@ class UntiedStudent(Student):
     def forward(self, x: Tensor) -> Tensor:
         return self.link(x @ self.weights.T).sum(-1) / math.sqrt(self.s)
 
-    def gradient(self, x: Tensor, y: Tensor) -> Tensor:
-        return torch.outer(self.link.slope(self.weights @ x) * (-y / math.sqrt(self.s)), x)
+    def gradient(self, x: Tensor, y: Tensor, shifts: Tensor | None = None) -> Tensor:
+        return torch.outer(self.link.slope(self.weights @ x) * (-self._residual(x, y) / math.sqrt(self.s)), x)
 
-    def step_size(self, eta: float) -> float:
+    def step_size(self, eta: float, shifts: int | None = None) -> float:
         return math.sqrt(self.s / self.r) * eta
 
 
 class AugmentedStudent(UntiedStudent):
-    """The untied network, with its loss averaged over the r shifted copies of each input."""
+    """The untied network, with its loss averaged over the copies S^k x: all r of them, or those with k in `shifts`."""
 
-    def loss(self, x: Tensor, y: Tensor) -> Tensor:
-        return (-y * self(self.group.orbit(x))).mean(-1)
+    def _copies(self, x: Tensor, shifts: Tensor | None) -> Tensor:
+        return self.group.orbit(x) if shifts is None else x[self.group.forwards[shifts]]
 
-    def gradient(self, x: Tensor, y: Tensor) -> Tensor:
-        copies = self.group.orbit(x)
-        return self.link.slope(self.weights @ copies.T) * (-y / (math.sqrt(self.s) * self.r)) @ copies
+    def loss(self, x: Tensor, y: Tensor, shifts: Tensor | None = None) -> Tensor:
+        return super().loss(self._copies(x, shifts), y).mean(-1)
 
-    def step_size(self, eta: float) -> float:
-        return math.sqrt(self.r * self.s) * eta
+    def gradient(self, x: Tensor, y: Tensor, shifts: Tensor | None = None) -> Tensor:
+        copies = self._copies(x, shifts)
+        gains = -self._residual(copies, y) / (math.sqrt(self.s) * len(copies))
+        return self.link.slope(self.weights @ copies.T) * gains @ copies
+
+    def step_size(self, eta: float, shifts: int | None = None) -> float:
+        """sqrt(r s) eta, or with q of the shifts, q sqrt(s/r) eta."""
+        return math.sqrt(self.r * self.s) * eta * ((shifts or self.r) / self.r)
 
 
 STUDENTS: dict[str, type[Student]] = {"tied": TiedStudent, "augmented": AugmentedStudent, "untied": UntiedStudent}

@@ -27,6 +27,11 @@ def predicted_exponent(p: float) -> float:
     return max(p - 1, p / 2)
 
 
+def typical_start(d: int, r: int) -> float:
+    """The median of the largest |m_k| at the start. Odd links begin a little lower, but this is never negative."""
+    return NormalDist().inv_cdf((1 + 0.5 ** (1 / r)) / 2) / math.sqrt(d)
+
+
 @lru_cache(maxsize=4096)
 def typical_time(d: int, r: int, link: Link, rho: float, subspace: bool) -> float:
     """The flow's time from a median start to rho, for an orthonormal orbit. Tied SGD takes this over eta samples.
@@ -38,7 +43,6 @@ def typical_time(d: int, r: int, link: Link, rho: float, subspace: bool) -> floa
         odds = max(d / r - 1, 1) * rho / (1 - rho)
         return max(math.log(odds), 0.5) / (4 * link.terms[0][1] ** 2)
     end = math.sqrt(rho) if subspace else rho
-    # Odd links use the same start: theirs is a little smaller, but this one is never negative.
-    start = min(NormalDist().inv_cdf((1 + 0.5 ** (1 / r)) / 2) / math.sqrt(d), 0.8 * end)
+    start = min(typical_start(d, r), 0.8 * end)
     m = np.geomspace(start, end, 200)
     return float(np.trapezoid(1 / (link.phi_slope(m) * (1 - m * m)), m))

@@ -65,7 +65,7 @@ def assemble(study: Study, outcome_of: Callable[[Run], Record | str]) -> Cube:
     variables = {}
     for name, declared in VARIABLES.items():
         present = {position: values[name] for position, values in cells.items() if name in values}
-        if not present and set(declared.axes) - {"rho"}:
+        if not present and (set(declared.axes) - {"rho"} or name == "error_at_recovery"):
             continue
         sizes = [
             len(rho) if axis == "rho" else max(np.shape(value)[place] for value in present.values())

@@ -8,15 +8,12 @@ from typing import Any
 
 from ...config.sections import Section, setting
 from ...config.values import BadValueError, as_list, choice, flag, number, parse_number, swept, whole
-from ...engines.settings import ENGINE_VERSIONS, PROCEDURES, RunSettings
+from ...engines.settings import ENGINE_VERSIONS, PROCEDURES
 from ...model.links import Link
 from .. import MAX_RUNS
 
 MAX_D = 2**22
 MAX_DEGREE = 12
-MAX_DENSE_R = 4096
-MAX_AMBIENT_VALUES = 10**8
-MAX_EXACT_SAMPLES = 2**53
 
 _TERM = re.compile(r"([+-]?)((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)?\*?h_?(\d+)")
 
@@ -76,10 +73,19 @@ class Grid(Section):
         swept(flag),
         "Run the ambient engine in Numba, on the CPU: the same samples and steps as in torch, faster.",
     )
+    leaps: Any = setting(
+        0,
+        swept(whole(0, 10**12)),
+        "Cross a run in about this many approximate steps. 0 is exact SGD; 10000 is recommended.",
+    )
+    shifts: Any = setting(0, swept(whole(0, MAX_D)), "Augment each sample with this many random shifts, q. 0 is all r.")
+    loss: Any = setting("correlation", swept(choice("correlation", "squared")), "`correlation` or `squared`.")
+    noise: Any = setting(0.0, swept(number(0, 1e6)), "The standard deviation of Gaussian noise on the labels.")
+    batch: Any = setting(1, swept(whole(1, 65_536)), "Samples a step. The step size multiplies their mean gradient.")
     recovery: Any = setting(
         "auto",
-        swept(choice("auto", "directional", "subspace", "every_weight")),
-        "What ends a run: `directional`, `subspace`, or `every_weight` (each weight has recovered a direction). "
+        swept(choice("auto", "directional", "subspace", "both", "every_weight")),
+        "What ends a run: `directional`, `subspace`, `both`, or `every_weight` (each weight has recovered a direction). "
         "`auto` is subspace for pure h_2, and directional otherwise.",
     )
     max_samples: Any = setting(None, swept(whole(1, 1e100)), "The budget. A run that spends it is censored.")
@@ -121,41 +127,3 @@ def _rank(d: int, r: int | None, delta: float) -> int:
     if d % r:
         raise ValueError(f"r = {r} does not divide d = {d}. Choose a divisor of d, or d = {r * max(round(d / r), 1)}.")
     return r
-
-
-def run_settings(point: dict[str, Any], rho: list[float]) -> tuple[RunSettings, float]:
-    """The run that computes one combination, and its budget. Refuses what the engine cannot do exactly."""
-    link = parse_link(point["link"])
-    fields = {key: value for key, value in point.items() if key in RunSettings.__dataclass_fields__}
-    if point["recovery"] == "auto":
-        fields["recovery"] = "subspace" if link.quadratic else "directional"
-    if point["engine"] != "ambient" and point["procedure"] == "augmented":
-        fields["procedure"] = "tied"  # One and the same update, so it is computed once.
-    fields["compiled"] = point["compiled"] and point["engine"] == "ambient"
-    fields.update(link=link, rho=tuple(rho))
-    settings = RunSettings(**fields)
-    budget = float(point["max_samples"] or settings.default_budget(point["budget_factor"]))
-    _check_engine(settings, budget)
-    return settings, min(budget, MAX_EXACT_SAMPLES if settings.exact else 1e99)
-
-
-def _check_engine(settings: RunSettings, budget: float) -> None:
-    d, r, width, engine = settings.d, settings.r, settings.width, settings.engine
-    if engine != "ambient" and width > 1:
-        raise ValueError(f"width = {width}: the {engine} engine follows one weight. Use engine: ambient.")
-    if engine == "ambient" and d * width * max(r, 64) > MAX_AMBIENT_VALUES:
-        raise ValueError(
-            f"d = {d}, r = {r}, width = {width}: the ambient engine's limit on d x width x max(r, 64) is "
-            f"{MAX_AMBIENT_VALUES:.0e}. Use engine: reduced."
-        )
-    if engine == "flow" and settings.typical_samples < 0.01:
-        raise ValueError(f"rate = {settings.rate:g}: the flow would be over within one sample. Choose a smaller rate.")
-    if not settings.exact:
-        return
-    if r > MAX_DENSE_R:
-        raise ValueError(f"r = {r}: the limit is {MAX_DENSE_R}. Choose a smaller r.")
-    if min(budget, settings.typical_samples) > MAX_EXACT_SAMPLES:
-        raise ValueError(
-            f"d = {d}: a run needs about {settings.typical_samples:.0e} samples, and exact SGD counts up to "
-            f"{MAX_EXACT_SAMPLES:.0e}. Choose a smaller d, or set max_samples."
-        )

@@ -13,7 +13,8 @@ from ...config.values import as_list, choice, flag, listed, number, swept, text
 from ...engines.settings import ENGINE_VERSIONS, PROCEDURES, RunSettings
 from ...store.runs import Run
 from .analyses import ANALYSES, check_needs
-from .grid import Grid, combinations, count, run_settings
+from .grid import Grid, combinations, count
+from .resolution import run_settings
 from .runs import PROBLEM_VERSION, is_current, training_run
 
 __all__ = ["VERSIONS", "Study", "is_current"]
@@ -41,6 +42,7 @@ class Study(kinds.Study, Grid):
     analyses: list[str] = setting(
         ["scaling"], listed(choice(*ANALYSES), list(ANALYSES).index), "See below. The group `fit` is always there."
     )
+    prediction_error: bool = setting(False, flag, "Record the tied network's prediction error at each threshold.")
     curves: bool = setting(True, flag, "Whether the cube holds the curves. Shards always do.")
 
     @model_validator(mode="after")
@@ -72,7 +74,10 @@ class Study(kinds.Study, Grid):
         found = []
         for grid in self._grids:
             seeds = grid["seeds"] if isinstance(grid["seeds"], list) else range(grid["seeds"])
-            found += [Combination(p, seeds, *run_settings(p, as_list(self.rho))) for p in combinations(grid)]
+            found += [
+                Combination(p, seeds, *run_settings(p, as_list(self.rho), self.prediction_error))
+                for p in combinations(grid)
+            ]
         return found
 
     def _varies(self, key: str) -> bool:

@@ -36,6 +36,7 @@ RESULTS = {
     "initial_competitor": _count((), "The second largest q_k of the same weight; NaN for r = 1"),
     "initial_projection": _count((), "The largest squared projection on the teacher's span at the start"),
     "competitor_at_recovery": _count(("rho",), "The second largest q_k of the leading weight at recovery"),
+    "error_at_recovery": _count(("rho",), "The tied network's E (y - f)^2 at recovery; only with `prediction_error`"),
     "curve_samples": _count(("point",), "The sample count at each point of the curves; NaN pads the axis"),
     "curve_overlap": _curve("The largest q_k"),
     "curve_competitor": _curve("The second largest q_k of the same weight"),

@@ -1,0 +1,63 @@
+"""The reduced engine beyond the paper's SGD: its variations, leaps, and r too large for dense transforms."""
+
+import math
+
+import numpy as np
+
+from ..kernels import general as kernels
+from ..kernels.fourier import fourier_plan
+from ..kernels.layout import BLOCK, Fence, aligned, padded_to
+from ..model.problem import Geometry, overlaps_of
+from ..model.theory import typical_start, typical_time
+from .reduced import constants, empty_draws
+from .settings import RunSettings
+from .variations import variation_of
+
+
+def _pace(settings: RunSettings) -> kernels.Pace:
+    """Half of the leaps are spread evenly over a typical run, and half over the logarithm of the leading overlap.
+
+    The typical run is the one to 0.5, whatever rho is, so that rho does not change the path.
+    """
+    time = typical_time(settings.d, settings.r, settings.link, 0.5, settings.link.quadratic)
+    growth = max(math.log(0.5 / typical_start(settings.d, settings.r)), 1)
+    half = settings.leaps / 2
+    return kernels.Pace(half / time, half / growth, settings.samples_per_time, settings.link.phi_slope_powers)
+
+
+class GeneralChain:
+    """Exact for one weight, unless it leaps. A step takes O(r log r) time, and the whole O(r) memory."""
+
+    def __init__(self, settings: RunSettings, geometry: Geometry) -> None:
+        r, padded = settings.r, -(-len(geometry.t) // 16) * 16
+        self.link, self.plan = settings.link, fourier_plan(r, padded)
+        self.chain = constants(settings, geometry, dense=not self.plan.size)
+        self.variation, self.pace = variation_of(settings, BLOCK), _pace(settings)
+        self.draws = empty_draws(settings, self.chain)
+        arrays = (aligned(np.zeros(shape)) for shape in (r, r, r, 2 * padded, (5, padded)))
+        self.work = kernels.Work(settings.link.powers, *arrays)
+        a, b = geometry.a[0], np.linalg.norm(geometry.b[:1], axis=1) if self.chain.untied else geometry.b[0]
+        self.state = aligned(np.concatenate([*(padded_to(part, padded) for part in (a.real, a.imag, b)), [0]]))
+
+    def advance(self, samples: float, until: float, fence: Fence) -> float:
+        fixed = self.chain, self.plan, self.variation, self.pace
+        return kernels.advance(*fixed, self.state, self.draws, self.work, fence, float(samples), float(until))
+
+    def observe(self) -> tuple[np.ndarray, np.ndarray]:
+        length = kernels.observe(self.chain, self.plan, self.state, self.work)
+        return self.work.overlaps[None].copy(), np.array([length])
+
+    def prediction_error(self) -> float:
+        """E (y - f(x))^2 of the tied network with this weight, on noiseless labels. NaN for an untied weight."""
+        half, r = self.chain.half, self.chain.r
+        if self.chain.untied:
+            return math.nan
+        powers = self.chain.teacher[:half] ** 2, (self.state[:-1].reshape(3, -1)[:, :half] ** 2).sum(0)
+        with_own_shifts = sum(self.link.phi(overlaps_of(power, r)).sum() for power in powers)
+        return float(with_own_shifts - 2 * self.link.phi(self.observe()[0]).sum())
+
+    def save(self) -> np.ndarray:
+        return self.state.copy()
+
+    def restore(self, state: np.ndarray) -> None:
+        self.state[:] = state
