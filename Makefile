@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick setup test lint paper bench bench-pipeline test-faults test-slurm
+.PHONY: quick setup test lint paper frontier bench bench-pipeline test-faults test-slurm
 
 quick: $(INSTALLED)
 	$(BIN)/symlab run quick
@@ -31,6 +31,9 @@ lint: $(INSTALLED)
 
 paper: $(INSTALLED)
 	$(BIN)/symlab run paper
+
+frontier: $(INSTALLED)
+	$(BIN)/symlab run frontier
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/engines.py

@@ -7,6 +7,8 @@ groups:
   paper:
     [figure1, figure1_seeds, figure2, phases, exponents, mixed_links, damped, quadratic, rank, tuned_rate,
      identity, coverage, escape, selection, starts]
+  frontier:
+    [leap_error, large, large_links, high_rank, high_rank_large, partial, squared, strong, mixed_quadratic]
 
 studies:
   # Studies share their runs, so `figure1` reuses all of these.
@@ -149,12 +151,12 @@ studies:
     compiled: true
     p: 4
     delta: 1/2
-    width: 40 # 2 r log r at r = 9
+    width: 40 # above 2 r log r for every r here
     recovery: every_weight
     procedure: [augmented, untied]
     grids:
-      - {d: [25, 36, 64], seeds: 100}
-      - {d: 81, seeds: 30}
+      - {d: [25, 36, 49], seeds: 100}
+      - {d: 64, seeds: 40}
     curves: false
     analyses: coverage
 
@@ -184,3 +186,131 @@ studies:
     max_samples: 1
     curves: false
     analyses: starts
+
+  # Past the paper.
+
+  leap_error:
+    description: Leaps against exact SGD from the same starts, at rates so small that a leap is 100 samples or more.
+    d: 64
+    r: 8
+    procedure: [tied, untied]
+    seeds: 400
+    budget_factor: 15
+    grids:
+      - &p2 {p: 2, rate: 2.5e-5, leaps: [0, 100, 1000, 10000]}
+      - &p3 {p: 3, rate: 7e-4, leaps: [0, 100, 1000, 10000]}
+      - &p4 {p: 4, rate: 8e-3, leaps: [0, 100, 1000, 10000]}
+      # The flow's time from each start tells the spread of the noise from that of the starts.
+      - {<<: *p2, leaps: 0, engine: flow, procedure: tied}
+      - {<<: *p3, leaps: 0, engine: flow, procedure: tied}
+      - {<<: *p4, leaps: 0, engine: flow, procedure: tied}
+    curves: false
+    analyses: leap_error
+
+  large:
+    description: Figure 1 out to d = 1,000,000 by leaps, which are approximate, beside the exact runs where they overlap.
+    p: 4
+    delta: 1/2
+    procedure: [tied, untied]
+    grids:
+      - {leaps: 10000, d: [36, 64, 100, 144, 256, 400, 576, 1600, 4096, 10000], seeds: 200}
+      - {leaps: 10000, d: [40000, 160000], seeds: 80}
+      - {leaps: 10000, d: [409600, 1000000], seeds: 40}
+      - {d: [36, 64, 100, 144], seeds: 100}
+      - {d: 256, seeds: 30}
+      - {d: [400, 576], seeds: 10}
+    curves: false
+    analyses: [scaling, powers, local_slope]
+
+  large_links:
+    description: Links of degree 3, 5 and 6 out to d = 1,000,000 by leaps, which are approximate.
+    p: [3, 5, 6]
+    delta: 1/3
+    leaps: 10000
+    procedure: [tied, untied]
+    grids:
+      - {d: [1000, 4096, 8000], seeds: 100}
+      - {d: [27000, 64000, 216000], seeds: 50}
+      - {d: 1000000, seeds: 30}
+    curves: false
+    analyses: [scaling, powers, local_slope]
+
+  high_rank:
+    description: Ranks from sqrt(d) to d/4 by exact SGD, at the paper's rate and at each procedure's best.
+    p: 3
+    d: 256
+    r: [16, 32, 64]
+    rate: [0.1, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11, 16]
+    procedure: [tied, untied]
+    seeds: 80
+    budget_factor: 20
+    curves: false
+    analyses: [tuned_rate, high_rank]
+
+  high_rank_large:
+    description: Ranks from sqrt(d) to d/4 by leaps, at the paper's rate and at one so small that noise hardly matters.
+    p: 4
+    d: 4096
+    r: [64, 256, 1024]
+    leaps: 10000
+    seeds: 80
+    grids:
+      - {rate: 0.1, procedure: [tied, untied]}
+      - {rate: 0.0001, procedure: tied}
+    curves: false
+    analyses: high_rank
+
+  partial:
+    description: Augmentation with q random shifts of each sample, at the paper's rate and at each q's best.
+    p: 3
+    d: 256
+    r: 16
+    shifts: [1, 2, 4, 8, 16]
+    rate: [0.1, 1, 1.4, 2, 2.8, 4, 5.6, 8]
+    procedure: augmented
+    seeds: 60
+    budget_factor: 10
+    curves: false
+    analyses: partial
+
+  squared:
+    description: The squared loss by literal SGD, with one weight, and with eight that interact through the residual.
+    engine: ambient
+    compiled: true
+    p: 3
+    d: [36, 64, 100, 144]
+    delta: 1/2
+    loss: [correlation, squared]
+    width: [1, 8]
+    seeds: 40
+    budget_factor: 20
+    curves: false
+    analyses: [scaling, squared]
+
+  strong:
+    description: Thresholds up to 0.99 from one run, with and without noise of the labels' own size on the labels.
+    p: 4
+    d: [36, 64, 100]
+    delta: 1/2
+    rho: [0.5, 0.7, 0.9, 0.95, 0.99]
+    noise: [0, 1]
+    procedure: [tied, untied]
+    prediction_error: true
+    seeds: 30
+    budget_factor: 10
+    curves: false
+    analyses: strong
+
+  mixed_quadratic:
+    description: The link h_2 + h_4, whose quadratic term finds the subspace and whose quartic term picks a direction.
+    link: h2+h4
+    delta: 1/2
+    rate: 0.02 # below the paper's, since for p = 2 the noise does not fade as d grows
+    recovery: both
+    procedure: [tied, untied]
+    seeds: 30
+    grids:
+      - {d: [64, 256, 1024]}
+      - {d: [4096, 16384], procedure: tied}
+    curves: false
+    analyses: two_notions

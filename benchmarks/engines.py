@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+import symlab
 from symlab.engines.reduced import ReducedChain
 from symlab.engines.settings import RunSettings
 from symlab.engines.training import Training, dynamics_for
@@ -128,9 +129,20 @@ def _timed_process(engine: str, samples: int) -> tuple[float, float]:
     train(settings, 1000)
     began = time.perf_counter()
     train(settings, samples)
+    return time.perf_counter() - began, _peak_megabytes()
+
+
+def _peak_megabytes() -> float:
     status = Path("/proc/self/status")
-    peak = float(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6 if status.exists() else math.nan
-    return time.perf_counter() - began, peak
+    return float(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6 if status.exists() else math.nan
+
+
+def _one_million(leaps: int) -> str:
+    symlab.simulate(d=36, r=6, p=4, leaps=100)  # compiles
+    began = time.process_time()
+    samples = symlab.simulate(d=10**6, r=1000, p=4, leaps=leaps).recovery_samples.item()
+    seconds = time.process_time() - began
+    return f"d = 1e6, tied, {leaps:,} leaps: {samples:.1e} samples in {seconds:.1f} s and {_peak_megabytes():.0f} MB."
 
 
 def several_cores() -> None:
@@ -148,3 +160,5 @@ if __name__ == "__main__":
     out.print(platform_name())
     one_core()
     several_cores()
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        out.print("\n".join(pool.map(_one_million, (10_000, 100_000))))

@@ -58,7 +58,7 @@ def simulate(
     ('recovered', True, True)
     """
     if several := start is not None and np.iterable(start) and all(map(np.iterable, start)):
-        settings.setdefault("width", len(start))  # type: ignore[arg-type]
+        settings.setdefault("width", len(start))
     if "seeds" in settings or np.ndim(seed):
         raise SettingsError("simulate trains one run. Give one `seed`.")
     study = Study.parse(settings | {"procedure": procedure, "seeds": [seed]})

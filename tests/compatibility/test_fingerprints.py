@@ -17,6 +17,17 @@ CASES = {
     for engine in ENGINE_VERSIONS
     for procedure in ("tied", "augmented", "untied")
 } | {"ambient compiled": {"engine": "ambient", "compiled": True, "width": 2}}
+CASES |= {
+    f"{engine} varied": {
+        "engine": engine,
+        "procedure": "augmented",
+        "shifts": 2,
+        "loss": "squared",
+        "noise": 0.5,
+        "batch": 2,
+    }
+    for engine in ("reduced", "ambient")
+} | {f"reduced leaps {name}": {"engine": "reduced", "procedure": name, "leaps": 100} for name in ("tied", "untied")}
 
 
 def versioned(case):

@@ -32,6 +32,15 @@ SMALLER = {
     "escape": {"grids": [{"p": 3, "d": CUBES}]},
     "selection": {"d": CUBES, "damping": [0, 0.5]},
     "starts": {"d": CUBES},
+    "leap_error": {"grids": [{"p": 3, "leaps": [0, 30, 100]}, {"p": 3, "engine": "flow", "procedure": "tied"}]},
+    "large": {"grids": [{"d": [16, 25, 36, 100], "leaps": 300}, {"d": SQUARES}]},
+    "large_links": {"grids": [{"d": CUBES}], "p": [3, 6], "leaps": 300},
+    "high_rank": {"d": 64, "r": [8, 16], "rate": [0.1, 1, 4]},
+    "high_rank_large": {"d": 64, "r": [8, 16], "leaps": 300},
+    "partial": {"d": 48, "r": 4, "shifts": [1, 2, 4], "rate": [0.1, 1, 4]},
+    "squared": {"d": SQUARES[:2], "width": [1, 2]},
+    "strong": {"d": 16},
+    "mixed_quadratic": {"grids": [{"d": SQUARES}]},
 }
 
 
@@ -39,16 +48,19 @@ SMALLER = {
 def paper(tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("paper"))
     shared = {"seeds": 3, "fit": {"resamples": 100}, "plot": {"formats": "png", "dpi": 40}, "description": "<b>&"}
-    studies = {name: study.definition() | shared | SMALLER[name] for name, study in SHIPPED.select(["paper"]).items()}
+    studies = {
+        name: study.definition() | shared | SMALLER[name]
+        for name, study in SHIPPED.select(["paper", "frontier"]).items()
+    }
     lab.write(studies=studies)
     lab.printed = lab.symlab("run").stdout
     return lab
 
 
-def test_each_study_has_a_cube_a_figure_and_a_verdict(paper):
+def test_each_study_has_a_cube_a_figure_and_a_finding(paper):
     for name in SMALLER:
         cube = paper.cube(name)
-        assert cube.attrs["claims"] and paper.files(f"figures/{name}/*.png"), name
+        assert (cube.attrs["claims"] or cube.attrs["sentences"]) and paper.files(f"figures/{name}/*.png"), name
         assert not cube.status.isin(["failed", "pending"]).any()
     assert paper.cube("identity").attrs["claims"][0]["verdict"] == "consistent"
     assert "Verdicts" in paper.printed

@@ -28,18 +28,21 @@ class CompiledAmbientSGD:
             step=settings.eta / math.sqrt(r) / settings.batch,
             link=link.powers,
             slope=link.slope_powers,
+            kept=padded_to(np.ones(d), padded),
             orbit=padded_to(orbit, r, padded),
             span=padded_to(span, len(span), padded),
         )
-        self.weights = padded_to(problem.starts, settings.width, padded)
+        self.weights = aligned(np.zeros((-(-settings.width // 8), padded, 8)))
+        self.restore(problem.starts)
         self.variation, copies = variation_of(settings, kernels.BLOCK), settings.batch * settings.shifts_used
         self.scratch = kernels.Scratch(
             inputs=np.zeros(kernels.BLOCK * d + PADDING, np.float32),
-            plain=aligned(np.zeros((1, padded))),
+            twice=np.zeros(2 * padded),
             copies=aligned(np.zeros((copies, padded))),
             residuals=np.zeros(copies),
-            gains=np.zeros(copies),
+            gains=aligned(np.zeros((copies, 8))),
             overlaps=np.zeros((settings.width, r)),
+            slacks=np.zeros(8 * len(self.weights)),
             lengths=np.zeros(settings.width),
         )
 
@@ -53,7 +56,7 @@ class CompiledAmbientSGD:
         return self.scratch.overlaps.copy(), self.scratch.lengths.copy()
 
     def save(self) -> np.ndarray:
-        return self.weights[:, : self.d].copy()
+        return self.weights[:, : self.d].transpose(0, 2, 1).reshape(-1, self.d)[: len(self.scratch.lengths)].copy()
 
     def restore(self, state: np.ndarray) -> None:
-        self.weights[:, : self.d] = state.reshape(-1, self.d)
+        self.weights[:, : self.d] = np.resize(state, (len(self.weights), 8, self.d)).transpose(0, 2, 1)

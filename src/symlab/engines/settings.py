@@ -79,7 +79,9 @@ class RunSettings:
             return 0.1 / self.typical_samples
         if self.compiled:
             return 1e-9 * (
-                50 + self.d * (0.5 * shifts + 0.1 * self.r) + self.width * (1 + shifts) * (4 + 0.07 * self.d)
+                50
+                + self.d * (0.5 * shifts + 0.1 * self.r)
+                + math.ceil(self.width / 8) * (1 + shifts) * (50 + 1.5 * self.d)
             )
         if self.engine == "ambient":
             return 6e-5 + 1e-9 * self.d * (self.r + 2 * shifts * (1 + self.width))

@@ -10,10 +10,16 @@ import numpy as np
 
 from .jit import inline, kernel
 from .layout import Chain, aligned
-from .simd import fma, full_like, item, load8, store
+from .simd import fma, full_like, item, load8, store, swap1, swap2, swap4
 
 MAX_DENSE_R = 256
 """Beyond this, the FFT is faster than the dense tables, and needs O(r) memory."""
+
+
+# The three stages that stay within one vector: each lane's sign and twiddle, for spans 1, 2 and 4.
+_UPPER = (np.arange(8) & np.array([[1], [2], [4]])) > 0
+_TURNS = np.exp(-1j * np.pi * _UPPER * (np.arange(8) / np.array([[1], [2], [4]]) % 1))
+_SIGNS, _TURNS_RE, _TURNS_IM = 1.0 - 2 * _UPPER, _TURNS.real.copy(), _TURNS.imag.copy()
 
 
 class Fourier(NamedTuple):
@@ -35,6 +41,7 @@ def fourier_plan(r: int, padded: int) -> Fourier:
     taps[n] = taps[-n] = chirp.conj()
     response = np.fft.fft(taps).reshape([2] * bits).T.ravel() / size
     twiddles = np.concatenate([[0], *(np.exp(-1j * np.pi * np.arange(2**bit) / 2**bit) for bit in range(bits))])
+    chirp = np.pad(chirp, (0, size - r))
     return Fourier(size, *(aligned(np.stack([z.real, z.imag])) for z in (chirp, response, twiddles, 0 * taps)))
 
 
@@ -52,60 +59,75 @@ def dense_sums(chain: Chain, rows: np.ndarray, start: int, k: int) -> Any:
 
 
 @inline
-def _butterfly(forward: bool, a_re: Any, a_im: Any, b_re: Any, b_im: Any, w_re: Any, w_im: Any) -> Any:
-    if forward:
-        re, im = a_re - b_re, a_im - b_im
-        return a_re + b_re, a_im + b_im, re * w_re - im * w_im, re * w_im + im * w_re
-    re, im = b_re * w_re + b_im * w_im, b_im * w_re - b_re * w_im
-    return a_re + re, a_im + im, a_re - re, a_im - im
+def _times(re: Any, im: Any, w_re: Any, w_im: Any) -> Any:
+    return re * w_re - im * w_im, fma(re, w_im, im * w_re)
 
 
 @inline
-def _stage(plan: Fourier, span: int, forward: bool) -> None:
-    z, w, size = plan.buffer, plan.twiddles, plan.size
-    if span < 8:
-        for n in range(span):
-            for a in range(n, size, 2 * span):
-                b = a + span
-                ends = item(z, a), item(z, size + a), item(z, b), item(z, size + b)
-                z[0, a], z[1, a], z[0, b], z[1, b] = _butterfly(forward, *ends, w[0, span + n], w[1, span + n])
-        return
+def _times_conjugate(re: Any, im: Any, w_re: Any, w_im: Any) -> Any:
+    return fma(re, w_re, im * w_im), im * w_re - re * w_im
+
+
+@inline
+def _stage(z: np.ndarray, twiddles: np.ndarray, size: int, span: int, forward: bool) -> None:
     for start in range(0, size, 2 * span):
         for n in range(0, span, 8):
-            a, b = start + n, start + span + n
-            vectors = load8(z, a), load8(z, size + a), load8(z, b), load8(z, size + b)
-            out = _butterfly(forward, *vectors, load8(w, span + n), load8(w, size + span + n))
-            store(z, a, out[0])
-            store(z, size + a, out[1])
-            store(z, b, out[2])
-            store(z, size + b, out[3])
+            a, b, w_re, w_im = start + n, start + span + n, load8(twiddles, span + n), load8(twiddles, size + span + n)
+            a_re, a_im, b_re, b_im = load8(z, a), load8(z, size + a), load8(z, b), load8(z, size + b)
+            if not forward:
+                b_re, b_im = _times_conjugate(b_re, b_im, w_re, w_im)
+            store(z, a, a_re + b_re)
+            store(z, size + a, a_im + b_im)
+            re, im = _times(a_re - b_re, a_im - b_im, w_re, w_im) if forward else (a_re - b_re, a_im - b_im)
+            store(z, b, re)
+            store(z, size + b, im)
 
 
 @inline
-def _multiply(z: np.ndarray, factors: np.ndarray, count: int) -> None:
-    for n in range(count):
-        z[0, n], z[1, n] = (
-            z[0, n] * factors[0, n] - z[1, n] * factors[1, n],
-            z[0, n] * factors[1, n] + z[1, n] * factors[0, n],
-        )
+def _convolve_within(re: Any, im: Any, response_re: Any, response_im: Any) -> Any:
+    """The last three stages forward, the product with the response, and the first three stages back."""
+    one, two, four = load8(_SIGNS, 0), load8(_SIGNS, 8), load8(_SIGNS, 16)
+    re, im = _times(fma(re, four, swap4(re)), fma(im, four, swap4(im)), load8(_TURNS_RE, 16), load8(_TURNS_IM, 16))
+    re, im = _times(fma(re, two, swap2(re)), fma(im, two, swap2(im)), load8(_TURNS_RE, 8), load8(_TURNS_IM, 8))
+    re, im = _times(fma(re, one, swap1(re)), fma(im, one, swap1(im)), response_re, response_im)
+    re, im = _times_conjugate(
+        fma(re, one, swap1(re)), fma(im, one, swap1(im)), load8(_TURNS_RE, 8), load8(_TURNS_IM, 8)
+    )
+    re, im = _times_conjugate(
+        fma(re, two, swap2(re)), fma(im, two, swap2(im)), load8(_TURNS_RE, 16), load8(_TURNS_IM, 16)
+    )
+    return fma(re, four, swap4(re)), fma(im, four, swap4(im))
+
+
+@inline
+def _multiply(z: np.ndarray, factors: np.ndarray, size: int, count: int) -> None:
+    for n in range(0, count, 8):
+        re, im = _times(load8(z, n), load8(z, size + n), load8(factors, n), load8(factors, size + n))
+        store(z, n, re)
+        store(z, size + n, im)
 
 
 @kernel
 def _bluestein(plan: Fourier, given: int, wanted: int) -> None:
     """Replace the buffer's first `given` entries z_j by the first `wanted` sums of z_j exp(2 pi i j k / r)."""
-    _multiply(plan.buffer, plan.chirp, given)
-    for n in range(given, plan.size):
-        plan.buffer[0, n] = plan.buffer[1, n] = 0
-    span = plan.size // 2
-    while span:  # Out in bit-reversed order, and back from it, so that nothing needs reordering.
-        _stage(plan, span, True)
+    z, size = plan.buffer, plan.size
+    for n in range(size - given):
+        z[0, given + n] = z[1, given + n] = 0
+    _multiply(z, plan.chirp, size, given)
+    span = size // 2
+    while span >= 8:  # Out to bit-reversed order and back from it, so that nothing needs reordering.
+        _stage(z, plan.twiddles, size, span, True)
         span //= 2
-    _multiply(plan.buffer, plan.response, plan.size)
-    span = 1
-    while span < plan.size:
-        _stage(plan, span, False)
+    for n in range(0, size, 8):
+        re, im = _convolve_within(
+            load8(z, n), load8(z, size + n), load8(plan.response, n), load8(plan.response, size + n)
+        )
+        store(z, n, re)
+        store(z, size + n, im)
+    while 2 * span < size:
         span *= 2
-    _multiply(plan.buffer, plan.chirp, wanted)
+        _stage(z, plan.twiddles, size, span, False)
+    _multiply(z, plan.chirp, size, wanted)
 
 
 @kernel

@@ -77,6 +77,7 @@ def _instruction(for_integers: str, for_floats: str = "") -> Callable[..., Any]:
 _define(operator.add, _instruction("add", "fadd"))
 _define(operator.sub, _instruction("sub", "fsub"))
 _define(operator.mul, _instruction("mul", "fmul"))
+_define(operator.truediv, _instruction("sdiv", "fdiv"))
 _define(operator.and_, _instruction("and_"))
 _define(operator.or_, _instruction("or_"))
 _define(operator.xor, _instruction("xor"))
@@ -112,6 +113,19 @@ def _loader(lanes: int) -> Any:
 
 
 load8, load16 = _loader(8), _loader(16)
+
+
+def _swapper(distance: int) -> Any:
+    @intrinsic
+    def swap(_typing: Any, vector: Any) -> Any:
+        """Exchange the lanes that lie `distance` apart."""
+        order = [place ^ distance for place in range(vector.lanes)]
+        return vector(vector), lambda _context, builder, _signature, values: _shuffle(builder, values[0], order)
+
+    return swap
+
+
+swap1, swap2, swap4 = _swapper(1), _swapper(2), _swapper(4)
 
 
 @intrinsic

@@ -48,7 +48,7 @@ class FitOptions(Section):
 
 
 def _scripts(value: Any) -> dict[str, str]:
-    """Each script's source by its name. The source is a setting, so an edit redraws, and a queued job has its own copy."""
+    """Each script's source by its name. The source is the setting, so an edit redraws, and a job has a frozen copy."""
     if isinstance(value, dict):
         return value
     sources = {}

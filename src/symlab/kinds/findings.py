@@ -40,4 +40,4 @@ class Findings:
         self.groups.update(other.groups)
         self.tables += other.tables
         self.claims += other.claims
-        self.sentences += other.sentences
+        self.sentences += [sentence[0].upper() + sentence[1:] for sentence in other.sentences]

@@ -22,8 +22,8 @@ def _listed(key: str) -> Need:
     return f"a list of `{key}`", lambda study: key in study.axes
 
 
-def _includes(key: str, *values: str) -> Need:
-    return f"`{key}: [{', '.join(values)}]`", lambda study: set(values) <= _values(study, key)
+def _includes(key: str, *values: Any) -> Need:
+    return f"`{key}: [{', '.join(map(str, values))}]`", lambda study: set(values) <= _values(study, key)
 
 
 def _only(key: str, value: Any) -> Need:
@@ -61,6 +61,28 @@ ANALYSES = {
         "Whether the starting leader wins, and the size of its competitors.", (_ONE_RHO, _SEVERAL_SHIFTS)
     ),
     "starts": Analysis("The scale of the initial overlap and of its lead (Appendix A).", (_ONE_RHO, _SEVERAL_SHIFTS)),
+    "leap_error": Analysis(
+        "Leaps against exact SGD from the same starts.",
+        (_listed("leaps"), _includes("leaps", 0), ("some leaps", lambda study: any(_values(study, "leaps")))),
+    ),
+    "local_slope": Analysis("The local slope against d."),
+    "high_rank": Analysis(
+        "The factor r, and the starting leader, as r grows.", (_listed("r"), _includes("procedure", "tied", "untied"))
+    ),
+    "partial": Analysis("Samples and computation against q.", (_listed("shifts"), _includes("procedure", "augmented"))),
+    "squared": Analysis(
+        "The squared loss against the correlation loss.",
+        (_includes("loss", "correlation", "squared"), _includes("procedure", "tied", "untied")),
+    ),
+    "strong": Analysis(
+        "The cost of high thresholds, and the prediction error at each.",
+        (
+            ("a list of `rho`", lambda study: isinstance(study.rho, list)),
+            ("`prediction_error: true`", lambda study: study.prediction_error),
+            _includes("procedure", "tied"),
+        ),
+    ),
+    "two_notions": Analysis("Subspace and directional recovery from the same runs.", (_only("recovery", "both"),)),
 }
 
 

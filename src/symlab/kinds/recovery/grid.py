@@ -76,7 +76,7 @@ class Grid(Section):
     leaps: Any = setting(
         0,
         swept(whole(0, 10**12)),
-        "Cross a run in about this many approximate steps. 0 is exact SGD; 10000 is recommended.",
+        "Take about this many approximate steps: 10000 is recommended. 0 is exact SGD.",
     )
     shifts: Any = setting(0, swept(whole(0, MAX_D)), "Augment each sample with this many random shifts, q. 0 is all r.")
     loss: Any = setting("correlation", swept(choice("correlation", "squared")), "`correlation` or `squared`.")
@@ -85,7 +85,7 @@ class Grid(Section):
     recovery: Any = setting(
         "auto",
         swept(choice("auto", "directional", "subspace", "both", "every_weight")),
-        "What ends a run: `directional`, `subspace`, `both`, or `every_weight` (each weight has recovered a direction). "
+        "What ends a run: `directional`, `subspace`, `both`, or `every_weight` (each has a direction). "
         "`auto` is subspace for pure h_2, and directional otherwise.",
     )
     max_samples: Any = setting(None, swept(whole(1, 1e100)), "The budget. A run that spends it is censored.")

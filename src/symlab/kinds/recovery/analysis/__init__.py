@@ -3,7 +3,21 @@
 from ....store.cubes import Cube
 from ...findings import Findings
 from ..settings import Study
-from . import coverage, escape, identity, phases, powers, quadratic, rank, scaling, selection, tuned_rate
+from . import (
+    coverage,
+    escape,
+    identity,
+    leap_error,
+    local_slope,
+    open_questions,
+    phases,
+    powers,
+    quadratic,
+    rank,
+    scaling,
+    selection,
+    tuned_rate,
+)
 from .runs import Runs
 
 _ANALYSES = {
@@ -20,6 +34,13 @@ _ANALYSES = {
     "escape": escape.analyse,
     "selection": selection.analyse,
     "starts": selection.starts,
+    "leap_error": leap_error.analyse,
+    "local_slope": local_slope.analyse,
+    "high_rank": open_questions.high_rank,
+    "partial": open_questions.partial,
+    "squared": open_questions.squared,
+    "strong": open_questions.strong,
+    "two_notions": open_questions.two_notions,
 }
 
 

@@ -29,7 +29,7 @@ def independent_sgd(runs: xr.Dataset) -> bool:
 
     The flow has the factor r by construction, and outside the ambient engine augmented is a copy of tied.
     """
-    copied = (runs.procedure == "augmented").all() and (runs.engine != "ambient").any()
+    copied = (runs.procedure == "augmented").all() and (runs.engine != "ambient").any() and not runs.shifts.any()
     return not copied and bool((runs.engine != "flow").all())
 
 

@@ -43,10 +43,11 @@ class Runs:
 
     @property
     def samples_per_time(self) -> xr.DataArray:
-        """1 / eta, or r / eta for untied."""
+        """1 / eta for tied SGD on single samples: r times that for untied, and r/q times with q of the shifts."""
         cube = self.cube
         eta: xr.DataArray = xr.apply_ufunc(reference_rate, cube.d, cube.p, cube.rate, cube.damping, vectorize=True)
-        return cube.r.where(cube.procedure == "untied", 1) / eta
+        shifts = cube.r.where((cube.procedure != "augmented") | (cube.shifts == 0), cube.shifts)
+        return cube.batch * cube.r / shifts.where(cube.procedure != "untied", 1) / eta
 
     @property
     def best_sampled_d(self) -> int:

@@ -76,7 +76,17 @@ def fit_group(runs: Runs) -> xr.Dataset:
 
 
 def is_figure_1(runs: xr.Dataset) -> bool:
-    paper = {"link": "h4", "rate": 0.1, "damping": 0, "rho": 0.5, "width": 1}
+    paper = {
+        "link": "h4",
+        "rate": 0.1,
+        "damping": 0,
+        "rho": 0.5,
+        "width": 1,
+        "shifts": 0,
+        "loss": "correlation",
+        "noise": 0,
+        "batch": 1,
+    }
     return all(np.all(runs[key] == value) for key, value in paper.items()) and bool((runs.r**2 == runs.d).all())
 
 

@@ -10,7 +10,7 @@ from ....stats.power_laws import power_law
 from ....stats.verdicts import POWER
 from ...findings import Findings, Table
 from ..slices import named, slices, with_interval
-from .claims import judge
+from .claims import independent_sgd, judge
 from .runs import Runs
 
 
@@ -57,6 +57,13 @@ def analyse(runs: Runs) -> Findings:
         group.update(runs.interval(power_law(runs.cube.r, ratio, used, "r")[0], "power_of_r"))
         statement = "Power of r in untied / tied samples, each at its best rate"
         findings.claims = judge(
-            runs, group, "power_of_r", source="Theorem 3.2", statement=statement, rule=POWER, prediction=1
+            runs,
+            group,
+            "power_of_r",
+            source="Theorem 3.2",
+            statement=statement,
+            rule=POWER,
+            prediction=1,
+            admits=lambda own: independent_sgd(own) and (own.r**2 <= own.d).all(),
         )
     return findings

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....store.cubes import Cube
 from ...drawing import Drawing
 from ..settings import Study
-from . import coverage, dynamics, rates, scaling, selection, sizes, trajectories
+from . import coverage, dynamics, leaps, open_questions, rates, scaling, selection, sizes, trajectories
 
 _FIGURES = {
     "scaling": (scaling.draw, trajectories.draw),
@@ -19,6 +19,13 @@ _FIGURES = {
     "coverage": (coverage.draw,),
     "selection": (selection.draw,),
     "starts": (selection.starts,),
+    "leap_error": (leaps.error,),
+    "local_slope": (leaps.local_slope,),
+    "high_rank": (open_questions.high_rank,),
+    "partial": (open_questions.partial,),
+    "squared": (open_questions.squared,),
+    "strong": (open_questions.strong,),
+    "two_notions": (open_questions.two_notions,),
 }
 
 

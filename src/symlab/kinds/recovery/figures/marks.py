@@ -69,6 +69,27 @@ def by_procedure(axes: Axes, x: Any, group: xr.Dataset, name: str, *, dodge: flo
         estimates(axes, place, group.sel(procedure=procedure), name, procedure, label=procedure, **style)
 
 
+def series(
+    axes: Axes,
+    x: np.ndarray,
+    group: xr.Dataset,
+    name: str,
+    along: str,
+    *,
+    dodge: float = 1,
+    label: str = "",
+    **style: Any,
+) -> None:
+    """A line of `estimates` for each combination of the other dimensions that has a value."""
+    known = group[name].notnull().any(along)
+    selections = [selection for selection in slices(known) if known.sel(selection)]
+    varying = [key for key in known.dims if len({selection[str(key)] for selection in selections}) > 1]
+    for place, selection in enumerate(selections):
+        words = ", ".join(filter(None, [label, named({str(key): selection[str(key)] for key in varying})]))
+        look = {"color": PALETTE[place % len(PALETTE)], "linestyle": "-", "linewidth": 0.8} | style
+        estimates(axes, x * dodge**place, group.sel(selection), name, label=words, **look)
+
+
 def band(axes: Axes, x: Any, group: xr.Dataset, name: str, procedure: str) -> None:
     """A line with its interval shaded, where both are finite."""
     value, low, high = (group[name + end].where(np.isfinite) for end in ("", "_low", "_high"))

@@ -4,34 +4,21 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-import xarray as xr
-from matplotlib.axes import Axes
 
 from ....store.cubes import Cube
-from ...drawing import PALETTE, REFERENCE, Drawing, panels
+from ...drawing import REFERENCE, Drawing, panels
 from ..settings import Study
-from ..slices import named, slices
-from .marks import estimates, legend, log_axes, provenance
-
-
-def _series(axes: Axes, x: np.ndarray, group: xr.Dataset, name: str, along: str) -> None:
-    """A line for each combination of the other dimensions."""
-    varying = group[[name + end for end in ("", "_low", "_high")]].squeeze(
-        [d for d in group[name].dims if d != along and group.sizes[d] == 1]
-    )
-    for place, selection in enumerate(slices(varying, along)):
-        style = {"color": PALETTE[place % len(PALETTE)], "label": named(selection), "linestyle": "-", "linewidth": 0.8}
-        estimates(axes, x, varying.sel(selection), name, **style)
+from .marks import legend, log_axes, provenance, series
 
 
 def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
     group = cube["selection"]
     figure, (by_gap, sizes) = panels(study.plot, 2)
     edges, bins = group.gap.values, np.arange(group.sizes["gap"])
-    _series(by_gap, bins, group, "wins_by_gap", "gap")
+    series(by_gap, bins, group, "wins_by_gap", "gap")
     by_gap.set_xticks(bins, [*(f"{a:g} to\n{b:g}" for a, b in pairwise(edges)), f"above\n{edges[-1]:g}"])
     by_gap.set(xlabel="relative lead at the start", ylabel="share won by the starting leader", ylim=(0, 1.03))
-    _series(sizes, group.d.values, group, "competitor", "d")
+    series(sizes, group.d.values, group, "competitor", "d")
     log_axes(sizes, group.d.values, "dimension $d$", r"largest competitor at recovery / $\gamma$", log_y=False)
     sizes.set_ylim(0, None)
     legend(by_gap, loc="lower right")
@@ -50,7 +37,7 @@ def starts(study: Study, cube: Cube) -> Iterator[Drawing]:
         "clear_lead": r"share with a lead above $(\log d)^{-2}$",
     }
     for axes, (name, label) in zip(all_axes, labels.items(), strict=True):
-        _series(axes, d, group, name, "d")
+        series(axes, d, group, name, "d")
         if name == "gap":
             axes.plot(d, np.log(d) ** -2.0, ":", color=REFERENCE, label=r"$(\log d)^{-2}$")
         log_axes(axes, d, "dimension $d$", label, log_y=False)
