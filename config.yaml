@@ -129,7 +129,7 @@ studies:
     r: [2, 4, 8, 16]
     rate: [0.5, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11, 16, 32]
     procedure: [tied, untied]
-    seeds: 80
+    seeds: 240
     max_samples: 1e6
     curves: false
     analyses: tuned_rate
@@ -194,7 +194,7 @@ studies:
     d: 64
     r: 8
     procedure: [tied, untied]
-    seeds: 400
+    seeds: 300
     budget_factor: 15
     grids:
       - &p2 {p: 2, rate: 2.5e-5, leaps: [0, 100, 1000, 10000]}
