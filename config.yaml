@@ -314,3 +314,18 @@ studies:
       - {d: [4096, 16384], procedure: tied}
     curves: false
     analyses: two_notions
+
+  # Companion studies: docs/landscape.md and docs/hardness.md.
+
+  landscape:
+    description: Spurious minima of an S_3-equivariant ReLU network, and escape by relaxing the constraint (arXiv 2506.02269).
+    kind: landscape
+    seeds: 40
+    width_seeds: 200
+
+  hardness:
+    description: Invariant targets that invariant networks fail to learn, each beside an easy control (arXiv 2401.01869).
+    kind: hardness
+    seeds: 5
+    fresh_seeds: 3
+    optimiser_seeds: 2

@@ -1,19 +1,42 @@
-"""Rewrites the tables between `<!-- begin NAME -->` and `<!-- end NAME -->` in the docs, from the code."""
+"""Rewrites the tables between `<!-- begin NAME -->` and `<!-- end NAME -->` in the docs.
 
+They come from the code, and from the published cubes, so no figure in them is typed by hand.
+"""
+
+import json
 import re
+import zipfile
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from symlab import kinds
 from symlab.config.project import Jobs, Project
 from symlab.kinds import FitOptions, PlotOptions
+from symlab.kinds.hardness import settings as hardness
+from symlab.kinds.landscape import settings as landscape
 from symlab.kinds.recovery.analyses import ANALYSES
 from symlab.kinds.recovery.grid import Grid
 from symlab.kinds.recovery.settings import Study
 from symlab.kinds.recovery.variables import VARIABLES
 
-PAGES = sorted(Path(__file__).parent.glob("*.md"))
+CHECKOUT = Path(__file__).parents[1]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+
+TOPICS = {
+    "Figure 1": "the fitted powers are 2.86 and 3.38",
+    "Theorem 3.2": "d^(p-1) samples if tied, r times more if untied; also at tuned rates",
+    "Section 8.1": "augmented follows the tied path",
+    "Corollary 3.5": "about r log r weights cover the orbit, as fast as one recovers",
+    "Theorem 3.7": "for h_2, the subspace takes d samples, or r d",
+    "Theorem 5.4": "the time to escape",
+    "Section 7": "the starting leader wins; its competitors stay of order gamma",
+    "Appendix A": "the size of the first overlap, and of its lead",
+    "Figure 2": "under the flow, the leader wins clearly",
+    "Figure 3": "selection, then growth",
+}
 
 
 def table(header: list[str], rows: Iterable[Iterable[str]]) -> str:
@@ -39,6 +62,8 @@ TABLES = {
         ["analysis", "gives", "needs"],
         ([f"`{name}`", a.meaning, ", ".join(need for need, _ in a.needs)] for name, a in ANALYSES.items()),
     ),
+    "landscape": keys(landscape.Study, kinds.Study.model_fields),
+    "hardness": keys(hardness.Study, kinds.Study.model_fields),
     "fit": keys(FitOptions),
     "plot": keys(PlotOptions),
     "project": keys(Project),
@@ -50,9 +75,57 @@ TABLES = {
 }
 
 
+def published(study: str) -> dict:
+    with zipfile.ZipFile(CHECKOUT / "results" / "published" / f"{study}.zarr.zip") as archive:
+        return json.loads(archive.read("zarr.json"))["attributes"]
+
+
+def claims_of(name: str) -> list[dict]:
+    studies = Project.load(CHECKOUT / "config.yaml").select([name])
+    claims = [claim | {"study": f"`{study}`"} for study in studies for claim in published(study)["claims"]]
+    return sorted(claims, key=lambda claim: claim["order"])
+
+
+def claims(name: str) -> str:
+    columns = ["verdict", "statement", "prediction", "measured", *(["source", "study"] if name == "paper" else [])]
+    return table(columns, ([claim[column] for column in columns] for claim in claims_of(name)))
+
+
+def tally(name: str) -> str:
+    counts = Counter((claim["source"], claim["verdict"]) for claim in claims_of(name))
+    verdicts = ["consistent", "inconclusive", "inconsistent"]
+    rows = (
+        [source, TOPICS[source], *(str(counts[source, verdict] or "") for verdict in verdicts)]
+        for source in dict.fromkeys(source for source, _ in counts)
+    )
+    return table(["source", "claim", *verdicts], rows)
+
+
+def sentences(study: str) -> str:
+    return "".join(f"- {sentence}\n" for sentence in published(study)["sentences"])
+
+
+def exponents(study: str) -> str:
+    (found,) = (entry for entry in published(study)["tables"] if entry["name"] == "exponents")
+    return table(found["header"], found["rows"])
+
+
+def results(study: str) -> str:
+    tables = published(study)["tables"]
+    parts = [f"{t['title'][0].upper()}{t['title'][1:]}:\n\n{table(t['header'], t['rows'])}" for t in tables]
+    return "\n".join(filter(None, [*parts, sentences(study)]))
+
+
+def content(name: str) -> str:
+    """A table of TABLES, or `<study>_<function above>`."""
+    study, _, part = name.rpartition("_")
+    parts = {function.__name__: function for function in (claims, tally, sentences, exponents, results)}
+    return TABLES[name] if name in TABLES else parts[part](study)
+
+
 def updated(page: str) -> str:
     block = re.compile(r"(<!-- begin (\w+) -->\n).*?(<!-- end \2 -->)", re.DOTALL)
-    return block.sub(lambda match: match[1] + TABLES[match[2]] + match[3], page)
+    return block.sub(lambda match: match[1] + content(match[2]) + match[3], page)
 
 
 if __name__ == "__main__":

@@ -38,3 +38,30 @@ def test_the_recipes_run_on_the_study_quick(lab, monkeypatch, capsys):
         assert capsys.readouterr().out.strip()
     for line in "".join(blocks("recipes.md", "sh")).splitlines():
         assert "tied" in lab.symlab(*shlex.split(line)[1:]).stdout
+
+
+def test_the_guide_adds_a_link_a_sweep_and_a_figure(lab):
+    (config,), (script,), (commands,) = (blocks("guide.md", language) for language in ("yaml", "python", "sh"))
+    (lab.folder / "mine.yaml").write_text(config)
+    (lab.folder / "speedup.py").write_text(script)
+    for line in commands.splitlines():
+        lab.symlab(*shlex.split(line)[1:])
+    assert lab.files("figures/cubic_boost/own_speedup.png")
+    assert "fewer samples the mixed link" in (lab.results / "report.html").read_text()
+
+    shards = lab.shards()
+    (lab.folder / "speedup.py").write_text(script.replace('cube["fit"]', 'cube["fits"]'))
+    assert "speedup.py, line 6: KeyError" in lab.symlab("run", "--config", "mine.yaml", status=1).stderr
+    assert lab.shards() == shards
+
+
+@pytest.mark.parametrize("page", ["landscape.md", "hardness.md", "../README.md"])
+def test_other_examples_run(page, capsys):
+    exec("".join(blocks(page, "python")), {})
+    assert capsys.readouterr().out.strip()
+
+
+def test_links_lead_somewhere():
+    for page in [CHECKOUT / "README.md", *DOCS.glob("*.md")]:
+        for target in re.findall(r'(?:\]\(|src=")(?!https:|#)([^)#"]+)', page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -89,6 +89,8 @@ def open_study(name: str, results: str | PathLike[str] = "results", *, group: st
     _warn_if_reconfigured(name, cube, Path(results).parent / DEFAULT_CONFIG)
     if (group or "") not in cube:
         raise SymlabError(f"{name} has no group '{group}'. {suggestion(str(group), filter(None, cube))}")
+    if not group and not cube[""].data_vars:
+        raise SymlabError(f"{name} keeps each experiment in a group. Name one of: {', '.join(filter(None, cube))}.")
     return cube[group or ""]
 
 

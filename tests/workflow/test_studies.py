@@ -99,4 +99,4 @@ def test_published_cubes_are_queried_redrawn_and_verified_but_never_stand_in(pap
     cube[""]["recovery_samples"] += 1
     write_zipped(path, cube)
     assert "altered" in lab.symlab("verify", status=1).stderr
-    assert difference_from_cube(cube[""], cube[""].run_hash.values.flat[0]) == "recovery_samples"
+    assert difference_from_cube(cube, cube[""].run_hash.values.flat[0]) == "recovery_samples"

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 import typer
 
 from ..config.project import Project
-from ..kinds import load
 from ..pipeline.console import err, print_table
 from ..pipeline.heartbeat import heartbeats
 from ..pipeline.plan import make_plan
@@ -58,7 +57,8 @@ def query(
     data = open_study(study, folder, group=group)
     variables = [name.strip().lower() for names in show or [] for name in names.split(",")]
     if not variables:
-        variables = list(data.attrs.get("headline", data)) if group else [load(data.attrs["kind"], "cube").MEASURE]
+        variables = list(data.attrs.get("headline", ["recovery_samples"] if "recovery_samples" in data else data))
+        variables = [name for name in variables if name in data]
     variables += [name for name in ("status", "exact") if name in data and name not in variables]
     rows = rows_of(data, variables, [*(where or []), *(more or [])])
     if aggregate:

@@ -10,6 +10,9 @@ import numpy as np
 
 Parser = Callable[[Any], Any]
 
+MAX_RUNS = 100_000
+"""In one study."""
+
 
 class BadValueError(ValueError):
     """A refusal that names the offending value, which may be one entry of a list."""
@@ -69,6 +72,15 @@ def whole(low: int, high: float) -> Parser:
     return parse
 
 
+def multiple_of(step: int, high: int) -> Parser:
+    def parse(value: Any) -> int:
+        if (parsed := whole(step, high)(value)) % step:
+            raise BadValueError(value, f"choose a multiple of {step}.")
+        return int(parsed)
+
+    return parse
+
+
 def choice(*options: str) -> Parser:
     def parse(value: Any) -> str:
         word = str(value).strip().lower()
@@ -110,3 +122,12 @@ def listed(parse: Parser, order: Callable[[Any], Any] | None = None) -> Parser:
 
 def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
+
+
+def seeds(value: Any) -> Any:
+    """A count, or a list of seeds."""
+    return swept(whole(0, 2**32))(value) if isinstance(value, list | range) else whole(1, MAX_RUNS)(value)
+
+
+def seed_list(value: int | list[int]) -> list[int]:
+    return value if isinstance(value, list) else list(range(value))

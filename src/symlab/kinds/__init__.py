@@ -2,7 +2,7 @@
 
 settings   `Study`, a subclass of the one here; `VERSIONS`, one for each way to compute a run; and `is_current(run)`
 compute    `start(run, inputs, saved) -> Computation`, for runs and for what the generate stage makes
-cube       `assemble(study, outcome_of) -> Cube`, `describe(record) -> rows` for the table of all runs, and `MEASURE`
+cube       `assemble(study, outcome_of) -> Cube`, and `describe(record) -> rows` for the table of all runs
 analysis   `analyse(study, cube) -> Findings`
 figures    `draw(study, cube) -> Iterator[Drawing]`
 """
@@ -17,8 +17,6 @@ from ..config.sections import Section, setting
 from ..config.values import BadValueError, choice, listed, number, text, whole
 from ..errors import SettingsError
 from ..store.runs import Run
-
-MAX_RUNS = 100_000
 
 
 class Computation(Protocol):
@@ -40,6 +38,21 @@ class Computation(Protocol):
 
     def arrays(self) -> dict:
         """Its results so far and all that it needs to carry on, as {name: (axes, array)}."""
+
+
+class Finished:
+    """A computation so short that it is done in one go, before this is made."""
+
+    progress, finished, done = 0.0, True, True
+
+    def __init__(self, arrays: dict) -> None:
+        self._arrays = arrays
+
+    def advance(self) -> None:
+        """Nothing is left to do."""
+
+    def arrays(self) -> dict:
+        return self._arrays
 
 
 class FitOptions(Section):

@@ -1,8 +1,23 @@
 """What an analysis hands back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import xarray as xr
+
+from ..stats.verdicts import Rule
+from .experiments import is_complete
+
+
+def with_interval(group: xr.Dataset, name: str, form: str = ".2f") -> str:
+    value, low, high = (float(group[name + end]) for end in ("", "_low", "_high"))
+    if low == high == value:
+        return f"{value:{form}}"
+    if np.isnan(value):
+        return "-"
+    return f"{value:{form}}" + ("" if np.isnan(low) else f" [{low:{form}}, {high:{form}}]")
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,16 @@ class Claim:
     engine: str
     verdict: str
 
+    @classmethod
+    def judged(
+        cls, rule: Rule, prediction: float, estimate: xr.Dataset, name: str, form: str = ".3g", **wording: Any
+    ) -> "Claim":
+        """Hold `name` against a prediction. An estimate without `name_low` and `name_high` has no sampling error."""
+        bounds = {name + end: estimate.get(name + end, estimate[name]) for end in ("_low", "_high")}
+        verdict = rule.verdict(prediction, *map(float, bounds.values()))
+        measured = with_interval(estimate.assign(bounds), name, form)
+        return cls(prediction=rule.stated(prediction), measured=measured, verdict=verdict, **wording)
+
 
 @dataclass
 class Findings:
@@ -35,6 +60,19 @@ class Findings:
     tables: list[Table] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     sentences: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_experiments(
+        cls, study: Any, cube: dict[str, xr.Dataset], analyses: dict[str, Callable[[Any, xr.Dataset], "Findings"]]
+    ) -> "Findings":
+        """Analyse each experiment whose runs are all there."""
+        findings = cls()
+        for name, analyse in analyses.items():
+            unfinished = cls(
+                sentences=[f"The experiment {name} is not analysed: some of its runs are pending or failed."]
+            )
+            findings.extend(analyse(study, cube[name]) if is_complete(cube[name]) else unfinished)
+        return findings
 
     def extend(self, other: "Findings") -> None:
         self.groups.update(other.groups)

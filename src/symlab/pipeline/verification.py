@@ -17,7 +17,7 @@ from ..store.stamps import Stamp
 from .keys import STUDY_STAGES, changed_versions
 
 if TYPE_CHECKING:
-    import xarray as xr
+    from ..store.cubes import Cube
 
 TOLERANCE = 1e-3
 """Relative, between platforms. On one platform, numbers must be equal."""
@@ -48,18 +48,21 @@ def recompute(run: Run) -> Record:
     return RunStore.record(run, computation.arrays(), cpu_seconds=0, **state)
 
 
-def difference_from_cube(cube: "xr.Dataset", run_hash: str) -> str | None:
+def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
     """Compute one of a cube's runs again. Return the name of a variable in which the two differ."""
-    study = parse_study(cube.attrs["settings"])
-    fresh = load(study.kind, "cube").assemble(study, lambda run: recompute(run) if run.hash == run_hash else "pending")[
-        ""
-    ]
-    # Curves are padded to the longest in their cube.
-    stored = cube.isel({axis: slice(size) for axis, size in fresh.sizes.items()})
-    cells, same_platform = (fresh.run_hash == run_hash).values, cube.attrs["platforms"] == [platform_name()]
-    for name in sorted(set(fresh) - {"cpu_seconds"}):
-        if not agree(fresh[name].values[cells], stored[name].values[cells], same_platform=same_platform):
-            return str(name)
+    study, same_platform = parse_study(cube[""].attrs["settings"]), cube[""].attrs["platforms"] == [platform_name()]
+    records = {run.budget: recompute(run) for run in study.runs() if run.hash == run_hash}
+    again = load(study.kind, "cube").assemble(
+        study, lambda run: records[run.budget] if run.hash == run_hash else "pending"
+    )
+    for group, fresh in again.items():
+        if "run_hash" not in fresh or not (cells := (fresh.run_hash == run_hash).values).any():
+            continue
+        # Curves are padded to the longest in their cube.
+        stored = cube[group].isel({axis: slice(size) for axis, size in fresh.sizes.items()})
+        for name in sorted(set(fresh) - {"cpu_seconds"}):
+            if not agree(fresh[name].values[cells], stored[name].values[cells], same_platform=same_platform):
+                return str(name)
     return None
 
 
@@ -112,13 +115,16 @@ class Audit:
             if altered := publication.altered_files(self.results, name):
                 self.problems += [f"{path} is missing or altered." for path in altered]
                 continue
-            cube = cubes[name] = open_cube(publication.cube_path(self.results, name))[""]
-            if changed := changed_versions(cube.attrs):
+            cube = cubes[name] = open_cube(publication.cube_path(self.results, name))
+            if changed := changed_versions(cube[""].attrs):
                 yield f"Published {name} is not computed again: {', '.join(changed)} has another version now."
                 continue
-            cheap = cube.run_hash.values[cube.cpu_seconds.values <= self.max_seconds]
+            groups = [group for group in cube.values() if "run_hash" in group]
+            cheap = [
+                run for group in groups for run in group.run_hash.values[group.cpu_seconds.values <= self.max_seconds]
+            ]
             # One candidate from each study, so that the largest study does not fill the sample.
-            affordable += [(name, self.random.choice(cheap))] if len(cheap) else []
+            affordable += [(name, self.random.choice(cheap))] if cheap else []
         if cubes:
             yield f"Checked the checksums of {len(cubes)} published studies."
         for name, run_hash in self._choose(affordable):

@@ -49,9 +49,10 @@ class Worker:
 
     def _compute(self, run: Run) -> None:
         saved = self.store.furthest(run)
-        computation = load(run.kind, "compute").start(run, [self._input(need) for need in run.needs], saved)
+        inputs, start = [self._input(need) for need in run.needs], load(run.kind, "compute").start
         earlier = saved.attrs["cpu_seconds"] if saved else 0.0
         began, last_saved = time.process_time(), time.monotonic()
+        computation = start(run, inputs, saved)
         progress_before = self.heartbeat.progress - computation.progress
         predicted_before = self.heartbeat.predicted_seconds_done
 

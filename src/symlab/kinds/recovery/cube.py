@@ -1,6 +1,5 @@
 """Lays a recovery study's runs out as a cube."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,10 @@ from ...config.values import as_list
 from ...store.cubes import Cube
 from ...store.runs import Run
 from ...store.shards import Record
+from ..stacking import OutcomeOf, labels_of, stack
 from .runs import settings_of
 from .settings import Study
 from .variables import VARIABLES, within_budget
-
-MEASURE = "recovery_samples"
-"""What `symlab query` shows unless told otherwise."""
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
 
@@ -43,8 +40,8 @@ def _derived_coordinate(study: Study, name: str) -> xr.Variable | None:
     dimensions = [dimension for dimension in study.axes if dimension != "seed"]
     if any(point[name] is None for point in points) or not study.follows(name, dimensions):
         return None
-    # r stays along d even where one value of d would let it be a scalar.
-    kept = ["d"] if name == "r" and study.delta is not None else []
+    # A setting stays along the one that defines it, even where another dimension happens to determine it too.
+    kept = {"p": ["link"], "link": ["p"], "r": ["d"] if study.delta is not None else []}.get(name, [])
     for dimension in sorted(set(dimensions) - set(kept), key=lambda dimension: (dimension == "d", dimension)):
         if study.follows(name, fewer := [other for other in dimensions if other != dimension]):
             dimensions = fewer
@@ -54,8 +51,7 @@ def _derived_coordinate(study: Study, name: str) -> xr.Variable | None:
     return xr.Variable(dimensions, values if isinstance(points[0][name], str) else np.array(values.tolist()))
 
 
-def assemble(study: Study, outcome_of: Callable[[Run], Record | str]) -> Cube:
-    """`outcome_of` gives a run's record, or else its status: pending or failed."""
+def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
     shape, rho = tuple(map(len, study.axes.values())), as_list(study.rho)
     cells = {}
     for position, run in study.cells.items():
@@ -67,19 +63,15 @@ def assemble(study: Study, outcome_of: Callable[[Run], Record | str]) -> Cube:
         present = {position: values[name] for position, values in cells.items() if name in values}
         if not present and (set(declared.axes) - {"rho"} or name == "error_at_recovery"):
             continue
-        sizes = [
-            len(rho) if axis == "rho" else max(np.shape(value)[place] for value in present.values())
-            for place, axis in enumerate(declared.axes)
-        ]
-        array: Any = np.full((*shape, *sizes), declared.missing, declared.dtype)
-        for position, value in present.items():
-            array[*position, *map(slice, np.shape(value)), ...] = value
+        # An axis of thresholds is there even while no run is.
+        blank = {(0,) * len(shape): np.full(len(rho), declared.missing)} if declared.axes == ("rho",) else {}
+        by_threshold = {at: np.broadcast_to(value, len(rho)) for at, value in present.items()} if blank else present
+        array = stack(shape, blank | by_threshold, declared.dtype, declared.missing)
         variables[name] = labelled(name, tuple(study.axes), array)
 
-    coordinates: dict[str, Any] = {
-        name: np.array(labels, object if isinstance(labels[0], str) else float if name == "max_samples" else None)
-        for name, labels in study.axes.items()
-    }
+    coordinates: dict[str, Any] = labels_of(study.axes)
+    if "max_samples" in coordinates:
+        coordinates["max_samples"] = coordinates["max_samples"].astype(float)  # It can lie past int64.
     for name in study.combinations[0].point:
         if name not in (*coordinates, *_NOT_COORDINATES) and (derived := _derived_coordinate(study, name)) is not None:
             coordinates[name] = derived

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ...config import values
 from ...config.sections import Section, setting
 from ...config.values import BadValueError, as_list, choice, flag, number, parse_number, swept, whole
 from ...engines.settings import ENGINE_VERSIONS, PROCEDURES
 from ...model.links import Link
-from .. import MAX_RUNS
 
 MAX_D = 2**22
 MAX_DEGREE = 12
@@ -46,10 +46,6 @@ def parse_link(value: Any) -> Link:
     return link
 
 
-def _seeds(value: Any) -> Any:
-    return swept(whole(0, 2**32))(value) if isinstance(value, list | range) else whole(1, MAX_RUNS)(value)
-
-
 class Grid(Section):
     """Each value is one setting, or a list of them."""
 
@@ -63,7 +59,7 @@ class Grid(Section):
         None, swept(lambda value: parse_link(value).label), "A mixed link: `{4: 1, 6: 0.5}` or `h4+0.5h6`."
     )
     procedure: Any = setting(list(PROCEDURES), swept(choice(*PROCEDURES), PROCEDURES.index), "The students to train.")
-    seeds: Any = setting(10, _seeds, "A count, for seeds 0 to n - 1, or a list of seeds.")
+    seeds: Any = setting(10, values.seeds, "A count, for seeds 0 to n - 1, or a list of seeds.")
     rate: Any = setting(0.1, swept(number(1e-12, 1e300)), "eta = rate d^(-p/2) (log d)^(-damping).")
     damping: Any = setting(0.0, swept(number(0, 20)), "The paper's A.")
     width: Any = setting(1, swept(whole(1, 100_000)), "The number of weights, s. Above 1 it needs the ambient engine.")
@@ -110,8 +106,8 @@ def combinations(grid: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if grid["d"] is None:
         raise ValueError("`d` is missing. Give the input dimension, as in `d: [36, 64]`.")
     keys = [key for key in grid if key != "seeds"]
-    for values in itertools.product(*(as_list(grid[key]) for key in keys)):
-        point = dict(zip(keys, values, strict=True))
+    for choices in itertools.product(*(as_list(grid[key]) for key in keys)):
+        point = dict(zip(keys, choices, strict=True))
         link = parse_link(point["link"] or {point["p"]: 1})
         yield point | {"r": _rank(point["d"], point["r"], point["delta"]), "p": link.p, "link": link.label}
 

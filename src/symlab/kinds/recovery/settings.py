@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from ... import kinds
 from ...config.sections import setting
-from ...config.values import as_list, choice, flag, listed, number, swept, text
+from ...config.values import MAX_RUNS, as_list, choice, flag, listed, number, swept, text
 from ...engines.settings import ENGINE_VERSIONS, PROCEDURES, RunSettings
 from ...store.runs import Run
 from .analyses import ANALYSES, check_needs
@@ -20,7 +20,7 @@ from .runs import PROBLEM_VERSION, is_current, training_run
 __all__ = ["VERSIONS", "Study", "is_current"]
 
 VERSIONS = ENGINE_VERSIONS | {"problem": PROBLEM_VERSION}
-MAX_CELLS = 5 * kinds.MAX_RUNS
+MAX_CELLS = 5 * MAX_RUNS
 _ALWAYS_DIMENSIONS = ("d", "procedure", "seed")
 _ALTERNATIVES = {"r": "delta", "delta": "r", "p": "link", "link": "p"}
 _BUDGETS = ("max_samples", "budget_factor")
@@ -47,8 +47,8 @@ class Study(kinds.Study, Grid):
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
-        if (asked := sum(map(count, self._grids))) > kinds.MAX_RUNS:
-            raise ValueError(f"it asks for {asked:,} runs, and the limit is {kinds.MAX_RUNS:,} a study. Split it.")
+        if (asked := sum(map(count, self._grids))) > MAX_RUNS:
+            raise ValueError(f"it asks for {asked:,} runs, and the limit is {MAX_RUNS:,} a study. Split it.")
         if (cells := math.prod(map(len, self.axes.values())) * len(as_list(self.rho))) > MAX_CELLS:
             raise ValueError(f"its cube has {cells:,} cells, and the limit is {MAX_CELLS:,}. Split the study.")
         check_needs(self)

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 
@@ -24,15 +23,6 @@ def named(selection: dict[str, Any]) -> str:
         value if isinstance(value, str) else f"{key} = {value:{'.3g' if isinstance(value, float) else ''}}"
         for key, value in selection.items()
     )
-
-
-def with_interval(group: xr.Dataset, name: str, form: str = ".2f") -> str:
-    value, low, high = (float(group[name + end]) for end in ("", "_low", "_high"))
-    if low == high == value:
-        return f"{value:{form}}"
-    if np.isnan(value):
-        return "-"
-    return f"{value:{form}}" + ("" if np.isnan(low) else f" [{low:{form}}, {high:{form}}]")
 
 
 def method(runs: xr.Dataset) -> str:

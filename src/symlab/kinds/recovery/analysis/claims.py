@@ -1,13 +1,14 @@
 """Turns an estimate into verdicts, one for each series that can bear on the claim."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import xarray as xr
 
 from ....stats.verdicts import Rule
 from ...findings import Claim
-from ..slices import method, named, slices, with_interval
+from ..slices import method, named, slices
 from .runs import Runs
 
 SOURCES = (
@@ -53,19 +54,9 @@ def judge(
         own = runs.cube.sel({key: label for key, label in (fixed | series).items() if key in runs.cube.dims})
         if not (own.status != "unused").any() or not admits(own):
             continue
-        cell = group.sel(series)
-        predicted, low, high = (float(cell[key]) for key in ("prediction", f"{name}_low", f"{name}_high"))
-        unfinished = own.status.isin(["pending", "failed"]).any()
-        where = named(series | fixed)
-        claims.append(
-            Claim(
-                source=source,
-                order=SOURCES.index(source),
-                statement=f"{statement} ({where})" if where else statement,
-                prediction=f"{'at most ' * (rule.below == float('inf'))}{predicted:.3g}",
-                measured=with_interval(cell, name, form),
-                engine=method(own),
-                verdict="inconclusive" if unfinished else rule.verdict(predicted, low, high),
-            )
-        )
+        cell, where = group.sel(series), named(series | fixed)
+        wording = {"source": source, "order": SOURCES.index(source), "engine": method(own)}
+        wording["statement"] = f"{statement} ({where})" if where else statement
+        claim = Claim.judged(rule, float(cell.prediction), cell, name, form, **wording)
+        claims.append(replace(claim, verdict="inconclusive") if own.status.isin(["pending", "failed"]).any() else claim)
     return claims

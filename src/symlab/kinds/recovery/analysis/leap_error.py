@@ -3,8 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from ...findings import Findings, Table
-from ..slices import named, slices, with_interval
+from ...findings import Findings, Table, with_interval
+from ..slices import named, slices
 from .runs import Runs
 
 TOLERANCES = {"median_ratio": 0.02, "iqr_ratio": 0.10}

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from ....stats.power_laws import power_law
-from ...findings import Findings, Table
-from ..slices import named, slices, with_interval
+from ...findings import Findings, Table, with_interval
+from ..slices import named, slices
 from .runs import Runs
 from .selection import leader_won
 from .tuned_rate import tuned

@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 
 from ....stats.verdicts import CHANCE
-from ...findings import Findings, Table
-from ..slices import named, slices, with_interval
+from ...findings import Findings, Table, with_interval
+from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
 

@@ -7,8 +7,8 @@ import xarray as xr
 
 from ....model.theory import predicted_exponent
 from ....stats.power_laws import MIN_POINTS, power_law
-from ...findings import Findings, Table
-from ..slices import method, named, slices, with_interval
+from ...findings import Findings, Table, with_interval
+from ..slices import method, named, slices
 from .runs import Runs
 
 PUBLISHED = {"tied": 2.86, "augmented": 2.86, "untied": 3.38}

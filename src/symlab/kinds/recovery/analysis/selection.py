@@ -5,8 +5,8 @@ import xarray as xr
 
 from ....stats.power_laws import power_law
 from ....stats.verdicts import CHANCE, POWER
-from ...findings import Findings, Table
-from ..slices import named, slices, with_interval
+from ...findings import Findings, Table, with_interval
+from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
 

@@ -8,8 +8,8 @@ import xarray as xr
 
 from ....stats.power_laws import power_law
 from ....stats.verdicts import POWER
-from ...findings import Findings, Table
-from ..slices import named, slices, with_interval
+from ...findings import Findings, Table, with_interval
+from ..slices import named, slices
 from .claims import independent_sgd, judge
 from .runs import Runs
 

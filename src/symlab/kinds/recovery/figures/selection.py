@@ -34,7 +34,7 @@ def starts(study: Study, cube: Cube) -> Iterator[Drawing]:
     labels = {
         "overlap": r"largest overlap / $\gamma$",
         "gap": "relative lead",
-        "clear_lead": r"share with a lead above $(\log d)^{-2}$",
+        "clear_lead": r"share above $(\log d)^{-2}$",
     }
     for axes, (name, label) in zip(all_axes, labels.items(), strict=True):
         series(axes, d, group, name, "d")

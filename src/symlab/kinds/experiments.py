@@ -1,0 +1,110 @@
+"""What the kinds of study with several experiments share. Each experiment is a group of the cube."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from ..config.values import MAX_RUNS
+from ..store.runs import Cost, Run
+from ..store.shards import Record
+from . import Study
+from .stacking import OutcomeOf, Position, labels_of, stack
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One group of a cube: a run for each combination of labels, or None where there is none."""
+
+    axes: dict[str, list[Any]]
+    run_at: Callable[..., Run | None]
+
+    @cached_property
+    def cells(self) -> dict[Position, Run]:
+        cells = {}
+        for pairs in itertools.product(*map(enumerate, self.axes.values())):
+            if run := self.run_at(**{name: label for name, (_, label) in zip(self.axes, pairs, strict=True)}):
+                cells[tuple(place for place, _ in pairs)] = run
+        return cells
+
+    def dataset(self, outcome_of: OutcomeOf, results_of: Callable[[Run, Record], dict], *, exact: bool) -> "xr.Dataset":
+        """`results_of` gives what a record puts in the cube, as {name: (axes, values)}. Its status defaults to done."""
+        import xarray as xr  # Planning and training use this class too, and start faster without it.
+
+        columns: dict[str, tuple[tuple[str, ...], dict[Position, Any]]] = {}
+        for position, run in self.cells.items():
+            values = {"run_hash": ((), run.hash), "exact": ((), exact), "cpu_seconds": ((), math.nan)}
+            if isinstance(outcome := outcome_of(run), str):
+                values["status"] = (), outcome
+            else:
+                values |= {"status": ((), "done"), "cpu_seconds": ((), outcome.attrs["cpu_seconds"])}
+                values |= results_of(run, outcome)
+            for name, (axes, value) in values.items():
+                columns.setdefault(name, (axes, {}))[1][position] = value
+        shape = tuple(map(len, self.axes.values()))
+        blanks = {"status": (object, "unused"), "run_hash": (object, ""), "exact": (bool, False)}
+        variables = {
+            name: ((*self.axes, *axes), stack(shape, cells, *blanks.get(name, (float, math.nan))))
+            for name, (axes, cells) in columns.items()
+        }
+        return xr.Dataset(variables, labels_of(self.axes))
+
+
+class ExperimentStudy(Study):
+    @cached_property
+    def groups(self) -> dict[str, Experiment]:
+        raise NotImplementedError
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        cells = sum(math.prod(map(len, experiment.axes.values())) for experiment in self.groups.values())
+        if not 0 < cells <= MAX_RUNS:
+            raise ValueError(
+                f"it asks for {cells:,} runs. Ask for at least one, and at most the limit of {MAX_RUNS:,}."
+            )
+        for name, experiment in self.groups.items():
+            if not all(experiment.axes.values()):
+                raise ValueError(f"a list that `{name}` sweeps is empty. Give it a value, or drop the experiment.")
+        return self
+
+    def runs(self) -> list[Run]:
+        runs = (run for experiment in self.groups.values() for run in experiment.cells.values())
+        return list({(run.hash, run.budget): run for run in runs}.values())
+
+
+def simple_run(
+    kind: str,
+    version: int,
+    folder: str,
+    settings: dict[str, Any],
+    seconds: float,
+    budget: float = 0,
+    disk_bytes: float = 15e3,
+) -> Run:
+    """A run in torch that needs no input, with its settings in its path."""
+    parts = (
+        value if isinstance(value, str) else f"{key}{value:g}"
+        for key, value in settings.items()
+        if value or key == "seed"
+    )
+    return Run(
+        kind, settings, version, f"runs/{kind}/{folder}/{'_'.join(parts)}", Cost(seconds, 600, disk_bytes), budget
+    )
+
+
+def scalar_row(record: Record) -> dict[str, Any]:
+    """A run's settings and its single numbers, for the table of all runs."""
+    scalars = {name: value for name, (axes, value) in record.arrays.items() if not axes}
+    return dict(record.attrs["run"]["settings"]) | {name: np.asarray(value).item() for name, value in scalars.items()}
+
+
+def is_complete(group: "xr.Dataset") -> bool:
+    return not group.status.isin(["pending", "failed"]).any()

@@ -1,0 +1,89 @@
+"""Tables and verdicts of a hardness study."""
+
+import xarray as xr
+
+from ...stats.bootstrap import Bootstrap
+from ...stats.verdicts import BOUND, FLOOR
+from ...store.cubes import Cube
+from ..findings import Claim, Findings, Table, with_interval
+from .settings import CONTROLS, Study
+
+HARD, EASY = 0.9, 0.3
+_WORDING = {"source": "Hardness", "order": 110, "engine": "float32 training (approximate)"}
+
+
+def _medians(study: Study, group: xr.Dataset, values: dict[str, xr.DataArray]) -> xr.Dataset:
+    bootstrap, medians = Bootstrap(study.fit.resamples, study.fit.confidence), xr.Dataset()
+    for name, samples in values.items():
+        medians.update(bootstrap.interval(bootstrap.over_seeds(samples, group.status != "unused", []), name))
+    return medians
+
+
+def _fixed(study: Study, group: xr.Dataset) -> Findings:
+    fit = _medians(study, group, {"train": group.train_mse.isel(step=-1, drop=True), "test": group.final_test_mse})
+    rows, claims = [], []
+    for target in group.target.values:
+        line, hard = fit.sel(target=target), target in CONTROLS
+        rows.append([target, *(with_interval(line, name, ".3f") for name in ("train", "test"))])
+        statement = f"Median test error on the {'hard target' if hard else 'control'} ({target}); chance is 1"
+        claims.append(
+            Claim.judged(
+                FLOOR if hard else BOUND, HARD if hard else EASY, line, "test", ".3f", statement=statement, **_WORDING
+            )
+        )
+    title = f"median errors after {study.fixed_steps:,} steps on a fixed training set"
+    sentence = "The paper's bounds are asymptotic. A finite run that fails illustrates them, and proves nothing."
+    return Findings({"fixed_fit": fit}, [Table("fixed", title, ["target", "train", "test"], rows)], claims, [sentence])
+
+
+def _fresh(study: Study, group: xr.Dataset) -> Findings:
+    student = "cnn" if "k" in group.dims else "gnn"
+    summary = (
+        group[["learnt_step", "final_test_mse"]]
+        .median("seed")
+        .assign(learnt=(group.learnt_step < float("inf")).sum("seed"))
+    )
+    sizes = [name for name in ("n", "k") if name in group.dims]
+    rows = [
+        [
+            *(str(int(row[size])) for size in sizes),
+            f"{row.learnt:.0f}/{group.sizes['seed']}",
+            f"{row.learnt_step:.0f}".replace("inf", "censored"),
+            f"{row.final_test_mse:.3f}",
+        ]
+        for _, row in summary.to_dataframe(sizes).reset_index().iterrows()
+    ]
+    title = f"where the {student.upper()} stops learning, in {study.fresh_steps:,} steps on fresh samples"
+    return Findings(
+        tables=[Table(f"fresh_{student}", title, [*sizes, "learnt", "median step", "median test error"], rows)]
+    )
+
+
+def _optimisers(_study: Study, group: xr.Dataset) -> Findings:
+    summary = xr.Dataset(
+        {"best": group.best_test_mse.min("seed"), "diverged": (group.status == "diverged").sum("seed")}
+    )
+    frame = summary.to_dataframe(["target", "optimiser", "rate"]).dropna()
+    rows = [
+        [target, optimiser, f"{rate:g}", f"{row.best:.3f}", f"{row.diverged:.0f}"]
+        for (target, optimiser, rate), row in frame.iterrows()
+    ]
+    header = ["target", "optimiser", "rate", "best test error", "diverged"]
+    claims = [
+        Claim.judged(
+            FLOOR,
+            HARD,
+            summary.sel(target=target).min(),
+            "best",
+            ".3f",
+            statement=f"Best test error of any optimiser, rate, seed and step ({target})",
+            **_WORDING,
+        )
+        for target in group.target.values
+    ]
+    return Findings(tables=[Table("optimisers", "other optimisers on the hard targets", header, rows)], claims=claims)
+
+
+def analyse(study: Study, cube: Cube) -> Findings:
+    analyses = {"fixed": _fixed, "fresh_gnn": _fresh, "fresh_cnn": _fresh, "optimisers": _optimisers}
+    return Findings.of_experiments(study, cube, {name: analyses[name] for name in study.experiments})

@@ -1,0 +1,26 @@
+"""Laying runs out along a cube's dimensions."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..store.runs import Run
+from ..store.shards import Record
+
+Position = tuple[int, ...]
+OutcomeOf = Callable[[Run], Record | str]
+"""Gives a run's record, or else its status: pending or failed."""
+
+
+def stack(shape: Position, cells: Mapping[Position, Any], dtype: Any, missing: Any) -> np.ndarray:
+    """One array from a value in each of some cells. Axes of the values' own are padded to the longest."""
+    sizes = [max(lengths) for lengths in zip(*map(np.shape, cells.values()), strict=True)]
+    array: Any = np.full((*shape, *sizes), missing, dtype)
+    for position, value in cells.items():
+        array[*position, *map(slice, np.shape(value)), ...] = value
+    return array
+
+
+def labels_of(axes: Mapping[str, list[Any]]) -> dict[str, np.ndarray]:
+    return {name: np.array(labels, object if isinstance(labels[0], str) else None) for name, labels in axes.items()}
