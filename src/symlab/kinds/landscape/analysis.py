@@ -137,7 +137,7 @@ def _random_teachers(study: Study, group: xr.Dataset) -> Findings:
     spurious = (group.loss > 1e-9) & (group.lowest_inside > 0)
     losses = group.loss.where(spurious)
     sentence = (
-        f"Of {group.sizes['seed']} random teachers, {int(spurious.sum())} have a spurious minimum beyond the wall, with "
+        f"Of {group.sizes['seed']} random teachers, {int(spurious.sum())} have a spurious minimum past the wall, with "
         f"median loss {float(losses.median()):.2g} ({float(losses.min()):.1g} to {float(losses.max()):.2g}). "
         f"Once relaxed, {int((spurious & (group.negatives_outside > 0)).sum())} of those are saddles."
     )

@@ -21,6 +21,6 @@ def analyse(runs: Runs) -> Findings:
     group = xr.Dataset({"gap": gap} | {f"largest_gap{end}": largest for end in ("", "_low", "_high")})
     statement = "Largest gap between augmented and tied overlaps along the path"
     claims = judge(
-        runs, group, "largest_gap", source="Section 8.1", statement=statement, rule=IDENTITY, prediction=0, form=".0e"
+        runs, group, "largest_gap", source="Section 8.1", statement=statement, rule=IDENTITY, prediction=0, form=".1g"
     )
     return Findings({"identity": group}, claims=claims)

@@ -12,7 +12,11 @@ from .marks import band, facets, legend, provenance
 
 def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
     for name, label, caption in (
-        ("chance", "chance of coverage", "The share of seeds whose first s weights cover all r directions."),
+        (
+            "chance",
+            "chance of coverage",
+            "The share of seeds whose first s weights cover all r directions. At small d, one weight can pass several.",
+        ),
         (
             "relative_time",
             "time to cover / one weight's time",
