@@ -6,7 +6,8 @@ rule generate_inputs:
         touch("{sweep}/generate/{job}.done"),
     log:
         "{sweep}/logs/generate-{job}.log",
-    priority: longest_first
+    # Before any training, so that the longest run is ready to start first.
+    priority: 10**12
     resources:
         runtime=predicted_minutes,
         mem_mb=predicted_memory,

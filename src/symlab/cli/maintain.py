@@ -1,5 +1,6 @@
 """`symlab verify`, `gc`, `merge` and `init`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,7 @@ def verify(
     seed: Annotated[int | None, typer.Option(min=0, help="Fixes the sample. Default: a new one each time.")] = None,
 ) -> None:
     """Check every checksum, and compute a sample of runs again."""
+    os.environ["OMP_NUM_THREADS"] = "1"  # As in a job, so that torch adds its sums in the same order.
     audit = verification.Audit(Results(folder).must_exist(), sample, max_seconds, seed)
     for line in audit.run():
         out.print(line)

@@ -1,7 +1,10 @@
 """`results/published`: finished cubes and their figures, small enough to commit. No sweep ever reads them."""
 
+import io
 from pathlib import Path
 from typing import Any
+
+from PIL import Image
 
 from ..config.values import suggestion
 from ..errors import SymlabError
@@ -32,6 +35,13 @@ def altered_files(results: Results, name: str) -> list[Path]:
     return [results.published / file for file, checksum in files if file_checksum(results.published / file) != checksum]
 
 
+def _compact(image: Path) -> bytes:
+    """With a palette, a figure takes a third of the space."""
+    memory = io.BytesIO()
+    Image.open(image).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(memory, "png", optimize=True)
+    return memory.getvalue()
+
+
 def publish(results: Results, plan: Plan, command: str) -> None:
     if behind := [name for name, part in plan.studies.items() if part.stages]:
         raise SymlabError(f"Not finished or not current: {', '.join(behind)}. First: symlab run {' '.join(behind)}")
@@ -43,7 +53,7 @@ def publish(results: Results, plan: Plan, command: str) -> None:
         write_zipped(files[0], open_cube(results.cube(name)))
         for figure in Stamp(results, name, "plot").content["captions"]:
             files.append(results.published / "figures" / f"{name}-{figure}.png")
-            write_bytes(files[-1], (results.figures(name) / f"{figure}.png").read_bytes())
+            write_bytes(files[-1], _compact(results.figures(name) / f"{figure}.png"))
         checksums = {file.relative_to(results.published).as_posix(): file_checksum(file) for file in files}
         entries[name] = {"command": command, "files": checksums}
         write_json(_manifest_path(results), dict(sorted(entries.items())), indent=1)
