@@ -12,7 +12,7 @@ from rich.table import Table
 from ..store.results import Results
 from ..store.runs import RunStore
 from ..store.stamps import Stamp
-from .heartbeat import heartbeats
+from .heartbeat import Heartbeat, heartbeats
 from .plan import Plan
 from .sweep import Sweep
 
@@ -52,18 +52,23 @@ class ProgressDisplay:
     def __init__(self, sweep: Sweep, plan: Plan) -> None:
         self.sweep, self.plan = sweep, plan
         self.began = self.logged = time.monotonic()
-        self.history: list[tuple[float, float]] = []
+        self.history: list[tuple[float, dict[int, Heartbeat]]] = []
         columns = BarColumn(20), TextColumn("{task.description}")
         self.bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
         self.task = self.bar.add_task("starting", total=1)
 
     def update(self) -> None:
         now, beats = time.monotonic(), heartbeats(self.sweep.folder)
-        training = [beat for job, beat in beats.items() if self.sweep.jobs[job].stage == "train"]
-        done, samples = sum(beat.runs_done for beat in training), sum(beat.progress for beat in training)
+        training = {job: beat for job, beat in beats.items() if self.sweep.jobs[job].stage == "train"}
+        done = sum(beat.runs_done for beat in training.values())
         share = sum(beat.predicted_seconds_done for beat in beats.values()) / max(self.plan.cpu_seconds, 1e-9)
-        self.history = [*self.history[-20:], (now, samples)]
-        rate = max(samples - self.history[0][1], 0) / max(now - self.history[0][0], 1e-9)
+        self.history = [*self.history[-20:], (now, training)]
+        then, earlier = self.history[0]
+        # Job by job, since a leaping job's count would swamp the others' in a sum.
+        samples = sum(
+            beat.progress - (earlier[job].progress if job in earlier else 0) for job, beat in training.items()
+        )
+        rate = max(samples, 0) / max(now - then, 1e-9)
         left = f"about {duration((now - self.began) * (1 - share) / share)} left" if share > 0 else "starting"
         text = f"{done}/{len(self.plan.runs)} runs, {rate:.3g} samples/s, {left}"
         if done == len(self.plan.runs):
