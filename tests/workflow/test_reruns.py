@@ -65,6 +65,8 @@ def test_plain_snakemake_on_one_core_among_other_runs_gives_the_same_numbers(fin
     done = subprocess.run(command, cwd=lab.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "exponent" in done.stdout
+    by_age = sorted(lab.shards(), key=lambda path: path.stat().st_mtime_ns)
+    assert "d64" in by_age[0].parent.name and "untied" in by_age[0].name and "d16" in by_age[-1].parent.name
     expected = finished.cube()
     assert_same_numbers(
         lab.cube().sel(d=expected.d, seed=expected.seed, point=slice(expected.sizes["point"])), expected

@@ -49,7 +49,8 @@ def earlier_receipts(wildcards):
 
 
 def longest_first(wildcards):
-    return job_of(wildcards).seconds
+    """A sweep lists its jobs by their longest run."""
+    return len(Sweep(Path(wildcards.sweep)).jobs) - int(wildcards.job)
 
 
 def predicted_minutes(wildcards):

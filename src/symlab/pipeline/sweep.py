@@ -22,7 +22,6 @@ MAX_RUNS_A_JOB = 1000
 class Job(NamedTuple):
     stage: str
     after: list[int]
-    seconds: float = 0
     minutes: int = 0
     megabytes: int = 0
 
@@ -97,7 +96,7 @@ def freeze(results: Results, plan: "Plan", options: "Jobs", cores: int) -> Sweep
             # Recovery times scatter, and machines differ. A job that is cut off carries on in the next.
             minutes = math.ceil(min(5 + 4 * seconds / 60, options.max_minutes))
             megabytes = math.ceil(500 + 1.5 * max(run.cost.megabytes for run in batch))
-            job = Job(stage, jobs_of([need for run in batch for need in run.needs]), seconds, minutes, megabytes)
+            job = Job(stage, jobs_of([need for run in batch for need in run.needs]), minutes, megabytes)
             task = {"runs": [run.to_json() for run in batch], "checkpoint_seconds": options.checkpoint_seconds}
             job_of.update(dict.fromkeys((run.hash for run in batch), add(job, task)))
     for name, part in plan.studies.items():
