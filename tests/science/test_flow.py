@@ -41,7 +41,7 @@ def test_sgd_approaches_the_flow_as_its_steps_shrink(procedure):
         np.array([symlab.simulate(**shared, engine=engine, seed=seed).recovery_samples for seed in range(9)])
         for engine in ("reduced", "flow")
     )
-    assert np.median(sgd / flow) == pytest.approx(1, abs=0.04)
+    assert np.median(sgd) / np.median(flow) == pytest.approx(1, abs=0.04)
 
 
 def test_sample_counts_go_past_int64():
