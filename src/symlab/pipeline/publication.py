@@ -38,7 +38,7 @@ def altered_files(results: Results, name: str) -> list[Path]:
 def _compact(image: Path) -> bytes:
     """With a palette, a figure takes a third of the space."""
     memory = io.BytesIO()
-    Image.open(image).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(memory, "png", optimize=True)
+    Image.open(image).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(memory, "png", optimize=True)
     return memory.getvalue()
 
 

@@ -25,7 +25,8 @@ def error(study: Study, cube: Cube) -> Iterator[Drawing]:
         axes.axhline(1, color=REFERENCE, linestyle=":")
         if name in TOLERANCES:
             axes.axhspan(1 - TOLERANCES[name], 1 + TOLERANCES[name], color="0.92", zorder=0)
-        log_axes(axes, group.leaps.values, "leaps $N$", f"{_ERRORS[name]}: leaps / exact", log_y=False)
+        log_axes(axes, group.leaps.values, "leaps $N$", "leaps / exact SGD", log_y=False)
+        axes.set_title(_ERRORS[name])
     legend(all_axes[0], fontsize="xx-small")
     caption = "Recovery times with leaps over exact SGD's from the same starts. The grey bands are the tolerances."
     yield Drawing("leap_error", figure, f"{caption} {provenance(study, cube[''])}")
