@@ -151,7 +151,8 @@ def several_cores() -> None:
             seconds, peaks = zip(*pool.starmap(_timed_process, [(engine, samples)] * count), strict=True)
         return max(seconds), max(peaks)
 
-    (alone, peak), (together, _) = (processes(count, "reduced", 150_000_000) for count in (1, 2))
+    rounds = [[processes(count, "reduced", 50_000_000) for count in (1, 2)] for _ in range(ROUNDS + 1)]
+    (alone, peak), (together, _) = map(min, zip(*rounds, strict=True))
     out.print(f"\nTwo processes train {2 * alone / together:.2f} times as many samples a second as one.")
     out.print(f"Peak memory of a process: {peak:.0f} MB reduced, {processes(1, 'ambient', 5000)[1]:.0f} MB ambient.")
 
