@@ -198,8 +198,8 @@ studies:
     budget_factor: 15
     grids:
       - &p2 {p: 2, rate: 2.5e-5, leaps: [0, 100, 1000, 10000]}
-      - &p3 {p: 3, rate: 7e-4, leaps: [0, 100, 1000, 10000]}
-      - &p4 {p: 4, rate: 8e-3, leaps: [0, 100, 1000, 10000], seeds: 300} # the noisiest
+      - &p3 {p: 3, rate: 7e-4, leaps: [0, 100, 1000, 10000], seeds: 600}
+      - &p4 {p: 4, rate: 8e-3, leaps: [0, 100, 1000, 10000], seeds: 2000} # the noisiest
       # The flow's time from each start tells the spread of the noise from that of the starts.
       - {<<: *p2, leaps: 0, engine: flow, procedure: tied}
       - {<<: *p3, leaps: 0, engine: flow, procedure: tied}
