@@ -12,7 +12,7 @@ setup: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("symlab needs Python 3.11 or later: make PYTHON=...")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev,slurm]'
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev,digits,slurm]'
 	touch $@
 
 test: $(INSTALLED)

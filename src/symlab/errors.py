@@ -7,3 +7,7 @@ class SymlabError(Exception):
 
 class SettingsError(SymlabError, ValueError):
     """A setting that is refused before any work starts."""
+
+
+class MissingDataError(SymlabError):
+    """A study needs data that is not on this machine."""

@@ -50,8 +50,10 @@ def run(
     """Compute what is missing from some studies, then fit and plot them. Options after -- go to Snakemake."""
     project = Project.load(config)
     chosen, results = project.select(studies or []), Results(folder.absolute())
-    for study in chosen.values() if profile is None else ():
-        study.check_machine()
+    for study in chosen.values():
+        study.check_data()
+        if profile is None:
+            study.check_machine()
     if dry_run:
         _print_plan(plan := make_plan(results, chosen))
         _check_cost(plan, max_cpu_hours)

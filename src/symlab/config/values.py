@@ -81,6 +81,15 @@ def multiple_of(step: int, high: int) -> Parser:
     return parse
 
 
+def among(*options: int) -> Parser:
+    def parse(value: Any) -> int:
+        if parse_number(value) not in options:
+            raise BadValueError(value, f"choose from {', '.join(map(str, options))}.")
+        return int(parse_number(value))
+
+    return parse
+
+
 def choice(*options: str) -> Parser:
     def parse(value: Any) -> str:
         word = str(value).strip().lower()

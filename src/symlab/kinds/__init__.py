@@ -104,6 +104,9 @@ class Study(Section):
     def check_machine(self) -> None:
         """Refuse the study if this machine lacks something that it needs."""
 
+    def check_data(self) -> None:
+        """Refuse the study if data that it needs is not installed. Unlike `check_machine`, this holds for a cluster."""
+
     def definition(self, *without: str) -> dict[str, Any]:
         """The validated settings with their defaults, in a form that `parse_study` reads back."""
         return self.model_dump(mode="json", exclude=set(without), exclude_none=True)

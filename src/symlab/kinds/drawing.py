@@ -1,11 +1,13 @@
-"""What every figure shares: its style, its panels and its caption."""
+"""What every figure shares: its style, its panels, its marks and its caption."""
 
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import seaborn as sns
+import xarray as xr
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -46,3 +48,29 @@ def panels(options: PlotOptions, count: int = 1, *, columns: int = 2) -> tuple[F
     if options.title:
         figure.suptitle(options.title, parse_math=False)
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def spread(labels: int, series: int, width: float = 0.8) -> np.ndarray:
+    """(series, labels): places around 0, 1, 2, ... at which several series do not overlap."""
+    return np.arange(labels) + width * (np.arange(series)[:, None] - (series - 1) / 2) / series
+
+
+def intervals(axes: Axes, x: Any, fit: xr.Dataset, name: str, **style: Any) -> None:
+    """The finite values of `name`, each with a bar from `name_low` to `name_high` if it has both."""
+    x = np.broadcast_to(x, fit[name].shape)
+    value, low, high = (fit[name + end].values for end in ("", "_low", "_high"))
+    shown, bounded = np.isfinite(value), np.isfinite(low) & np.isfinite(high)
+    style = {"linestyle": "none", "marker": "o", "markersize": 4, **style}
+    (line,) = axes.plot(x[shown], value[shown], **style)
+    axes.vlines(x[bounded], low[bounded], high[bounded], color=line.get_color(), linewidth=1.1)
+
+
+def shared_legend(figure: Figure) -> None:
+    """One legend for all the panels, with each label once."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    where: Any = "outside lower center" if figure.get_suptitle() else "outside upper center"
+    columns = min(len(entries), int(figure.get_figwidth() / 1.2))
+    figure.legend(entries.values(), entries, loc=where, ncols=columns, frameon=False)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from ..config.values import MAX_RUNS
+from ..config.sections import setting
+from ..config.values import MAX_RUNS, choice, listed
 from ..store.runs import Cost, Run
 from ..store.shards import Record
 from . import Study
@@ -18,6 +19,11 @@ from .stacking import OutcomeOf, Position, labels_of, stack
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from ..store.cubes import Cube
+
+ResultsOf = Callable[[Run, Record], dict]
+"""What a record puts in the cube, as {name: (axes, values)}. Its status defaults to done."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,7 @@ class Experiment:
                 cells[tuple(place for place, _ in pairs)] = run
         return cells
 
-    def dataset(self, outcome_of: OutcomeOf, results_of: Callable[[Run, Record], dict], *, exact: bool) -> "xr.Dataset":
-        """`results_of` gives what a record puts in the cube, as {name: (axes, values)}. Its status defaults to done."""
+    def dataset(self, outcome_of: OutcomeOf, results_of: ResultsOf, *, exact: bool) -> "xr.Dataset":
         import xarray as xr  # Planning and training use this class too, and start faster without it.
 
         columns: dict[str, tuple[tuple[str, ...], dict[Position, Any]]] = {}
@@ -58,10 +63,50 @@ class Experiment:
         return xr.Dataset(variables, labels_of(self.axes))
 
 
+def some_of(options: Sequence[str], meaning: str = "Which to run.") -> Any:
+    """A setting that lists some options, in their own order. By default it lists them all."""
+    return setting(list(options), listed(choice(*options), options.index), meaning)
+
+
+def version_check(versions: dict[str, int]) -> Callable[[Run], bool]:
+    """`is_current` for a kind with one version."""
+    return lambda run: run.version == versions[run.kind]
+
+
+def as_recorded(_run: Run, record: Record) -> dict:
+    diverged = "diverged" in record.arrays and record["diverged"]
+    return record.arrays | {"status": ((), "diverged" if diverged else "done")}
+
+
 class ExperimentStudy(Study):
     @cached_property
     def groups(self) -> dict[str, Experiment]:
         raise NotImplementedError
+
+    def cube(
+        self,
+        outcome_of: OutcomeOf,
+        results_of: ResultsOf = as_recorded,
+        *,
+        exact: bool,
+        labels: Mapping[str, Sequence[Any] | np.ndarray],
+        headlines: Mapping[str, list[str]],
+    ) -> "Cube":
+        """A group for each experiment. `labels` are for the runs' own axes.
+
+        `symlab query` shows a group's `headlines`, or else all its single numbers.
+        """
+        import xarray as xr
+
+        cube = {"": xr.Dataset()}
+        for name, experiment in self.groups.items():
+            group = experiment.dataset(outcome_of, results_of, exact=exact)
+            sizes = {str(axis): size for axis, size in group.sizes.items()}
+            own = {axis: list(labels[axis][:size]) for axis, size in sizes.items() if axis in labels}
+            scalars = [key for key in group if group[key].dims == group.status.dims]
+            headline = headlines.get(name, [key for key in scalars if key not in ("run_hash", "cpu_seconds")])
+            cube[name] = group.assign_coords(labels_of(own)).assign_attrs(headline=headline)
+        return cube
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
@@ -88,16 +133,18 @@ def simple_run(
     seconds: float,
     budget: float = 0,
     disk_bytes: float = 15e3,
+    *,
+    named: Sequence[str] | None = None,
+    megabytes: float = 600,
+    needs: Sequence[Run] = (),
+    options: dict[str, Any] | None = None,
+    generated: bool = False,
 ) -> Run:
-    """A run in torch that needs no input, with its settings in its path."""
-    parts = (
-        value if isinstance(value, str) else f"{key}{value:g}"
-        for key, value in settings.items()
-        if value or key == "seed"
-    )
-    return Run(
-        kind, settings, version, f"runs/{kind}/{folder}/{'_'.join(parts)}", Cost(seconds, 600, disk_bytes), budget
-    )
+    """A run in torch, with its settings in its path, or only the `named` ones. A `generated` one is others' input."""
+    shown = ((key, settings[key]) for key in named or settings)
+    parts = (value if isinstance(value, str) else f"{key}{value:g}" for key, value in shown if value or key == "seed")
+    label = f"{'inputs' if generated else 'runs'}/{kind}/{folder}/{'_'.join(parts)}"
+    return Run(kind, settings, version, label, Cost(seconds, megabytes, disk_bytes), budget, options or {}, (*needs,))
 
 
 def scalar_row(record: Record) -> dict[str, Any]:

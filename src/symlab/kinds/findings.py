@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..stats.verdicts import Rule
+from ..stats.verdicts import BOUND, FLOOR, Rule
 from .experiments import is_complete
 
 
@@ -52,6 +52,41 @@ class Claim:
         verdict = rule.verdict(prediction, *map(float, bounds.values()))
         measured = with_interval(estimate.assign(bounds), name, form)
         return cls(prediction=rule.stated(prediction), measured=measured, verdict=verdict, **wording)
+
+    @classmethod
+    def at_most(cls, bound: float, value: float, form: str, **wording: Any) -> "Claim":
+        """For a tolerance that allows for sampling error already."""
+        return cls.judged(BOUND, bound, xr.Dataset({"value": value}), "value", form, **wording)
+
+
+def control_claims(
+    checked: str, errors: xr.DataArray, controls: str, control_errors: xr.DataArray, **wording: Any
+) -> list[Claim]:
+    """That a symmetry holds up to rounding, and that the same check fails where it should."""
+    extremes = xr.Dataset({"worst": errors.max(skipna=False), "least": control_errors.min(skipna=False)})
+    wording |= {"engine": "float64, at random points"}
+    return [
+        Claim.judged(
+            BOUND, 1e-10, extremes, "worst", ".1e", statement=f"Largest relative error of {checked}", **wording
+        ),
+        Claim.judged(
+            FLOOR, 0.01, extremes, "least", ".2g", statement=f"Smallest error of a control: {controls}", **wording
+        ),
+    ]
+
+
+def training_tally(name: str, group: xr.Dataset, most_epochs: int | None = None) -> list[str]:
+    """A sentence that counts the trainings that went wrong. One that fills several cells counts once."""
+    if "epochs_run" not in group:
+        return []
+    columns = [key for key in ("run_hash", "epochs_run", "diverged", "overflowed") if key in group]
+    runs = group[columns].to_dataframe().dropna().drop_duplicates("run_hash")
+    counts = [f"{runs.diverged.sum():.0f} diverged"]
+    if most_epochs:
+        counts.append(f"{(runs.epochs_run == most_epochs).sum()} ran to the limit of {most_epochs} epochs")
+    if "overflowed" in runs:
+        counts.append(f"{(runs.overflowed > 0).sum()} overflowed on a test network")
+    return [f"Of {len(runs)} trainings in {name}, {' and '.join(counts)}."]
 
 
 @dataclass

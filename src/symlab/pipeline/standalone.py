@@ -24,6 +24,7 @@ class Session:
             project = Project.load(Path(config_files[-1]) if config_files else None)
             self.studies = project.select([name for name in str(options.get("study", "")).split(",") if name])
             for study in self.studies.values():
+                study.check_data()
                 study.check_machine()
             self.results = Results(Path(str(options.get("results", "results"))))
             self.lock = self.results.lock()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..errors import MissingDataError
 from ..kinds import load, parse_study
 from ..store.files import DamagedFileError
 from ..store.provenance import platform_name
@@ -75,6 +76,10 @@ class Audit:
     def _choose(self, candidates: list) -> list:
         return self.random.sample(candidates, min(self.sample, len(candidates)))
 
+    def _affordable(self, run: Run, cpu_seconds: float) -> bool:
+        """Its inputs are made again too, and a zoo can cost more than what trains on it."""
+        return cpu_seconds + sum(need.cost.seconds for need in run.needs) <= self.max_seconds
+
     def _shards(self) -> Iterator[str]:
         affordable: list[Path] = []
         paths = self.results.shards("inputs", "runs", "checkpoints")
@@ -88,12 +93,17 @@ class Audit:
             if run.hash not in path.name:
                 self.problems.append(f"{path} holds another run, {run.hash}. Delete it.")
             elif path.is_relative_to(self.results.root / "runs") and load(run.kind, "settings").is_current(run):
-                affordable += [path] * (record.attrs["cpu_seconds"] <= self.max_seconds)
+                affordable += [path] * self._affordable(run, record.attrs["cpu_seconds"])
         yield f"Checked the checksums of {len(paths)} shards."
         for path in self._choose(affordable):
             stored = read_shard(path)
             run = Run.from_json(stored.attrs["run"] | {"budget": max(stored.attrs["progress"], 1)})
-            if name := difference(stored, recompute(run)):
+            try:
+                name = difference(stored, recompute(run))
+            except MissingDataError as error:
+                yield f"Not computed again: {run.label}. {error}"
+                continue
+            if name:
                 self.problems.append(f"{path} differs in `{name}` from the same run computed again.")
             else:
                 yield f"Computed again, and agrees: {run.label}"
@@ -119,16 +129,25 @@ class Audit:
             if changed := changed_versions(cube[""].attrs):
                 yield f"Published {name} is not computed again: {', '.join(changed)} has another version now."
                 continue
-            groups = [group for group in cube.values() if "run_hash" in group]
+            runs = {run.hash: run for run in parse_study(cube[""].attrs["settings"]).runs()}
             cheap = [
-                run for group in groups for run in group.run_hash.values[group.cpu_seconds.values <= self.max_seconds]
+                run_hash
+                for group in cube.values()
+                if "run_hash" in group
+                for run_hash, seconds in zip(group.run_hash.values.flat, group.cpu_seconds.values.flat, strict=True)
+                if run_hash in runs and self._affordable(runs[run_hash], seconds)
             ]
             # One candidate from each study, so that the largest study does not fill the sample.
             affordable += [(name, self.random.choice(cheap))] if cheap else []
         if cubes:
             yield f"Checked the checksums of {len(cubes)} published studies."
         for name, run_hash in self._choose(affordable):
-            if variable := difference_from_cube(cubes[name], run_hash):
+            try:
+                variable = difference_from_cube(cubes[name], run_hash)
+            except MissingDataError as error:
+                yield f"Published {name} is not computed again. {error}"
+                continue
+            if variable:
                 self.problems.append(f"Published {name} differs in `{variable}` from run {run_hash} computed again.")
             else:
                 yield f"Computed again, and agrees: run {run_hash} of published {name}"

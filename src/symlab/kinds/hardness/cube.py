@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import xarray as xr
 
 from ...store.cubes import Cube
 from ...store.runs import Run
@@ -36,14 +35,11 @@ def _within_budget(run: Run, record: Record) -> dict:
 
 
 def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
-    cube = {"": xr.Dataset()}
-    for name, experiment in study.groups.items():
-        # Approximate: errors are estimated on a finite test set.
-        group = experiment.dataset(outcome_of, _within_budget, exact=False)
-        if "step" in group.dims:
-            group["step"] = EVALUATE_EVERY * np.arange(group.sizes["step"])
-        cube[name] = group.assign_attrs(headline=["final_test_mse", "best_test_mse", "learnt_step"])
-    return cube
+    longest = max(study.fixed_steps, study.fresh_steps, study.optimiser_steps)
+    labels = {"step": range(0, longest + 1, EVALUATE_EVERY)}
+    headlines = {name: ["final_test_mse", "best_test_mse", "learnt_step"] for name in study.experiments}
+    # Approximate: errors are estimated on a finite test set.
+    return study.cube(outcome_of, _within_budget, exact=False, labels=labels, headlines=headlines)
 
 
 def describe(record: Record) -> list[dict]:

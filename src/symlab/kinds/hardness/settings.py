@@ -5,11 +5,12 @@ from typing import Any
 
 from ...config import values
 from ...config.sections import setting
-from ...config.values import BadValueError, choice, listed, multiple_of, number, seed_list, whole
+from ...config.values import BadValueError, listed, multiple_of, number, seed_list, whole
 from ...store.runs import Run
-from ..experiments import Experiment, ExperimentStudy, simple_run
+from ..experiments import Experiment, ExperimentStudy, simple_run, some_of, version_check
 
 VERSIONS = {"hardness": 1}
+is_current = version_check(VERSIONS)
 BATCH, EVALUATE_EVERY, TEST_SAMPLES = 32, 100, 2000
 EXPERIMENTS = ("fixed", "fresh_gnn", "fresh_cnn", "optimisers")
 CONTROLS = {"parity": "count", "planar": "planar_control"}
@@ -17,10 +18,6 @@ CONTROLS = {"parity": "count", "planar": "planar_control"}
 
 _nodes, _length, _rate = whole(2, 64), whole(3, 200), number(1e-9, 1e3)
 _steps, _samples = multiple_of(EVALUATE_EVERY, 10**6), whole(1, 10_000)
-
-
-def is_current(run: Run) -> bool:
-    return run.version == VERSIONS["hardness"]
 
 
 def _even(value: Any) -> int:
@@ -48,9 +45,7 @@ def _run(
 
 
 class Study(ExperimentStudy):
-    experiments: list[str] = setting(
-        list(EXPERIMENTS), listed(choice(*EXPERIMENTS), EXPERIMENTS.index), "Which to run."
-    )
+    experiments: list[str] = some_of(EXPERIMENTS)
     seeds: Any = setting(5, values.seeds, "Each draws a target, a data set and a start.")
     rate: float = setting(3e-3, _rate, "Adam's step size, outside `optimisers`.")
     fixed_steps: int = setting(8000, _steps, "Steps on a fixed training set. More steps continue stored runs.")

@@ -6,11 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..training import mlp
 from .targets import cyclic_shifts
-
-
-def _head(width: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 1))
 
 
 class InvariantGNN(nn.Module):
@@ -23,7 +20,7 @@ class InvariantGNN(nn.Module):
         super().__init__()
         self.first = nn.Linear(2, width)
         self.others = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(2))
-        self.head = _head(width)
+        self.head = mlp(width, 64, 1)
 
     def forward(self, adjacency: Tensor) -> Tensor:
         n = adjacency.shape[-1]
@@ -40,7 +37,7 @@ class InvariantCNN(nn.Module):
 
     def __init__(self, n: int, filters: int = 64) -> None:
         super().__init__()
-        self.convolution, self.head = nn.Linear(n, filters), _head(filters)
+        self.convolution, self.head = nn.Linear(n, filters), mlp(filters, 64, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         output: Tensor = self.head(torch.relu(self.convolution(cyclic_shifts(x))).sum(-2) / math.sqrt(x.shape[-1]))

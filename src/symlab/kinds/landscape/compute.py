@@ -11,6 +11,7 @@ from torch import Tensor
 from ...store.runs import Run
 from ...store.shards import Record
 from .. import Computation, Finished
+from ..training import stream
 from .model import GaussianLoss, Sharing, equivariance_error, reference_teacher
 from .optimise import descent, match_neurons, minimise, mirrored, spectra
 from .settings import RECORD_EVERY, plane
@@ -24,7 +25,7 @@ _TEACHER = _ORTHONORMAL.coordinates(_LOSS.teacher)
 
 
 def _normals(purpose: str, seed: int, *shape: int) -> Tensor:
-    return torch.tensor(np.random.default_rng([seed, *purpose.encode()]).standard_normal(shape))
+    return torch.tensor(stream(purpose, seed).standard_normal(shape))
 
 
 def _describe_point(loss: GaussianLoss, sharing: Sharing, coordinates: Tensor) -> dict[str, Any]:

@@ -24,6 +24,7 @@ def _spectra(study: Study, cube: Cube) -> Drawing:
             axes.plot(group.spectrum.sel(point=point, space=space), marker, markersize=4, label=space)
         axes.axhline(0, color=REFERENCE, linewidth=0.7)
         axes.set_yscale("symlog", linthresh=0.01)
+        axes.autoscale()  # The margins were set on the linear scale.
         loss = max(float(group.loss.sel(point=point)), 0)
         axes.set(title=f"{point}: loss {loss:.5f}", xlabel="index", ylabel="Hessian eigenvalue")
     all_axes[0].legend()

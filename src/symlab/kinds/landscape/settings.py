@@ -7,17 +7,14 @@ import numpy as np
 
 from ...config import values
 from ...config.sections import setting
-from ...config.values import choice, listed, multiple_of, number, seed_list, whole
+from ...config.values import listed, multiple_of, number, seed_list, whole
 from ...store.runs import Run
-from ..experiments import Experiment, ExperimentStudy, simple_run
+from ..experiments import Experiment, ExperimentStudy, simple_run, some_of, version_check
 
 VERSIONS = {"landscape": 1}
+is_current = version_check(VERSIONS)
 RECORD_EVERY = 20
 EXPERIMENTS = ("critical_points", "hypotheses", "basins", "relaxation", "random_teachers", "symmetric_groups", "width")
-
-
-def is_current(run: Run) -> bool:
-    return run.version == VERSIONS["landscape"]
 
 
 def plane(size: int) -> tuple[list[float], list[float]]:
@@ -31,9 +28,7 @@ def _run(experiment: str, seconds: float, **settings: Any) -> Run:
 
 
 class Study(ExperimentStudy):
-    experiments: list[str] = setting(
-        list(EXPERIMENTS), listed(choice(*EXPERIMENTS), EXPERIMENTS.index), "Which to run."
-    )
+    experiments: list[str] = some_of(EXPERIMENTS)
     seeds: Any = setting(40, values.seeds, "Noisy relaxations, random teachers, and starts at each width.")
     width_seeds: Any = setting(None, values.seeds, "Replaces `seeds` in `width`.")
     grid: int = setting(40, whole(2, 256), "Starts along each side of the map of basins.")

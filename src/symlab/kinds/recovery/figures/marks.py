@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from ...drawing import PALETTE, panels
+from ...drawing import PALETTE, intervals, panels
 from ..settings import Study
 from ..slices import method, named, slices
 
@@ -41,12 +41,10 @@ def facets(study: Study, runs: xr.Dataset, *kept: str) -> tuple[Figure, Iterator
 def estimates(axes: Axes, x: Any, group: xr.Dataset, name: str, procedure: str = "tied", **style: Any) -> None:
     """Points with their intervals. An arrow at the top edge stands for a value, or a bound, that is censored."""
     x = np.broadcast_to(x, group[name].shape)
-    value, low, high = (group[name + end].values for end in ("", "_low", "_high"))
-    style = {"color": COLOURS[procedure], "linestyle": "none", **MARKERS[procedure], **style}
-    shown, bounded = np.isfinite(value), np.isfinite(low) & np.isfinite(high)
-    axes.plot(x[shown], value[shown], **style)
-    axes.vlines(x[bounded], low[bounded], high[bounded], color=style["color"], linewidth=1.1)
-    for censored, fill in ((value == np.inf, style["color"]), (shown & (high == np.inf), "none")):
+    style = {"color": COLOURS[procedure], **MARKERS[procedure], **style}
+    intervals(axes, x, group, name, **style)
+    value, high = group[name].values, group[f"{name}_high"].values
+    for censored, fill in ((value == np.inf, style["color"]), (np.isfinite(value) & (high == np.inf), "none")):
         edge = {"transform": axes.get_xaxis_transform(), "markerfacecolor": fill, "color": style["color"]}
         if censored.any():
             axes.plot(x[censored], np.full(censored.sum(), 0.98), "^", markersize=5, **edge)
