@@ -1,0 +1,18 @@
+"""Lays a sparse-vector study out as a cube, with a group for each experiment."""
+
+from ...store.cubes import Cube
+from ...store.shards import Record
+from ..experiments import scalar_row
+from ..stacking import OutcomeOf
+from .settings import Study
+
+
+def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
+    labels = {"epoch": range(max(study.epochs, study.digit_epochs) + 1)}
+    headlines = {name: ["score", "score_error", "gain"] for name in ("synthetic", "digits")}
+    # Approximate: scores are estimated on a finite test set, and errors of equivariance at random points.
+    return study.cube(outcome_of, exact=False, labels=labels, headlines=headlines)
+
+
+def describe(record: Record) -> list[dict]:
+    return [scalar_row(record)]
