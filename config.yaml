@@ -200,9 +200,10 @@ studies:
       - &p2 {p: 2, rate: 2.5e-5, leaps: [0, 100, 1000, 10000]}
       - &p3 {p: 3, rate: 7e-4, leaps: [0, 100, 1000, 10000], seeds: 600}
       - &p4 {p: 4, rate: 8e-3, leaps: [0, 100, 1000, 10000], seeds: 2000} # the noisiest
+      - {<<: *p3, procedure: tied, seeds: 2000}
       # The flow's time from each start tells the spread of the noise from that of the starts.
       - {<<: *p2, leaps: 0, engine: flow, procedure: tied}
-      - {<<: *p3, leaps: 0, engine: flow, procedure: tied}
+      - {<<: *p3, leaps: 0, engine: flow, procedure: tied, seeds: 2000}
       - {<<: *p4, leaps: 0, engine: flow, procedure: tied}
     curves: false
     analyses: leap_error
@@ -231,7 +232,7 @@ studies:
     grids:
       - {d: [1000, 4096, 8000], seeds: 100}
       - {d: [27000, 64000, 216000], seeds: 50}
-      - {d: 1000000, seeds: 30}
+      - {d: [512000, 1000000], seeds: 30}
     curves: false
     analyses: [scaling, powers, local_slope]
 
@@ -315,7 +316,7 @@ studies:
     curves: false
     analyses: two_notions
 
-  # Companion studies: docs/landscape.md and docs/hardness.md.
+  # Companion studies. Each has a page of its name in docs/.
 
   landscape:
     description: Spurious minima of an S_3-equivariant ReLU network, and escape by relaxing the constraint (arXiv 2506.02269).
@@ -329,3 +330,13 @@ studies:
     seeds: 5
     fresh_seeds: 3
     optimiser_seeds: 2
+
+  sparse_vector:
+    description: Equivariant estimators of a sparse vector in a subspace, beside sum-of-squares (arXiv 2406.01552).
+    kind: sparse_vector
+
+  weight_space:
+    description: Networks that read other networks' weights, with and without their symmetries (arXiv 2410.04213).
+    kind: weight_space
+    seeds: 5
+    sine_seeds: 3

@@ -1,0 +1,93 @@
+"""Tables and verdicts of a weight-space study."""
+
+import itertools
+
+import xarray as xr
+
+from ...stats.means import mean_over_seeds
+from ...store.cubes import Cube
+from ..findings import Findings, Table, control_claims, training_tally, with_interval
+from .settings import CHECKS, CONTROLS, Study
+
+
+def _means(study: Study, **samples: xr.DataArray) -> xr.Dataset:
+    fit = xr.Dataset()
+    for name, values in samples.items():
+        fit.update(mean_over_seeds(name, values, xr.ones_like(values, bool), study.fit.confidence))
+    return fit
+
+
+def _with_lead(study: Study, scores: xr.DataArray, name: str, **others: xr.DataArray) -> xr.Dataset:
+    """`lead` is MAGEP's score less each model's. Models share a seed's split and copies, so it is paired."""
+    lead = {"lead": scores.sel(model="magep", drop=True) - scores} if "magep" in scores.model else {}
+    return _means(study, **{name: scores}, **lead, **others)
+
+
+def _standing(where: str, fit: xr.Dataset) -> list[str]:
+    """Who is ahead. A gap counts only if its interval leaves out zero."""
+    if "lead" not in fit or fit.lead_low.isnull().all() or fit.sizes["model"] == 1:
+        return []
+    rivals: dict[str, list[str]] = {"ahead of": [], "behind": [], "not told apart from": []}
+    for model in (model for model in fit.model.values if model != "magep"):
+        line = fit.sel(model=model)
+        side = "ahead of" if line.lead_low > 0 else "behind" if line.lead_high < 0 else "not told apart from"
+        rivals[side].append(f"{model} ({with_interval(line, 'lead', '+.3f')})")
+    return [
+        f"{where}, MAGEP is " + "; ".join(f"{side} {', '.join(names)}" for side, names in rivals.items() if names) + "."
+    ]
+
+
+def _prediction(study: Study, group: xr.Dataset) -> Findings:
+    name, axis, zoo = ("rescaling", "scale", "ReLU") if "scale" in group.dims else ("signs", "copies", "tanh")
+    levels, fit = group[axis].values, _with_lead(study, group.tau, "tau", tested_tau=group.tested_tau)
+    rows, sentences = [], []
+    for architecture, model in itertools.product(group.architecture.values, group.model.values):
+        at = {"architecture": architecture, "model": model}
+        taus = (with_interval(fit.sel(at | {axis: level}), "tau", ".3f") for level in levels)
+        rows.append([architecture, model, *taus, f"{group.change.sel(at).isel({axis: -1}).max():.0e}"])
+    for architecture, level in itertools.product(group.architecture.values, dict.fromkeys(levels[[0, -1]])):
+        copies = f"at scale {level}" if axis == "scale" else f"with {level} copies"
+        sentences += _standing(
+            f"In the {architecture} {zoo} zoo {copies}", fit.sel({"architecture": architecture, axis: level})
+        )
+    title = f"Kendall's tau on {zoo} networks, by the copies' {'scale' if axis == 'scale' else 'signs'}"
+    title += f" (mean of {group.sizes['seed']} seeds)"
+    table = Table(name, title, ["zoo", "model", *map(str, levels), "change"], rows)
+    return Findings({f"{name}_fit": fit}, [table], sentences=sentences + training_tally(name, group))
+
+
+def _classification(study: Study, group: xr.Dataset) -> Findings:
+    fit = _with_lead(study, group.accuracy, "accuracy", accuracy_moved=group.accuracy_moved)
+    rows = []
+    for start, model in itertools.product(group.start.values, group.model.values):
+        at = {"start": start, "model": model}
+        accuracies = (with_interval(fit.sel(at), name, ".3f") for name in ("accuracy", "accuracy_moved"))
+        rows.append([start, model, *accuracies, f"{group.change.sel(at).max():.0e}"])
+    sentences = [
+        text for start in group.start.values for text in _standing(f"With {start} starts", fit.sel(start=start))
+    ]
+    title = f"test accuracy on sine networks, where chance is 0.1 (mean of {group.sizes['seed']} seeds)"
+    table = Table("classification", title, ["start", "model", "as fitted", "permuted and flipped", "change"], rows)
+    return Findings({"classification_fit": fit}, [table], sentences=sentences + training_tally("classification", group))
+
+
+def _symmetry(_study: Study, group: xr.Dataset) -> Findings:
+    claims = control_claims(
+        f"{len(CHECKS)} checks of layers and networks, with scales up to 10,000 and with signs",
+        group.largest_error.sel(check=list(CHECKS)),
+        ", ".join(name.replace("_", " ") for name in CONTROLS),
+        group.smallest_error.sel(check=list(CONTROLS)),
+        source="Weight space",
+        order=130,
+    )
+    return Findings(claims=claims)
+
+
+def analyse(study: Study, cube: Cube) -> Findings:
+    analyses = {
+        "symmetry": _symmetry,
+        "rescaling": _prediction,
+        "signs": _prediction,
+        "classification": _classification,
+    }
+    return Findings.of_experiments(study, cube, {name: analyses[name] for name in study.experiments})
