@@ -1,11 +1,13 @@
 """A project folder, driven through the real command line."""
 
 import shutil
+import struct
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 import yaml
 
@@ -67,3 +69,16 @@ def wait_for(condition, seconds=180):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.05)
     return value
+
+
+def write_mnist(folder, count):
+    """Random images in MNIST's format. Returns them, and their labels."""
+    generator = np.random.default_rng(0)
+    images, labels = (
+        generator.integers(256, size=(count, 28, 28), dtype=np.uint8),
+        np.arange(count, dtype=np.uint8) % 10,
+    )
+    folder.mkdir()
+    (folder / "train-images-idx3-ubyte").write_bytes(struct.pack(">4I", 2051, count, 28, 28) + images.tobytes())
+    (folder / "train-labels-idx1-ubyte").write_bytes(struct.pack(">2I", 2049, count) + labels.tobytes())
+    return images, labels

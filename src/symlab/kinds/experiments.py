@@ -118,6 +118,8 @@ class ExperimentStudy(Study):
         for name, experiment in self.groups.items():
             if not all(experiment.axes.values()):
                 raise ValueError(f"a list that `{name}` sweeps is empty. Give it a value, or drop the experiment.")
+            if not experiment.cells:  # Laying the runs out also raises their own refusals before any work starts.
+                raise ValueError(f"these settings leave no run in `{name}`. Change them, or drop the experiment.")
         return self
 
     def runs(self) -> list[Run]:

@@ -14,6 +14,8 @@ def _means(study: Study, **samples: xr.DataArray) -> xr.Dataset:
     fit = xr.Dataset()
     for name, values in samples.items():
         fit.update(mean_over_seeds(name, values, xr.ones_like(values, bool), study.fit.confidence))
+        if name != "lead":  # With few seeds, Student's interval can pass what a tau or an accuracy can be.
+            fit.update(fit[[f"{name}_low", f"{name}_high"]].clip(-1 if "tau" in name else 0, 1))
     return fit
 
 

@@ -81,6 +81,22 @@ def _hyperparameters(count: int, generator: Generator) -> dict[str, np.ndarray]:
     return drawn | {"steps": drawn["steps"].round()}
 
 
+class SeparateAdam:
+    """Adam with a step size and a weight decay for each network. torch.optim has one of each for a whole tensor."""
+
+    def __init__(self, networks: Weights, rates: np.ndarray, decays: np.ndarray) -> None:
+        self.rates, self.decays = torch.tensor(rates), torch.tensor(decays)
+        self.parts = [(block, torch.zeros_like(block), torch.zeros_like(block)) for block in networks.blocks]
+
+    def step(self, number: int, rows: Tensor, gradients: Sequence[Tensor]) -> None:
+        """Step `number`, counted from 1, of the networks in `rows`."""
+        for (block, mean, square), gradient in zip(self.parts, gradients, strict=True):
+            gradient = gradient + _column(self.decays[rows], block) * block[rows]
+            mean[rows], square[rows] = mean[rows].lerp(gradient, 0.1), square[rows].lerp(gradient**2, 0.001)
+            direction = mean[rows] / (1 - 0.9**number) / ((square[rows] / (1 - 0.999**number)).sqrt() + 1e-8)
+            block[rows] -= _column(self.rates[rows], block) * direction
+
+
 def classifiers(
     digits: Digits, architecture: str, activation: str, width: int, count: int, generator: Generator
 ) -> dict:
@@ -90,11 +106,10 @@ def classifiers(
     start = Weights.random(classifier_layout(architecture, width), count, generator).map(Tensor.float)
     weights = [w * _column(chosen["initial_scale"], w) / math.sqrt(w.shape[1] * w.shape[3]) for w in start.weights]
     networks = Weights(weights, [torch.zeros_like(bias) for bias in start.biases])
-    moments = [(torch.zeros_like(block), torch.zeros_like(block)) for block in networks.blocks]
+    adam = SeparateAdam(networks, chosen["rate"], chosen["weight_decay"])
     pool = len(labels) - HELD_OUT
     firsts, sizes = generator.integers(pool, size=(count, 1)), np.ceil(pool * chosen["data_fraction"])[:, None]
 
-    # Written out, since torch.optim has one step size for a whole tensor.
     for step in range(1, MOST_STEPS + 1):
         picks = torch.tensor(HELD_OUT + (firsts + generator.integers(sizes, size=(count, BATCH))) % pool)
         if not (active := np.flatnonzero(step <= chosen["steps"])).size:
@@ -103,13 +118,7 @@ def classifiers(
         training = networks[rows].map(Tensor.requires_grad_)
         logits = evaluate(training, inputs[picks[rows]], function)
         loss = torch.nn.functional.cross_entropy(logits.mT, labels[picks[rows]], reduction="sum") / BATCH
-        for block, (mean, square), gradient in zip(
-            networks.blocks, moments, torch.autograd.grad(loss, training.blocks), strict=True
-        ):
-            gradient = gradient + _column(chosen["weight_decay"][active], block) * block[rows]
-            mean[rows], square[rows] = mean[rows].lerp(gradient, 0.1), square[rows].lerp(gradient**2, 0.001)
-            direction = mean[rows] / (1 - 0.9**step) / ((square[rows] / (1 - 0.999**step)).sqrt() + 1e-8)
-            block[rows] -= _column(chosen["rate"][active], block) * direction
+        adam.step(step, rows, torch.autograd.grad(loss, training.blocks))
 
     answers = [
         evaluate(networks, part.expand(count, *part.shape), function).argmax(-1)
