@@ -1,4 +1,4 @@
-# Any setting may be a list, and then becomes a dimension of the study's cube.
+# Any setting of a recovery study may be a list, and then becomes a dimension of the study's cube.
 # docs/configuration.md lists every key. `symlab run STUDY --dry-run` shows a study's cost.
 
 default: quick

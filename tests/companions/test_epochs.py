@@ -10,8 +10,11 @@ import torch
 import xarray as xr
 from torch import nn
 
+from symlab.kinds import load, parse_study
 from symlab.kinds.training import EpochTraining, Schedule, mlp, stream
+from symlab.pipeline.verification import recompute
 from symlab.stats.means import mean_over_seeds
+from symlab.store.runs import RunStore
 from symlab.store.shards import Record
 
 
@@ -73,6 +76,28 @@ def test_a_run_saved_and_started_again_at_every_step_ends_the_same():
         saved = Record(training.arrays(), {"progress": training.progress})
         training = EpochTraining(fresh_model(0.3), Regression(), schedule, 0, saved)
     np.testing.assert_equal(training.arrays(), straight.arrays)
+
+
+SINES = {"sine_networks": 50, "sine_side": 7, "sine_steps": 2, "sine_channels": [2, 2], "sine_batch": 8, "dropout": 0.1}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"kind": "sparse_vector", "experiments": "synthetic", "estimators": "svh", "n": 8, "train": 400, "epochs": 2},
+        {"kind": "weight_space", "experiments": "classification", "sine_models": "magep", "sine_epochs": 2} | SINES,
+    ],
+)
+def test_a_studys_run_carries_on_from_a_checkpoint_to_the_same_numbers(settings, tmp_path):
+    run = parse_study(settings).runs()[0]
+    start, inputs, store = load(run.kind, "compute").start, list(map(recompute, run.needs)), RunStore(tmp_path)
+    training = start(run, inputs, None)
+    for _ in range(5):
+        training.advance()
+    store.save_checkpoint(run, store.record(run, training.arrays(), progress=5.0, finished=False, cpu_seconds=0))
+    straight, resumed = finish(training), start(run, inputs, store.furthest(run))
+    assert not resumed.done and resumed.progress == 5
+    np.testing.assert_equal(finish(resumed).arrays, straight.arrays)
 
 
 def test_it_stops_once_patience_is_exceeded_and_tests_the_best_model():

@@ -51,6 +51,7 @@ class ProgressDisplay:
 
     def __init__(self, sweep: Sweep, plan: Plan) -> None:
         self.sweep, self.plan = sweep, plan
+        self.counts_samples = all(run.kind == "recovery" for run in plan.runs)  # Other kinds count steps.
         self.began = self.logged = time.monotonic()
         self.history: list[tuple[float, dict[int, Heartbeat]]] = []
         columns = BarColumn(20), TextColumn("{task.description}")
@@ -70,7 +71,7 @@ class ProgressDisplay:
         )
         rate = max(samples, 0) / max(now - then, 1e-9)
         left = f"about {duration((now - self.began) * (1 - share) / share)} left" if share > 0 else "starting"
-        text = f"{done}/{len(self.plan.runs)} runs, {rate:.3g} samples/s, {left}"
+        text = f"{done}/{len(self.plan.runs)} runs, " + f"{rate:.3g} samples/s, " * self.counts_samples + left
         if done == len(self.plan.runs):
             text = "collecting, fitting and plotting"
         self.bar.update(self.task, completed=share, description=text)

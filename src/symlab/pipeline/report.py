@@ -87,7 +87,7 @@ def render(chapters: list[Chapter], left_out: list[str]) -> str:
         ).decode(),
     )
     template = environment.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
-    # Studies follow the order of their first claims; those with none come last.
+    # Studies follow the order of their first claims; those with none come before the companion studies.
     chapters = sorted(chapters, key=lambda chapter: min((c["order"] for c in chapter.attrs["claims"]), default=99))
     claims = sorted_claims(chapters)
     tally = Counter(claim["verdict"] for claim in claims)

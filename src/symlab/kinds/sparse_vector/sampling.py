@@ -1,6 +1,7 @@
 """Planted vectors, the noise beside them, and the bases that an estimator sees. All in float64."""
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.random import Generator
@@ -38,6 +39,7 @@ def candidates(scheme: str, count: int, n: int, sparsity: float, generator: Gene
     return drawn[drawn.any(axis=-1)]
 
 
+@cache
 def check_scheme(scheme: str, n: int, sparsity: float) -> None:
     if scheme == "cbg" and sparsity > 1 / 3:
         raise ValueError(f"the scheme cbg needs a sparsity of at most 1/3, not {sparsity:g}. Lower it, or drop cbg.")

@@ -1,4 +1,4 @@
-"""A sparse-vector study, its data sets, and the runs of each of its experiments."""
+"""A sparse-vector study, and its experiments."""
 
 from functools import cached_property
 from typing import Any, Self
@@ -10,27 +10,19 @@ from ...config.sections import setting
 from ...config.values import among, listed, number, seed_list, whole
 from ...store.runs import Run
 from ..digits import Source, mnist_files
-from ..experiments import Experiment, ExperimentStudy, simple_run, some_of, version_check
+from ..experiments import Experiment, ExperimentStudy, some_of, version_check
 from . import published
+from .runs import VERSIONS, data_set, equivariance_check, scoring
 from .sampling import CORRUPTIONS, COVARIANCES, DIGIT_NOISE, SCHEMES, check_scheme
 
-KIND = "sparse_vector"
-VERSIONS = {KIND: 1}
 is_current = version_check(VERSIONS)
 
 EXPERIMENTS = ("equivariance", "synthetic", "digits")
 UNTRAINED, LEARNED = ("sos1", "sos2", "ones"), ("mlp", "svh_diag", "svh")
 GROUPS = ("orthogonal", "lorentz", "symplectic")
 SPLITS = ("train", "validation", "test")
-MAX_ENTRIES = 2 * 10**8
-"""In the bases of one data set."""
 
 _samples, _rate, _epochs = whole(2, 10**6), number(1e-9, 10), whole(1, 10_000)
-
-
-def _parameters(estimator: str, n: int, d: int) -> int:
-    """Roughly, for the cost."""
-    return 128 * (256 + {"mlp": n * d, "svh_diag": 2 * n, "svh": n * n}[estimator])
 
 
 class Study(ExperimentStudy):
@@ -90,87 +82,47 @@ class Study(ExperimentStudy):
         if "digits" in self.experiments:
             Source.mnist(self.mnist).check()
 
-    def _data_set(self, problem: dict[str, Any], named: list[str], split: str, samples: int, first: int = 0) -> Run:
-        if (entries := samples * problem["n"] * problem["d"]) > MAX_ENTRIES:
-            raise ValueError(f"a {split} set has {entries:,} entries, past the limit of {MAX_ENTRIES:,}. Shrink it.")
-        return simple_run(
-            KIND,
-            VERSIONS[KIND],
-            problem["experiment"],
-            problem | {"split": split, "samples": samples, "first": first},
-            seconds=0.05 + 1e-7 * entries,
-            disk_bytes=5 * entries,
-            named=[*named, "split"],
-            megabytes=600 + 5e-5 * entries,
-            options={"folder": Source.mnist(self.mnist).folder} if "digits" in problem else None,
-            generated=True,
-        )
+    @cached_property
+    def _trained_seeds(self) -> set[int]:
+        return set(seed_list(self.seeds))
 
-    def _run(
-        self, estimator: str, problem: dict[str, Any], named: list[str], sets: list[Run], **schedule: Any
-    ) -> Run | None:
+    def _run(self, estimator: str, problem: dict[str, Any], sets: list[Run], schedule: dict[str, int]) -> Run | None:
         """`sets` follows SPLITS."""
-        settings, n, d = (
-            problem | {"estimator": estimator, "test": sets[2].settings["samples"]},
-            problem["n"],
-            problem["d"],
-        )
-        seconds, megabytes = 0.02, 600 + sum(data.cost.disk_bytes for data in sets) * 3e-6
-        if estimator in LEARNED:
-            if problem["seed"] not in seed_list(self.seeds):
-                return None
-            settings |= {split: data.settings["samples"] for split, data in zip(SPLITS, sets, strict=True)}
-            settings |= schedule | {"rate": getattr(self, f"{estimator}_rate"), "decay": self.decay}
-            parameters, batch = _parameters(estimator, n, d), schedule["batch"]
-            steps = (
-                min(schedule["epochs"], 3 * schedule.get("patience", schedule["epochs"]) + 1)
-                * settings["train"]
-                / batch
-            )
-            seconds = steps * (2.5e-3 + parameters * (4e-9 + 9e-11 * batch))
-            megabytes += parameters * 7e-5 + (estimator == "svh") * max(batch, 100) * n * n * 2e-5
-        return simple_run(
-            KIND,
-            VERSIONS[KIND],
-            f"{problem['experiment']}_{estimator}",
-            settings,
-            seconds,
-            named=named,
-            megabytes=megabytes,
-            needs=sets if estimator in LEARNED else sets[2:],
-        )
+        settings = problem | {"estimator": estimator}
+        if estimator in UNTRAINED:
+            return scoring(settings, sets[-1:])
+        settings |= schedule | {"rate": getattr(self, f"{estimator}_rate"), "decay": self.decay}
+        return scoring(settings, sets) if problem["seed"] in self._trained_seeds else None
 
     def _synthetic(self, estimator: str, **at: Any) -> Run | None:
         problem = {"experiment": "synthetic", "n": self.n, "d": self.d, "sparsity": self.sparsity} | at
-        sets = [self._data_set(problem, list(at), split, getattr(self, split)) for split in SPLITS]
-        return self._run(
-            estimator, problem, list(at), sets, batch=self.batch, epochs=self.epochs, patience=self.patience
-        )
+        sets = [data_set(**problem, split=split, samples=getattr(self, split), first=0) for split in SPLITS]
+        return self._run(estimator, problem, sets, {key: getattr(self, key) for key in ("batch", "epochs", "patience")})
 
     def _digits(self, estimator: str, **at: Any) -> Run | None:
         if estimator == "svh" and at["side"] not in self.svh_sides:
             return None
-        source = Source.mnist(self.mnist).name
-        problem = {"experiment": "digits", "digits": source, "n": at["side"] ** 2, "d": self.digit_d} | at
+        source = Source.mnist(self.mnist)
+        problem = {"experiment": "digits", "digits": source.name, "n": at["side"] ** 2, "d": self.digit_d} | at
         # Test images come first in a seed's shuffle, so that they stay the same when the training set grows.
         firsts = {"train": self.digit_test + self.digit_validation, "validation": self.digit_test, "test": 0}
         sets = [
-            self._data_set(problem, list(at), name, getattr(self, f"digit_{name}"), firsts[name]) for name in SPLITS
+            data_set(
+                source.folder, **problem, split=split, samples=getattr(self, f"digit_{split}"), first=firsts[split]
+            )
+            for split in SPLITS
         ]
-        return self._run(estimator, problem, list(at), sets, batch=self.digit_batch, epochs=self.digit_epochs)
+        return self._run(estimator, problem, sets, {"batch": self.digit_batch, "epochs": self.digit_epochs})
 
     @cached_property
     def groups(self) -> dict[str, Experiment]:
         untrained = seed_list(self.untrained_seeds) if set(self.estimators) & set(UNTRAINED) else []
         trials: dict[str, list[Any]] = {
             "estimator": self.estimators,
-            "seed": sorted({*seed_list(self.seeds), *untrained}),
+            "seed": sorted({*self._trained_seeds, *untrained}),
         }
         every = {
-            "equivariance": Experiment(
-                {"group": list(GROUPS), "order": [1, 2, 3, 4]},
-                lambda **at: simple_run(KIND, VERSIONS[KIND], "equivariance", {"experiment": "equivariance"} | at, 0.1),
-            ),
+            "equivariance": Experiment({"group": list(GROUPS), "order": [1, 2, 3, 4]}, equivariance_check),
             "synthetic": Experiment({"scheme": self.schemes, "covariance": self.covariances} | trials, self._synthetic),
             "digits": Experiment({"side": self.sides, "corruption": self.corruptions, **trials}, self._digits),
         }

@@ -12,7 +12,8 @@ from ...store.shards import Record
 from .. import Computation, Finished, digits
 from ..training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream, use_one_thread
 from . import checks, networks, zoos
-from .settings import INVARIANT, LEVELS, PART
+from .runs import PART
+from .settings import INVARIANT, LEVELS
 from .tasks import AccuracyPrediction, Classification
 
 

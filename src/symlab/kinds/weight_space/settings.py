@@ -1,6 +1,6 @@
-"""A weight-space study, its zoos, and the runs of each of its experiments."""
+"""A weight-space study, and its experiments."""
 
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 from pydantic import model_validator
@@ -10,10 +10,9 @@ from ...config.sections import Section, setting
 from ...config.values import BadValueError, among, as_list, choice, flag, listed, number, seed_list, whole
 from ...store.runs import Run
 from ..digits import Source, mnist_files
-from ..experiments import Experiment, ExperimentStudy, simple_run, some_of, version_check
+from ..experiments import Experiment, ExperimentStudy, some_of, version_check
+from .runs import VERSIONS, symmetry_check, training, zoo_parts
 
-KIND = "weight_space"
-VERSIONS = {KIND: 1}
 is_current = version_check(VERSIONS)
 
 EXPERIMENTS = ("symmetry", "rescaling", "signs", "classification")
@@ -40,8 +39,8 @@ CHECKS = (
     "np_permutations",
 )
 CONTROLS = ("cosine_features", "tanh_under_scaling", "relu_under_signs", "sign_terms_under_scaling", "np_under_signs")
-PART, HELD_OUT = 250, 600
-"""The networks in one stored part of a zoo, and the digits on which a classifier's accuracy is measured."""
+HELD_OUT = 600
+"""The digits on which a classifier's accuracy is measured."""
 
 _width, _rate, _epochs, _batch = whole(1, 4096), number(1e-9, 10), whole(1, 10_000), whole(2, 1024)
 
@@ -62,35 +61,6 @@ class Heads(Section):
 
 def _heads(value: Any) -> Any:
     return value if isinstance(value, dict) else dict.fromkeys(MODELS, _width(value))
-
-
-@cache
-def _zoo(networks: int, seconds_each: float, folder: str | None, **settings: Any) -> list[Run]:
-    """In parts, so that several jobs make it, an interruption loses little, and a larger zoo reuses a smaller one."""
-    named = [*(key for key in ("architecture", "activation", "start") if key in settings), "part"]
-    return [
-        simple_run(
-            KIND,
-            VERSIONS[KIND],
-            settings["zoo"],
-            settings | {"part": first // PART + 1, "count": (count := min(PART, networks - first))},
-            0.2 + count * seconds_each,
-            disk_bytes=count * 6e3,
-            named=named,
-            megabytes=900,
-            options={"folder": folder},
-            generated=True,
-        )
-        for first in range(0, networks, PART)
-    ]
-
-
-def _step_seconds(settings: dict[str, Any], channels: list[int], entries: int) -> float:
-    """For networks of so many weights. Measured near the default sizes, and rough far from them."""
-    each = {"magep": 4.5e-8, "monomial": 1.2e-8, "np": 2e-8}.get(settings["model"].removesuffix("_cosines"), 0)
-    work = sum(c * max(c / 16, 1) for c in channels) + settings.get("frequencies", 0)
-    wide_input = 1.6 if settings.get("architecture") == "dense" else 1
-    return float(4e-3 + 5e-9 * settings["head"] ** 2 + wide_input * each * settings["batch"] * entries * work)
 
 
 class Study(ExperimentStudy):
@@ -160,55 +130,31 @@ class Study(ExperimentStudy):
         if "classification" in self.experiments:
             Source.mnist(self.mnist).check()
 
-    def _run(self, zoo: list[Run], settings: dict[str, Any], channels: list[int], share: float, entries: int) -> Run:
-        """`share` of the zoo makes an epoch. Settings that a model does not read stay out of its run's identity."""
-        model, networks = settings["model"], sum(part.settings["count"] for part in zoo)
-        unread = [] if model.startswith("magep") else ["invariants", "train_psi"]
-        unread += ["channels", "frequencies"] if model in ("statnn", "flat") else []
-        shared = {"networks": networks, "channels": "-".join(map(str, channels)), "clip": self.clip}
-        settings = zoo[0].settings | shared | {"train_psi": self.train_psi} | settings
-        settings = {key: value for key, value in settings.items() if key not in ("part", "count", *unread)}
-        steps = (settings["epochs"] + 1) * share * networks / settings["batch"]
-        floats = 8 * networks + 40 * max(settings["batch"], 64) * (sum(channels) + settings.get("frequencies", 0))
-        return simple_run(
-            KIND,
-            VERSIONS[KIND],
-            f"{settings['experiment']}_{model}",
-            settings,
-            steps * _step_seconds(settings, channels, entries),
-            named=[key for key in ("architecture", "scale", "copies", "start", "seed") if key in settings],
-            megabytes=700 + 4e-6 * entries * floats + 0.15 * sum(c * c for c in channels),
-            needs=zoo,
-        )
+    def _values(self, *keys: str, prefix: str = "") -> dict[str, Any]:
+        return {key: getattr(self, prefix + key) for key in keys}
 
     def _prediction(self, experiment: str, architecture: str, model: str, **at: Any) -> Run:
-        source, width, dense = self._zoo_source, getattr(self, f"{architecture}_width"), architecture == "dense"
-        zoo = _zoo(
-            self.networks,
-            width * (3e-4 if dense else 4.5e-3),
-            source.folder,
-            zoo="classifiers",
-            digits=source.name,
-            architecture=architecture,
-            activation="relu" if experiment == "rescaling" else "tanh",
-            width=width,
-        )
+        source, activation = self._zoo_source, "relu" if experiment == "rescaling" else "tanh"
+        shape = {
+            "architecture": architecture,
+            "activation": activation,
+            "width": getattr(self, f"{architecture}_width"),
+        }
+        zoo = zoo_parts(self.networks, source.folder, zoo="classifiers", digits=source.name, **shape)
         if model in INVARIANT and not self.retrain_invariant:
             # Their loss and gradient are the same on every copy, so one training answers every level.
             axis, labels = LEVELS[experiment]
             at[axis] = labels[0]
         settings = {"experiment": experiment, "model": model, "head": getattr(self.head, model)} | at
-        settings |= {key: getattr(self, key) for key in ("invariants", "epochs", "batch", "rate")}
-        entries = width * (width + 28 if dense else 4 * width + 30)
-        return self._run(zoo, settings, getattr(self, f"{model}_channels", []), 0.8, entries)
+        settings |= self._values("invariants", "epochs", "batch", "rate", "clip", "train_psi")
+        return training(zoo, settings, getattr(self, f"{model}_channels", []))
 
     def _classification(self, start: str, **at: Any) -> Run:
-        source, fitting = Source.mnist(self.mnist), {"side": self.sine_side, "steps": self.sine_steps}
-        seconds = 1.6e-6 * self.sine_side**2 * self.sine_steps
-        zoo = _zoo(self.sine_networks, seconds, source.folder, zoo="sines", digits=source.name, start=start, **fitting)
-        settings = {key: getattr(self, f"sine_{key}") for key in ("invariants", "head", "epochs", "batch", "rate")}
-        settings |= {key: getattr(self, key) for key in ("frequencies", "warmup", "dropout")}
-        return self._run(zoo, {"experiment": "classification"} | at | settings, self.sine_channels, 0.75, 1185)
+        source, fitting = Source.mnist(self.mnist), self._values("side", "steps", prefix="sine_")
+        zoo = zoo_parts(self.sine_networks, source.folder, zoo="sines", digits=source.name, start=start, **fitting)
+        settings = self._values("invariants", "head", "epochs", "batch", "rate", prefix="sine_")
+        settings |= self._values("frequencies", "warmup", "dropout", "clip", "train_psi")
+        return training(zoo, {"experiment": "classification"} | at | settings, self.sine_channels)
 
     @cached_property
     def groups(self) -> dict[str, Experiment]:
@@ -220,10 +166,7 @@ class Study(ExperimentStudy):
         }
         signs = {"architecture": self.sign_architectures, "model": self.models, "copies": LEVELS["signs"][1]}
         every = {
-            "symmetry": Experiment(
-                {"check": [*CHECKS, *CONTROLS]},
-                lambda **at: simple_run(KIND, VERSIONS[KIND], "symmetry", {"experiment": "symmetry"} | at, 0.3),
-            ),
+            "symmetry": Experiment({"check": [*CHECKS, *CONTROLS]}, symmetry_check),
             "rescaling": Experiment(rescaling | seeds, partial(self._prediction, "rescaling")),
             "signs": Experiment(signs | seeds, partial(self._prediction, "signs")),
             "classification": Experiment(

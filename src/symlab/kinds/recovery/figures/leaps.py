@@ -26,6 +26,7 @@ def error(study: Study, cube: Cube) -> Iterator[Drawing]:
         if name in TOLERANCES:
             axes.axhspan(1 - TOLERANCES[name], 1 + TOLERANCES[name], color="0.92", zorder=0)
         log_axes(axes, group.leaps.values, "leaps $N$", "leaps / exact SGD", log_y=False)
+        axes.set_xlim(right=max(axes.get_xlim()[1], 1.1 * axes.dataLim.intervalx[1]))  # Series stand side by side.
         axes.set_title(_ERRORS[name])
     legend(all_axes[0], fontsize="xx-small")
     caption = "Recovery times with leaps over exact SGD's from the same starts. The grey bands are the tolerances."
