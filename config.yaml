@@ -316,7 +316,7 @@ studies:
     curves: false
     analyses: two_notions
 
-  # Companion studies. Each has a page of its name in docs/.
+  # Companion studies. Each kind has a page of its name in docs/.
 
   landscape:
     description: Spurious minima of an S_3-equivariant ReLU network, and escape by relaxing the constraint (arXiv 2506.02269).
@@ -338,5 +338,13 @@ studies:
   weight_space:
     description: Networks that read other networks' weights, with and without their symmetries (arXiv 2410.04213).
     kind: weight_space
+    architectures: dense
     seeds: 5
     sine_seeds: 3
+
+  weight_space_conv:
+    description: The prediction of accuracy under rescaling, on a zoo of convolutional networks.
+    kind: weight_space
+    experiments: rescaling
+    architectures: conv
+    seeds: 5

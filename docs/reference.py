@@ -15,8 +15,6 @@ from pydantic import BaseModel
 from symlab import kinds
 from symlab.config.project import Jobs, Project
 from symlab.kinds import FitOptions, PlotOptions
-from symlab.kinds.hardness import settings as hardness
-from symlab.kinds.landscape import settings as landscape
 from symlab.kinds.recovery.analyses import ANALYSES
 from symlab.kinds.recovery.grid import Grid
 from symlab.kinds.recovery.settings import Study
@@ -24,6 +22,7 @@ from symlab.kinds.recovery.variables import VARIABLES
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+COMPANIONS = [kind for kind in kinds.kind_names() if kind != "recovery"]
 
 TOPICS = {
     "Figure 1": "the fitted powers are 2.86 and 3.38",
@@ -62,8 +61,7 @@ TABLES = {
         ["analysis", "gives", "needs"],
         ([f"`{name}`", a.meaning, ", ".join(need for need, _ in a.needs)] for name, a in ANALYSES.items()),
     ),
-    "landscape": keys(landscape.Study, kinds.Study.model_fields),
-    "hardness": keys(hardness.Study, kinds.Study.model_fields),
+    **{kind: keys(kinds.load(kind, "settings").Study, kinds.Study.model_fields) for kind in COMPANIONS},
     "fit": keys(FitOptions),
     "plot": keys(PlotOptions),
     "project": keys(Project),

@@ -4,7 +4,7 @@ import shlex
 import shutil
 
 import pytest
-from lab import CHECKOUT
+from lab import CHECKOUT, write_mnist
 
 from symlab.config.project import Project
 
@@ -22,8 +22,13 @@ def test_the_reference_tables_match_the_code():
         assert reference["updated"](page) == page, "run: python docs/reference.py"
 
 
-@pytest.mark.parametrize("example", blocks("configuration.md", "yaml"))
+@pytest.mark.parametrize(
+    "example",
+    [block for page in ("configuration.md", "sparse_vector.md", "weight_space.md") for block in blocks(page, "yaml")],
+)
 def test_example_configs_are_valid(example, tmp_path):
+    if "mnist:" in example:
+        write_mnist(tmp_path / "mnist", 60_000)
     (tmp_path / "example.yaml").write_text(example)
     assert all(study.runs() for study in Project.load(tmp_path / "example.yaml").studies.values())
 
@@ -55,10 +60,11 @@ def test_the_guide_adds_a_link_a_sweep_and_a_figure(lab):
     assert lab.shards() == shards
 
 
-@pytest.mark.parametrize("page", ["landscape.md", "hardness.md", "../README.md"])
+@pytest.mark.parametrize("page", ["landscape.md", "hardness.md", "sparse_vector.md", "weight_space.md", "../README.md"])
 def test_other_examples_run(page, capsys):
     exec("".join(blocks(page, "python")), {})
-    assert capsys.readouterr().out.strip()
+    printed = capsys.readouterr().out
+    assert printed.strip() and "False" not in printed
 
 
 def test_links_lead_somewhere():

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from symlab.kinds import digits, parse_study
-from symlab.kinds.weight_space import checks, compute, tasks, zoos
+from symlab.kinds.weight_space import checks, tasks, zoos
 from symlab.kinds.weight_space.baselines import NPEquivariant, Statistics
 from symlab.kinds.weight_space.magep import MagepEquivariant, MagepInvariant, Products, StableTerms
 from symlab.kinds.weight_space.monomial import MonomialEquivariant, MonomialInvariant
@@ -198,12 +198,8 @@ def test_invariant_models_train_the_same_at_any_scale_and_others_do_not():
     study = {"kind": "weight_space", "experiments": "rescaling"} | settings
     runs = parse_study(study | {"retrain_invariant": True}).runs()
     assert (len(runs), len(parse_study(study).runs())) == (6, 4)
-    zoo, losses = [recompute(need) for need in runs[0].needs], []
+    zoo = [recompute(need) for need in runs[0].needs]
     assert zoo[0]["accuracy"].min() < 0.2 and zoo[0]["accuracy"].max() > 0.8
-    for run in runs:
-        training = compute.start(run, zoo, None)
-        while not training.done:
-            training.advance()
-        losses.append(training.arrays()["train_loss"][1][-1])
+    losses = [recompute(run, zoo)["train_loss"][-1] for run in runs]
     magep, monomial, statnn = np.abs(np.diff(np.reshape(losses, (3, 2))))
     assert max(magep, monomial) < 1e-4 < 1e-3 < statnn

@@ -40,7 +40,9 @@ STORED = {
 def numbers(case):
     settings, variable = CASES[case]
     runs = parse_study({"kind": case.split()[0], "seeds": 1} | settings).runs()
-    return runs[0].version, [float(np.ravel(recompute(run)[variable])[-1]) for run in runs]
+    inputs = {key: recompute(need) for key, need in {need.hash: need for run in runs for need in run.needs}.items()}
+    records = (recompute(run, [inputs[need.hash] for need in run.needs]) for run in runs)
+    return runs[0].version, [float(np.ravel(record[variable])[-1]) for record in records]
 
 
 @pytest.mark.parametrize("case", CASES)

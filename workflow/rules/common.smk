@@ -12,6 +12,12 @@ from symlab.pipeline.sweep import Sweep
 
 RUN_JOB = [sys.executable, "-m", "symlab.pipeline.job"]
 
+# Under a rate limit, each finished job leaves a timer that wakes the scheduler every second from then on. After a
+# hundred jobs that takes a quarter of a core. The default limit, 100 jobs a second, is never reached, so it is dropped.
+limit = workflow.scheduling_settings and workflow.scheduling_settings.max_jobs_per_timespan
+if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+    workflow.scheduling_settings.max_jobs_per_timespan = None
+
 
 wildcard_constraints:
     # The sweep's folder, and a job's place in its list. No study name ever reaches a shell.

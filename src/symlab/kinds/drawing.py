@@ -72,5 +72,5 @@ def shared_legend(figure: Figure) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     where: Any = "outside lower center" if figure.get_suptitle() else "outside upper center"
-    columns = min(len(entries), int(figure.get_figwidth() / 1.2))
+    columns = min(len(entries), int(figure.get_figwidth() / 1.1))
     figure.legend(entries.values(), entries, loc=where, ncols=columns, frameon=False)

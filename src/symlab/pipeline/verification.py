@@ -40,9 +40,9 @@ def difference(first: Record, second: Record) -> str | None:
     return None
 
 
-def recompute(run: Run) -> Record:
-    """From scratch, inputs included, and in memory."""
-    computation = load(run.kind, "compute").start(run, [recompute(need) for need in run.needs], None)
+def recompute(run: Run, inputs: list[Record] | None = None) -> Record:
+    """From scratch and in memory. Its inputs are made again too, unless they are given."""
+    computation = load(run.kind, "compute").start(run, inputs or [recompute(need) for need in run.needs], None)
     while not computation.done:
         computation.advance()
     state = {"progress": computation.progress, "finished": computation.finished}
