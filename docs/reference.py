@@ -111,6 +111,7 @@ def exponents(study: str) -> str:
 def results(study: str) -> str:
     tables = published(study)["tables"]
     parts = [f"{t['title'][0].upper()}{t['title'][1:]}:\n\n{table(t['header'], t['rows'])}" for t in tables]
+    parts = [part + (f"\n{t['note']}\n" if t["note"] else "") for part, t in zip(parts, tables, strict=True)]
     return "\n".join(filter(None, [*parts, sentences(study)]))
 
 

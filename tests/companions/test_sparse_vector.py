@@ -107,6 +107,7 @@ def test_the_top_eigenvectors_derivative_is_torchs_and_survives_equal_lower_eige
         relative(gradient(estimators.top_eigenvector, matrix + matrix.T), gradient(generic, matrix + matrix.T)) < 1e-10
     )
     assert gradient(estimators.top_eigenvector, degenerate).isfinite().all()
+    assert torch.autograd.gradgradcheck(lambda a: estimators.top_eigenvector(a + a.T) ** 2, matrix.requires_grad_())
     assert estimators.top_eigenvector(torch.full((3, 3), torch.nan)).isnan().all()
 
 
@@ -170,7 +171,8 @@ def test_the_hunter_learns_a_covariance_that_the_splits_share():
         ({"n": 5, "schemes": "bg"}, "must be less than n"),
         ({"train": 10**6}, "past the limit"),
         ({"sides": 7}, "choose from 28, 14"),
-        ({"estimators": "svh", "sides": 28, "experiments": "digits"}, "no run"),
+        ({"estimators": "svh", "sides": 28, "experiments": "digits"}, "svh_sides"),
+        ({"n": [50, 100]}, "not a list"),
     ],
 )
 def test_impossible_settings_are_refused(settings, cause):

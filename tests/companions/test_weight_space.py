@@ -157,6 +157,17 @@ def test_the_group_leaves_torchs_own_convolutional_network_unchanged(activation,
     assert not torch.allclose(moved.weights[1], u.weights[1])
 
 
+def test_shapes_that_would_broadcast_into_nonsense_are_refused():
+    with pytest.raises(ValueError, match="144 inputs, but layer 1 has 4 outputs"):
+        Weights.of_layers([nn.Conv2d(1, 4, 3), nn.Flatten(), nn.Linear(144, 10)])
+    u = Weights.of_layers(nn.Sequential(nn.Linear(1, 4, bias=False), nn.ReLU(), nn.Linear(4, 2)))
+    assert u[0].layout == Layout.uniform((1, 4, 2)) and not u.biases[0].any()
+    other = Layout.uniform((3, 4, 2))
+    for layer in (MonomialEquivariant(other, 4), NPEquivariant(other, 4), MagepInvariant(other.widths, 1, 4)):
+        with pytest.raises(ValueError, match="was built for"):
+            layer(u)
+
+
 def test_each_network_of_a_zoo_follows_torchs_adam_at_its_own_rate(generator):
     u, rates, decays = (
         Weights.random(Layout.uniform((2, 3, 2)), 2, generator),

@@ -37,7 +37,7 @@ EQUIVARIANT = {
     },
     "weight_space": {
         "kind": "weight_space",
-        **{"architectures": "dense", "scales": [1, 100], "zoo_digits": "mnist", "starts": "shared", "sine_side": 7},
+        **{"architectures": "dense", "scales": [1, 100], "starts": "shared", "sine_side": 7},
         **dict.fromkeys(("networks", "sine_networks"), 50),
         **dict.fromkeys(("magep_channels", "monomial_channels", "np_channels", "sine_channels", "frequencies"), 2),
         **dict.fromkeys(("dense_width", "head", "sine_head", "invariants", "sine_steps"), 4),

@@ -40,6 +40,8 @@ def parse_number(value: Any) -> float:
     >>> {parse_number(text) for text in ("1e-1", "0.10", " .1", "1/10", 0.1)}
     {0.1}
     """
+    if isinstance(value, list):
+        raise BadValueError(value, "write one number here, not a list.")
     try:
         numerator, slash, denominator = str(value).partition("/")
         number = float(numerator) / float(denominator) if slash else float(numerator)

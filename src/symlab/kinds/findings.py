@@ -86,7 +86,7 @@ def training_tally(name: str, group: xr.Dataset, most_epochs: int | None = None)
         counts.append(f"{(runs.epochs_run == most_epochs).sum()} ran to the limit of {most_epochs} epochs")
     if "overflowed" in runs:
         counts.append(f"{(runs.overflowed > 0).sum()} overflowed on a test network")
-    return [f"Of {len(runs)} trainings in {name}, {' and '.join(counts)}."]
+    return [f"Trainings in {name}: {len(runs)}, of which {' and '.join(counts)}."]
 
 
 @dataclass

@@ -39,6 +39,12 @@ def _columns(study: Study) -> list[str]:
     return [name for name in study.estimators if name != "sos2" or "sos1" not in study.estimators]
 
 
+def _trials(fit: xr.Dataset) -> str:
+    counts = fit.seeds.max([axis for axis in fit.seeds.dims if axis != "estimator"]).to_series()
+    trials = ", ".join(f"{name} {count}" for name, count in counts.items() if count)
+    return f"Trials, each with a test set of its own: {trials}."
+
+
 def _as_published(estimator: str) -> str:
     return "sos1" if estimator == "sos2" else estimator
 
@@ -88,7 +94,7 @@ def _synthetic(study: Study, group: xr.Dataset) -> Findings:
     if {"sos1", "sos2"} <= set(study.estimators):
         gap = float(abs(group.gain.sel(estimator="sos2")).max())
         sentences.append(f"The scores of sos1 and sos2 differ by at most {gap:.0e}, so the tables show only the first.")
-    table = Table("synthetic", title, ["scheme", "covariance", *columns], rows)
+    table = Table("synthetic", title, ["scheme", "covariance", *columns], rows, _trials(fit))
     return Findings({"synthetic_fit": fit}, [table], _reference_claims(study, fit) if comparable else [], sentences)
 
 
@@ -105,8 +111,10 @@ def _digits(study: Study, group: xr.Dataset) -> Findings:
         )
         rows.append([str(side), corruption, *cells])
         gains.append([*rows[-1][:2], *(with_interval(line.sel(estimator=name), "gain", "+.3f") for name in learned)])
-    title = "mean <v, v_hat>^2 on digits (in brackets, the reference's score and ours minus it)"
-    tables = [Table("digits", title, ["side", "corruption", *columns, "ceiling"], rows)]
+    bracketed = any("(" in cell for row in rows for cell in row)
+    title = "mean <v, v_hat>^2 on digits" + " (in brackets, the reference's score and ours minus it)" * bracketed
+    note = f"{_trials(fit)} The ceiling is the mean over those of {study.estimators[0]}."
+    tables = [Table("digits", title, ["side", "corruption", *columns, "ceiling"], rows, note)]
     if learned:
         title = "gain over sum-of-squares on the same test images"
         tables.append(Table("digit_gains", title, ["side", "corruption", *learned], gains))

@@ -20,13 +20,15 @@ class _TopEigenvector(torch.autograd.Function):
     def forward(context: Any, matrices: Tensor) -> Tensor:
         finite = matrices.isfinite().all(-1).all(-1, keepdim=True)
         values, vectors = torch.linalg.eigh(matrices.where(finite[..., None], 0))  # It would raise on a NaN.
-        context.save_for_backward(values, vectors)
+        context.save_for_backward(matrices, values, vectors)
         top: Tensor = vectors[..., -1].where(finite, torch.nan)
         return top
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Tensor:
-        values, vectors = context.saved_tensors
+        matrices, values, vectors = context.saved_tensors
+        if torch.is_grad_enabled():  # A second derivative needs the eigenpairs to depend on the matrices.
+            values, vectors = torch.linalg.eigh(matrices)
         others, gaps = vectors[..., :-1], (values[..., -1:] - values[..., :-1])[..., None]
         along = torch.where(gaps > 0, others.mT @ gradient[..., None] / gaps, 0)
         return _symmetrised(others @ along @ vectors[..., -1:].mT)

@@ -101,6 +101,8 @@ class Study(ExperimentStudy):
 
     def _digits(self, estimator: str, **at: Any) -> Run | None:
         if estimator == "svh" and at["side"] not in self.svh_sides:
+            if self.estimators == ["svh"] and not set(self.sides) & set(self.svh_sides):
+                raise ValueError("svh runs only at `svh_sides`, which has none of `sides`. Add one to it.")
             return None
         source = Source.mnist(self.mnist)
         problem = {"experiment": "digits", "digits": source.name, "n": at["side"] ** 2, "d": self.digit_d} | at

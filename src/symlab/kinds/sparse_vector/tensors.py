@@ -42,7 +42,7 @@ class Group:
         return torch.equal(self.form, self.form.T)
 
     def random_element(self, generator: np.random.Generator) -> Tensor:
-        """In float64. It includes a reflection where the group has one."""
+        """In float64: a random exponential, times a reflection where the group has one. Its square has none."""
         d = len(self.form)
         noise = torch.tensor(generator.standard_normal((d, d))) / 2
         element: Tensor = torch.matrix_exp(

@@ -39,6 +39,10 @@ def _standing(where: str, fit: xr.Dataset) -> list[str]:
     ]
 
 
+def _size(group: xr.Dataset, at: dict[str, str]) -> str:
+    return f"{group.parameters.sel(at).max():.0f}"
+
+
 def _prediction(study: Study, group: xr.Dataset) -> Findings:
     name, axis, zoo = ("rescaling", "scale", "ReLU") if "scale" in group.dims else ("signs", "copies", "tanh")
     levels, fit = group[axis].values, _with_lead(study, group.tau, "tau", tested_tau=group.tested_tau)
@@ -46,15 +50,15 @@ def _prediction(study: Study, group: xr.Dataset) -> Findings:
     for architecture, model in itertools.product(group.architecture.values, group.model.values):
         at = {"architecture": architecture, "model": model}
         taus = (with_interval(fit.sel(at | {axis: level}), "tau", ".3f") for level in levels)
-        rows.append([architecture, model, *taus, f"{group.change.sel(at).isel({axis: -1}).max():.0e}"])
+        rows.append([architecture, model, _size(group, at), *taus, f"{group.change.sel(at).max():.0e}"])
     for architecture, level in itertools.product(group.architecture.values, dict.fromkeys(levels[[0, -1]])):
         copies = f"at scale {level}" if axis == "scale" else f"with {level} copies"
         sentences += _standing(
             f"In the {architecture} {zoo} zoo {copies}", fit.sel({"architecture": architecture, axis: level})
         )
     title = f"Kendall's tau on {zoo} networks, by the copies' {'scale' if axis == 'scale' else 'signs'}"
-    title += f" (mean of {group.sizes['seed']} seeds)"
-    table = Table(name, title, ["zoo", "model", *map(str, levels), "change"], rows)
+    title += f" (seeds: {group.sizes['seed']})"
+    table = Table(name, title, ["zoo", "model", "parameters", *map(str, levels), "change"], rows)
     return Findings({f"{name}_fit": fit}, [table], sentences=sentences + training_tally(name, group))
 
 
@@ -64,12 +68,14 @@ def _classification(study: Study, group: xr.Dataset) -> Findings:
     for start, model in itertools.product(group.start.values, group.model.values):
         at = {"start": start, "model": model}
         accuracies = (with_interval(fit.sel(at), name, ".3f") for name in ("accuracy", "accuracy_moved"))
-        rows.append([start, model, *accuracies, f"{group.change.sel(at).max():.0e}"])
+        rows.append([start, model, _size(group, at), *accuracies, f"{group.change.sel(at).max():.0e}"])
     sentences = [
         text for start in group.start.values for text in _standing(f"With {start} starts", fit.sel(start=start))
     ]
-    title = f"test accuracy on sine networks, where chance is 0.1 (mean of {group.sizes['seed']} seeds)"
-    table = Table("classification", title, ["start", "model", "as fitted", "permuted and flipped", "change"], rows)
+    title = f"test accuracy on sine networks, where chance is 0.1 (seeds: {group.sizes['seed']})"
+    table = Table(
+        "classification", title, ["start", "model", "parameters", "as fitted", "permuted and flipped", "change"], rows
+    )
     return Findings({"classification_fit": fit}, [table], sentences=sentences + training_tally("classification", group))
 
 

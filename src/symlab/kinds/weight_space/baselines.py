@@ -26,7 +26,7 @@ class NPEquivariant(nn.Module):
 
     def __init__(self, layout: Layout, out: int) -> None:
         super().__init__()
-        _, w, b = layout
+        self.layout, w, b = layout, layout.weight_channels, layout.bias_channels
         neurons = [sum(parts) for parts in zip((0, *w), (0, *b), (*w, 0), strict=True)]
 
         def maps(sizes: tuple[int, ...] | list[int]) -> nn.ModuleList:
@@ -41,6 +41,7 @@ class NPEquivariant(nn.Module):
         self.means, self.overall = BlockMeans(), nn.Linear(sum(w) + sum(b), 2 * len(w) * out)
 
     def forward(self, u: Weights) -> Weights:
+        u.require(self.layout)
         summaries: list[list[Tensor]] = [[], *([w.mean(-1), b] for w, b in zip(u.weights, u.biases, strict=True))]
         for summary, weight in zip(summaries, u.weights, strict=False):
             summary.append(weight.mean(-2))

@@ -48,7 +48,7 @@ class StableTerms(nn.Module):
 
     def __init__(self, widths: tuple[int, ...], channels: int, pairs: Iterable[Pair], trained: bool) -> None:
         super().__init__()
-        Layout.uniform(widths)
+        self.layout = Layout.uniform(widths, channels)
         depth, first, last = len(widths) - 1, widths[0], widths[-1]
         self.pairs = sorted({*pairs, (depth, 0), *((s, s) for s in range(1, depth))})
         self.matrices = nn.Parameter(torch.randn(len(self.pairs), channels, first, last) / (channels * first * last))
@@ -83,6 +83,7 @@ class MagepInvariant(nn.Module):
         self.affine, self.size = affine(self.terms.size, out), out
 
     def forward(self, u: Weights) -> Tensor:
+        u.require(self.terms.layout)
         invariants: Tensor = self.affine(self.terms.invariants(Products(u)))
         return invariants
 
@@ -102,6 +103,7 @@ class MagepEquivariant(nn.Module):
         self.last_bias = affine(self.terms.size, out * widths[-1])
 
     def forward(self, u: Weights) -> Weights:
+        u.require(self.terms.layout)
         products = Products(u)
         first = self.terms.stacked(products, 1, 0)
         weights, biases = [self.weights[0](first, products.b(1))], [self.biases[0](first, products.b(1))]

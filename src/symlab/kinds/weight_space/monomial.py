@@ -15,7 +15,8 @@ class MonomialEquivariant(nn.Module):
 
     def __init__(self, layout: Layout, out: int, *, sign_terms: bool = False) -> None:
         super().__init__()
-        (n, w, b), self.out, self.sign_terms = layout, out, sign_terms
+        self.layout, self.out, self.sign_terms = layout, out, sign_terms
+        n, w, b = layout
         weights = [weight_terms(n, i, w[i - 1], b[0], out) for i in range(1, len(n))]
         biases = [[from_vector(out, channels)] for channels in b[:-1]]
         biases[0].append(from_matrix(out, w[0], n[0]))
@@ -26,6 +27,7 @@ class MonomialEquivariant(nn.Module):
         self.last_bias = affine(b[-1] * n[-1], out * n[-1])
 
     def forward(self, u: Weights) -> Weights:
+        u.require(self.layout)
         for_weights, for_biases = [[weight] for weight in u.weights], [[bias] for bias in u.biases[:-1]]
         for_weights[0].append(u.biases[0])
         for_biases[0].append(u.weights[0])
@@ -45,13 +47,14 @@ class MonomialInvariant(nn.Module):
 
     def __init__(self, widths: tuple[int, ...], channels: int, *, signs: bool = False) -> None:
         super().__init__()
-        depth, self.signs = len(widths) - 1, signs
+        depth, self.layout, self.signs = len(widths) - 1, Layout.uniform(widths, channels), signs
         self.hidden_axes = [(2,), *[(2, 3)] * (depth - 2), (3,), *[(2,)] * (depth - 1)]
         self.scales = nn.Parameter(torch.ones(2 * depth - 1, channels, 1))
         self.shifts = nn.Parameter(torch.zeros(2 * depth - 1, channels, 1))
         self.size = channels * (widths[0] + 2 * widths[-1] + 2 * depth - 3)
 
     def forward(self, u: Weights) -> Tensor:
+        u.require(self.layout)
         pooled = []
         for block, axes, scale, shift in zip(u.blocks[:-1], self.hidden_axes, self.scales, self.shifts, strict=True):
             norms = block.square().sum(1, keepdim=True).clamp_min(1e-24).sqrt()

@@ -81,7 +81,11 @@ class Study(ExperimentStudy):
         LEVELS["rescaling"][1], listed(among(*LEVELS["rescaling"][1])), "A copy's diagonals are uniform from 1 to this."
     )
     retrain_invariant: bool = setting(False, flag, "Train `magep` and `monomial` anew at each scale, and with flips.")
-    zoo_digits: str = setting("small", choice("small", "mnist"), "What zoos classify: scikit-learn's digits, or MNIST.")
+    zoo_digits: str | None = setting(
+        None,
+        choice("small", "mnist"),
+        "What they classify. Left out: your `mnist` files, or else scikit-learn's `small`.",
+    )
     networks: int = setting(2000, whole(50, 100_000), "In each of those zoos.")
     dense_width: int = setting(16, whole(2, 64), "Neurons in each of a dense network's two hidden layers.")
     conv_width: int = setting(8, whole(2, 32), "Feature maps in each of three convolutions.")
@@ -112,12 +116,13 @@ class Study(ExperimentStudy):
 
     @property
     def _zoo_source(self) -> Source:
-        return Source.mnist(self.mnist) if self.zoo_digits == "mnist" else Source.packaged("sklearn")
+        chosen = self.zoo_digits or ("mnist" if self.mnist else "small")
+        return Source.mnist(self.mnist) if chosen == "mnist" else Source.packaged("sklearn")
 
     @model_validator(mode="after")
     def _check_digits(self) -> Self:
         if set(self.experiments) & set(LEVELS):
-            self._zoo_source.check_size(HELD_OUT + 100, "`zoo_digits: mnist`")
+            self._zoo_source.check_size(HELD_OUT + 100, "the zoos of classifiers")
         if "classification" in self.experiments:
             Source.mnist(self.mnist).check_size(self.sine_networks, "sine_networks")
             if "magep_cosines" in self.sine_models and not self.frequencies:

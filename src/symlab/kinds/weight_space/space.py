@@ -3,13 +3,13 @@
 Layers are numbered as in the formulas: W_i maps layer i - 1 to layer i, for i = 1 to L.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 
 class Layout(NamedTuple):
@@ -36,15 +36,37 @@ class Weights:
     weights: list[Tensor]
     biases: list[Tensor]
 
+    def __post_init__(self) -> None:
+        # Broadcasting and indexing would otherwise accept shapes that do not chain, and give nonsense.
+        for i, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True), 1):
+            if weight.dim() != 4 or bias.dim() != 3 or bias.shape[2] != weight.shape[2]:
+                raise ValueError(
+                    f"W_{i} must be (network, channel, outputs, inputs) and b_{i} (network, channel, outputs), "
+                    f"not {tuple(weight.shape)} and {tuple(bias.shape)}."
+                )
+            if i > 1 and weight.shape[3] != (outputs := self.weights[i - 2].shape[2]):
+                raise ValueError(
+                    f"Layer {i} has {weight.shape[3]} inputs, but layer {i - 1} has {outputs} outputs. "
+                    "Convolutions must end in global pooling, not in flattening."
+                )
+
     @classmethod
     def of_blocks(cls, blocks: Sequence[Tensor]) -> "Weights":
         return cls(list(blocks[: len(blocks) // 2]), list(blocks[len(blocks) // 2 :]))
 
     @classmethod
-    def of_layers(cls, layers: Sequence[Any]) -> "Weights":
-        """One network, from its `nn.Linear` and `nn.Conv2d` layers. Convolutions must end in global pooling."""
-        weights = [layer.weight.reshape(*layer.weight.shape[:2], -1).permute(2, 0, 1)[None] for layer in layers]
-        return cls(weights, [layer.bias[None, None] for layer in layers]).map(Tensor.detach)
+    def of_layers(cls, layers: Iterable[Any]) -> "Weights":
+        """One network, from its linear and convolutional layers. Convolutions must end in global pooling.
+
+        Layers without parameters, such as activations, are passed over. A missing bias becomes zeros.
+        """
+        weights, biases = [], []
+        for layer in (layer for layer in layers if list(layer.parameters())):
+            if not isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d):
+                raise ValueError(f"Only linear and convolutional layers can be read, not {type(layer).__name__}.")
+            weights.append(layer.weight.reshape(*layer.weight.shape[:2], -1).permute(2, 0, 1)[None])
+            biases.append((layer.weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias)[None, None])
+        return cls(weights, biases).map(Tensor.detach)
 
     @classmethod
     def random(cls, layout: Layout, count: int, generator: np.random.Generator) -> "Weights":
@@ -67,14 +89,20 @@ class Weights:
         widths = self.weights[0].shape[-1], *(weight.shape[-2] for weight in self.weights)
         return Layout(widths, tuple(w.shape[1] for w in self.weights), tuple(b.shape[1] for b in self.biases))
 
+    def require(self, layout: Layout) -> None:
+        if self.layout != layout:
+            raise ValueError(f"This layer was built for {layout}, but its input has {self.layout}.")
+
     def map(self, function: Callable[[Tensor], Tensor]) -> "Weights":
         return self.of_blocks([function(block) for block in self.blocks])
 
     def __len__(self) -> int:
         return len(self.weights[0])
 
-    def __getitem__(self, networks: slice | Tensor) -> "Weights":
-        return self.map(lambda block: block[networks])
+    def __getitem__(self, networks: int | slice | Tensor) -> "Weights":
+        """Always a batch, even of one."""
+        rows = [networks] if isinstance(networks, int) else networks
+        return self.map(lambda block: block[rows])
 
 
 @dataclass(frozen=True)
