@@ -12,12 +12,6 @@ from symlab.pipeline.sweep import Sweep
 
 RUN_JOB = [sys.executable, "-m", "symlab.pipeline.job"]
 
-# Under a rate limit, each finished job leaves a timer that wakes the scheduler every second from then on. After a
-# hundred jobs that takes a quarter of a core. The default limit, 100 jobs a second, is never reached, so it is dropped.
-limit = workflow.scheduling_settings and workflow.scheduling_settings.max_jobs_per_timespan
-if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-    workflow.scheduling_settings.max_jobs_per_timespan = None
-
 
 wildcard_constraints:
     # The sweep's folder, and a job's place in its list. No study name ever reaches a shell.
@@ -25,14 +19,29 @@ wildcard_constraints:
     job=r"\d+",
 
 
+def drop_default_rate_limit():
+    """Under a limit, each finished job leaves a timer that wakes the scheduler every second from then on.
+
+    After a hundred jobs that takes a quarter of a core. The default limit, 100 jobs a second, is never reached.
+    """
+    limiter = workflow.scheduler.job_rate_limiter
+    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+
+
 # A cluster job parses this file again, and finds its sweep in its wildcards.
 if "sweep" in config:
     SWEEP = Sweep(Path(config["sweep"]))
+
+    onstart:
+        drop_default_rate_limit()
+
 elif workflow.is_main_process:
     SESSION = standalone.Session(workflow.overwrite_configfiles, config)
     SWEEP = SESSION.sweep
 
     onstart:
+        drop_default_rate_limit()
         SESSION.start()
 
     onsuccess:

@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 import json
+import math
 import re
 import struct
 from collections import Counter
@@ -73,6 +74,19 @@ def sorted_claims(chapters: list[Chapter]) -> list[dict[str, Any]]:
     return sorted(claims, key=lambda claim: claim["order"])
 
 
+def _in_reading_order(chapters: list[Chapter]) -> list[Chapter]:
+    """Kind by kind, and within a kind by each study's first claim. Studies with no claim end their kind."""
+
+    def first_claim(group: list[Chapter]) -> float:
+        return min((claim["order"] for chapter in group for claim in chapter.attrs["claims"]), default=math.inf)
+
+    def place(chapter: Chapter) -> tuple[bool, float, float]:
+        kind = [other for other in chapters if other.attrs["kind"] == chapter.attrs["kind"]]
+        return chapter.attrs["kind"] != "recovery", first_claim(kind), first_claim([chapter])
+
+    return sorted(chapters, key=place)
+
+
 def render(chapters: list[Chapter], left_out: list[str]) -> str:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
@@ -87,8 +101,7 @@ def render(chapters: list[Chapter], left_out: list[str]) -> str:
         ).decode(),
     )
     template = environment.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
-    # Studies follow the order of their first claims; those with none come before the companion studies.
-    chapters = sorted(chapters, key=lambda chapter: min((c["order"] for c in chapter.attrs["claims"]), default=99))
+    chapters = _in_reading_order(chapters)
     claims = sorted_claims(chapters)
     tally = Counter(claim["verdict"] for claim in claims)
     return template.render(chapters=chapters, claims=claims, tally=tally, rules=RULES, left_out=left_out)

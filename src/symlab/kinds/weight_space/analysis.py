@@ -9,6 +9,11 @@ from ...store.cubes import Cube
 from ..findings import Findings, Table, control_claims, training_tally, with_interval
 from .settings import CHECKS, CONTROLS, Study
 
+_CHANGE = (
+    "Change is the most that the strongest transformation moves the outputs of any of a row's models, "
+    "relative to their spread over the test networks."
+)
+
 
 def _means(study: Study, **samples: xr.DataArray) -> xr.Dataset:
     fit = xr.Dataset()
@@ -58,7 +63,7 @@ def _prediction(study: Study, group: xr.Dataset) -> Findings:
         )
     title = f"Kendall's tau on {zoo} networks, by the copies' {'scale' if axis == 'scale' else 'signs'}"
     title += f" (seeds: {group.sizes['seed']})"
-    table = Table(name, title, ["zoo", "model", "parameters", *map(str, levels), "change"], rows)
+    table = Table(name, title, ["zoo", "model", "parameters", *map(str, levels), "change"], rows, _CHANGE)
     return Findings({f"{name}_fit": fit}, [table], sentences=sentences + training_tally(name, group))
 
 
@@ -74,7 +79,11 @@ def _classification(study: Study, group: xr.Dataset) -> Findings:
     ]
     title = f"test accuracy on sine networks, where chance is 0.1 (seeds: {group.sizes['seed']})"
     table = Table(
-        "classification", title, ["start", "model", "parameters", "as fitted", "permuted and flipped", "change"], rows
+        "classification",
+        title,
+        ["start", "model", "parameters", "as fitted", "permuted and flipped", "change"],
+        rows,
+        _CHANGE,
     )
     return Findings({"classification_fit": fit}, [table], sentences=sentences + training_tally("classification", group))
 
