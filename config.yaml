@@ -234,7 +234,7 @@ studies:
       - {d: [27000, 64000, 216000], seeds: 50}
       - {d: [512000, 1000000], seeds: 30}
     curves: false
-    analyses: [scaling, powers, local_slope]
+    analyses: [scaling, powers, selection, local_slope]
 
   high_rank:
     description: Ranks from sqrt(d) to d/4 by exact SGD, at the paper's rate and at each procedure's best.

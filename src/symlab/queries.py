@@ -13,10 +13,12 @@ from .config.reader import read_yaml
 from .config.values import suggestion
 from .errors import SymlabError
 from .kinds import load, parse_study
+from .pipeline import bundle
 from .pipeline.collect import assemble
+from .pipeline.definitions import stored_study
 from .pipeline.fit import analysed
-from .pipeline.keys import changed_versions, describes
-from .store.cubes import Cube, open_cube
+from .pipeline.keys import changed_versions, describes, stage_code
+from .store.cubes import Cube, is_whole, open_cube, ordinary
 from .store.files import DamagedFileError
 from .store.results import Results
 from .store.runs import Run
@@ -48,34 +50,80 @@ def _warn_if_reconfigured(name: str, cube: Cube, config: Path) -> None:
         log.warning(message, name, config, ", ".join(changed))
 
 
-def _copied_cube(results: Results, name: str) -> Cube:
-    """The cube of a study that was never run in this folder: one copied into it, or a published one."""
-    for folder in (results.root, results.published):
-        for path in (folder / f"{name}.zarr", folder / f"{name}.zarr.zip"):
-            if path.exists():
-                if folder != results.root:
-                    log.warning("%s has not been run here. This is the published cube, %s.", name, path)
-                return open_cube(path)
-    known = {*results.studies(), *(path.name.split(".zarr")[0] for path in results.root.glob("published/*.zarr*"))}
-    hint = suggestion(name, sorted(known)) if known else "Run it first, or name the right results folder."
-    raise SymlabError(f"There is no study '{name}' in {results.root}. {hint}")
+def _missing(results: Results, name: str) -> SymlabError:
+    def published(folder: Path) -> set[str]:
+        return {path.name.split(".zarr")[0] for path in folder.glob("published/[!.]*.zarr*")}
+
+    known = sorted({*results.studies(), *published(results.root)})
+    hint = suggestion(name, known) if known else "Run it first, or name the right results folder."
+    if name in published(bundle.RESULTS):
+        hint = "`symlab unpack` copies its published results here, with nothing to compute."
+    elif not results.published.exists():
+        hint += " `symlab unpack` copies the published studies here."
+    return SymlabError(f"There is no study '{name}' in {results.root}. {hint}")
+
+
+def _copied_cube(results: Results, name: str) -> Cube | None:
+    """A cube with no study behind it in this folder: one copied into it, or a published one. It is given as stored."""
+    paths = (folder / (name + end) for folder in (results.root, results.published) for end in (".zarr", ".zarr.zip"))
+    if (path := next(filter(Path.exists, paths), None)) is None:
+        return None
+    if path.parent != results.root:
+        log.warning("%s has not been run here. This is the published cube, %s.", name, path)
+    cube = open_cube(path)
+    if not is_whole(path, cube):
+        log.warning("%s has lost or gained files since it was written. A lost one reads as empty: copy it again.", path)
+    if not _analysis_is_current(cube):
+        remedy = "symlab run" if path.parent == results.root else "symlab publish --refit"
+        log.warning("The fits and verdicts in %s are by other analysis code. `%s %s` renews them.", path, remedy, name)
+    return _warn_if_outdated(name, cube)
+
+
+def _analysis_is_current(cube: Cube) -> bool:
+    return bool(cube[""].attrs.get("analysis_code") == stage_code(cube[""].attrs["kind"], "fit"))
 
 
 def _study_cube(results: Results, name: str, *, with_analysis: bool) -> Cube:
-    if (definition := results.definition(name)) is None:
-        return _warn_if_outdated(name, _copied_cube(results, name))
-    study, stamp = parse_study(definition), Stamp(results, name, "fit")
+    if not results.definition_path(name).exists():
+        if cube := _copied_cube(results, name):
+            return cube
+        raise _missing(results, name)
+    try:
+        study, stamp = stored_study(results, name), Stamp(results, name, "fit")
+    except DamagedFileError as error:
+        if not results.cube(name).exists() or not (cube := _copied_cube(results, name)):
+            raise
+        log.warning("%s This is the last cube that was made.", error)
+        return cube
     if stamp.key and not stamp.altered_files():
         cube = open_cube(results.cube(name))
         attrs = cube[""].attrs
         whole = not attrs["runs"]["pending"] and not attrs["runs"]["failed"]
         if whole and describes(attrs, study):
+            if not _analysis_is_current(cube):
+                log.warning("The analysis code has changed, so %s is analysed again. `symlab run` stores that.", name)
+                cube = analysed(study, cube)
             return _warn_if_outdated(name, cube)
     cube, _ = assemble(results, name, study)
     runs = cube[""].attrs["runs"]
     if runs["pending"] or runs["failed"]:
         log.warning("%s is unfinished: of %d runs, %d are pending and %d failed.", name, *runs.values())
     return analysed(study, cube) if with_analysis else cube
+
+
+def open_groups(name: str, results: str | PathLike[str], *, with_analysis: bool = True) -> Cube:
+    """All of a study's groups. Without `with_analysis`, one that is collected on the spot is not analysed."""
+    cube = _study_cube(Results(Path(results)), study_name(name), with_analysis=with_analysis)
+    _warn_if_reconfigured(name, cube, Path(results).parent / DEFAULT_CONFIG)
+    return {group: ordinary(data) for group, data in cube.items()}
+
+
+def group_of(name: str, cube: Cube, group: str | None) -> xr.Dataset:
+    if (group or "") not in cube:
+        raise SymlabError(f"{name} has no group '{group}'. {suggestion(str(group), filter(None, cube))}")
+    if not group and not cube[""].data_vars:
+        raise SymlabError(f"{name} keeps each experiment in a group. Name one of: {', '.join(filter(None, cube))}.")
+    return cube[group or ""]
 
 
 def open_study(name: str, results: str | PathLike[str] = "results", *, group: str | None = None) -> xr.Dataset:
@@ -85,13 +133,7 @@ def open_study(name: str, results: str | PathLike[str] = "results", *, group: st
     the status `pending` or `failed` where there is no result. Nothing is written, so this is safe during a sweep.
     It warns if the config.yaml beside the results folder has changed the study since.
     """
-    cube = _study_cube(Results(Path(results)), study_name(name), with_analysis=bool(group))
-    _warn_if_reconfigured(name, cube, Path(results).parent / DEFAULT_CONFIG)
-    if (group or "") not in cube:
-        raise SymlabError(f"{name} has no group '{group}'. {suggestion(str(group), filter(None, cube))}")
-    if not group and not cube[""].data_vars:
-        raise SymlabError(f"{name} keeps each experiment in a group. Name one of: {', '.join(filter(None, cube))}.")
-    return cube[group or ""]
+    return group_of(name, open_groups(name, results, with_analysis=bool(group)), group)
 
 
 def open_runs(results: str | PathLike[str] = "results") -> xr.Dataset:

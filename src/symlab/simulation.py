@@ -1,18 +1,27 @@
 """One run, in this process, with no files."""
 
+import logging
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from .config.values import plain
 from .engines.training import Training, dynamics_for
 from .errors import SettingsError
 from .kinds.recovery.cube import labelled
 from .kinds.recovery.settings import Study
-from .kinds.recovery.variables import within_budget
+from .kinds.recovery.variables import results_of
 from .model.problem import Problem, unit
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """`simulate` is often called in a loop."""
+    logging.getLogger("symlab").warning(message)
 
 
 def _vectors(name: str, given: Any, d: int) -> np.ndarray:
@@ -59,11 +68,13 @@ def simulate(
     """
     if several := start is not None and np.iterable(start) and all(map(np.iterable, start)):
         settings.setdefault("width", len(start))
-    if "seeds" in settings or np.ndim(seed):
+    if "seeds" in settings or isinstance(plain(seed), list | range):
         raise SettingsError("simulate trains one run. Give one `seed`.")
     study = Study.parse(settings | {"procedure": procedure, "seeds": [seed]})
     if len(study.combinations) > 1:
         raise SettingsError("simulate trains one run. Give each setting one value, or define a study to sweep them.")
+    for warning in study.warnings():
+        _warn_once(warning)
     point, seeds, run, budget = study.combinations[0]
     run = replace(run, seed=seeds[0])
 
@@ -84,7 +95,7 @@ def simulate(
     while not training.done:
         training.advance()
 
-    values = within_budget(training.arrays(), budget) | {
+    values = results_of(run, training.arrays(), budget) | {
         "budget": np.array(float(budget)),
         "exact": np.array(run.exact),
     }

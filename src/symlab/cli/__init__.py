@@ -2,13 +2,16 @@
 
 import logging
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
+from .. import threads  # noqa: F401
 from ..errors import SymlabError
 from ..pipeline.console import err
 from ..pipeline.driver import InterruptedSweepError
-from . import inspect, maintain, publish, run
+from . import export, inspect, maintain, publish, run
 
 app = typer.Typer(
     help="What does symmetry buy a learner? Run, watch and query sweeps of teacher-student experiments.",
@@ -17,10 +20,26 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (run.run, inspect.status, inspect.query, maintain.verify, maintain.gc, maintain.merge, maintain.init):
+for _command in (
+    *(run.run, inspect.status, inspect.query, export.export),
+    *(maintain.verify, maintain.gc, maintain.merge, maintain.init),
+    *(publish.publish, publish.redraw, publish.unpack),
+):
     app.command()(_command)
-app.command()(publish.publish)
-app.command()(publish.redraw)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"symlab {version('symlab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None: ...
 
 
 def main() -> None:

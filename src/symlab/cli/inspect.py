@@ -1,17 +1,19 @@
 """`symlab status` and `symlab query`. They write nothing and take no lock, so they work during a sweep."""
 
 from collections import Counter
+from itertools import chain
 from typing import Annotated, Literal
 
 import typer
 
 from ..config.project import Project
+from ..errors import SymlabError
 from ..pipeline.console import err, print_table
 from ..pipeline.heartbeat import heartbeats
 from ..pipeline.plan import make_plan
 from ..store.results import Results
 from ..store.runs import Run, RunStore
-from .options import DEFAULT_RESULTS, Config, ResultsFolder, Studies
+from .options import DEFAULT_RESULTS, Config, Group, ResultsFolder, Show, Studies, Where
 
 
 def status(studies: Studies = None, config: Config = None, folder: ResultsFolder = DEFAULT_RESULTS) -> None:
@@ -38,29 +40,32 @@ def status(studies: Studies = None, config: Config = None, folder: ResultsFolder
 
 
 def query(
-    study: Annotated[str, typer.Argument(metavar="STUDY")],
-    more: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="The same as --where.")] = None,
+    arguments: Annotated[list[str], typer.Argument(metavar="STUDY... [KEY=VALUE]...", help="KEY=VALUE is --where.")],
     folder: ResultsFolder = DEFAULT_RESULTS,
-    where: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Keep these rows: d=36,64.")] = None,
-    show: Annotated[list[str] | None, typer.Option(metavar="VARIABLE", help="Print these variables.")] = None,
+    where: Where = None,
+    show: Show = None,
     aggregate: Annotated[
         Literal["median", "mean", "min", "max"] | None, typer.Option(case_sensitive=False, help="Reduce over seeds.")
     ] = None,
-    group: Annotated[str | None, typer.Option(metavar="NAME", help="A group of the cube, such as fit.")] = None,
-    form: Annotated[Literal["table", "csv", "json"], typer.Option("--format", case_sensitive=False)] = "table",
+    group: Group = None,
+    form: Annotated[Literal["table", "csv", "json", "latex"], typer.Option("--format", case_sensitive=False)] = "table",
 ) -> None:
-    """Print a study's results, also while it is unfinished."""
+    """Print the results of one or more studies, also while they are unfinished."""
     # Imported here, so that the other commands start without xarray.
     from ..queries import open_study
-    from .tables import aggregated, print_rows, rows_of
+    from .tables import aggregated, print_rows, rows_of, variables_of
 
-    data = open_study(study, folder, group=group)
-    variables = [name.strip().lower() for names in show or [] for name in names.split(",")]
-    if not variables:
-        variables = list(data.attrs.get("headline", ["recovery_samples"] if "recovery_samples" in data else data))
-        variables = [name for name in variables if name in data]
-    variables += [name for name in ("status", "exact") if name in data and name not in variables]
-    rows = rows_of(data, variables, [*(where or []), *(more or [])])
+    studies = {name: open_study(name, folder, group=group) for name in arguments if "=" not in name}
+    if not studies:
+        raise SymlabError("Name a study, as in: symlab query quick d=64")
+    headlines = (
+        data.attrs.get("headline", ["recovery_samples"] if "recovery_samples" in data else data)
+        for data in studies.values()
+    )
+    variables = variables_of(studies.values(), show or [], chain(*headlines))
+    rows = rows_of(studies, variables, [*(where or []), *(word for word in arguments if "=" in word)])
+    if rows.empty:
+        err.print("No row meets all of the conditions.")
     if aggregate:
         rows = aggregated(rows, [name for name in variables if name != "exact"], aggregate)
-    print_rows(rows, form)
+    print_rows(rows, form, {name for data in studies.values() for name in data.coords})

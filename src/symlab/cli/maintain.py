@@ -1,6 +1,6 @@
 """`symlab verify`, `gc`, `merge` and `init`."""
 
-import os
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from rich.filesize import decimal
 
 from ..config.project import DEFAULT_CONFIG, Project, study_name
 from ..errors import SymlabError
-from ..pipeline import bundle, housekeeping, verification
+from ..pipeline import bundle, housekeeping, merging, verification
 from ..pipeline.console import err, out, shown_path
 from ..store.files import write_bytes
 from ..store.results import Results
@@ -30,7 +30,6 @@ def verify(
     seed: Annotated[int | None, typer.Option(min=0, help="Fixes the sample. Default: a new one each time.")] = None,
 ) -> None:
     """Check every checksum, and compute a sample of runs again."""
-    os.environ["OMP_NUM_THREADS"] = "1"  # As in a job, so that torch adds its sums in the same order.
     audit = verification.Audit(Results(folder).must_exist(), sample, max_seconds, seed)
     for line in audit.run():
         out.print(line)
@@ -64,8 +63,10 @@ def merge(
     """Take in the runs of another results folder."""
     other, results = Results(source).must_exist(), Results(folder)
     with results.lock():
-        merged = housekeeping.merge(other, results)
+        merged = merging.merge(other, results)
     out.print(f"{merged.copied} files taken in, {merged.present} here already. `symlab run` brings cubes up to date.")
+    for warning in merged.warnings:
+        logging.getLogger("symlab").warning(warning)
     _report(merged.problems)
 
 
@@ -74,4 +75,4 @@ def init(folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path()) -
     if (path := folder / DEFAULT_CONFIG).exists():
         raise SymlabError(f"{path} exists, and is left as it is. Choose another folder.")
     write_bytes(path, bundle.CONFIG.read_bytes())
-    out.print(f"Wrote {path}. Next, in that folder: symlab run")
+    out.print(f"Wrote {path}. Next, in that folder: `symlab run`, or `symlab unpack` for the published results.")

@@ -7,9 +7,10 @@ from rich.filesize import decimal
 
 from ..config.project import Project
 from ..errors import SymlabError
+from ..pipeline import preflight
 from ..pipeline.console import duration, out, print_findings, print_table
 from ..pipeline.driver import Driver, available_cores, profile_location
-from ..pipeline.plan import Plan, make_plan
+from ..pipeline.plan import Plan, make_plan, worst_seconds
 from ..store.results import Results
 from .options import DEFAULT_RESULTS, Config, ResultsFolder, Studies
 
@@ -17,13 +18,15 @@ from .options import DEFAULT_RESULTS, Config, ResultsFolder, Studies
 def _print_plan(plan: Plan) -> None:
     rows = []
     for name, part in plan.studies.items():
-        seconds = sum(run.cost.seconds for run in part.missing)
+        typical, worst = duration(sum(run.cost.seconds for run in part.missing)), duration(worst_seconds(part.missing))
         stages = ", ".join(part.stages) or "nothing"
-        rows.append([name, f"{len(part.runs):,}", f"{len(part.missing):,}", duration(seconds), stages])
-    print_table(None, ["study", "runs", "new", "CPU time", "then"], rows)
+        rows.append([name, f"{len(part.runs):,}", f"{len(part.missing):,}", typical, stages, worst])
+    print_table(None, ["study", "runs", "new", "CPU time", "then", "CPU time at worst"], rows)
     out.print(
         f"\n{len(plan.runs):,} new runs. Predicted: {duration(plan.cpu_seconds)} of CPU time in training, "
-        f"{decimal(int(plan.megabytes * 1e6))} of memory a job, {decimal(int(plan.disk_bytes))} of disk."
+        f"{decimal(int(plan.megabytes * 1e6))} of memory a job, {decimal(int(plan.disk_bytes))} of disk.\n"
+        f"At worst, if every run spends its budget: {duration(plan.worst_cpu_seconds)} of CPU time. "
+        f"Fits and figures take up to {decimal(int(plan.analysis_megabytes * 1e6))} of memory."
     )
 
 
@@ -50,10 +53,7 @@ def run(
     """Compute what is missing from some studies, then fit and plot them. Options after -- go to Snakemake."""
     project = Project.load(config)
     chosen, results = project.select(studies or []), Results(folder.absolute())
-    for study in chosen.values():
-        study.check_data()
-        if profile is None:
-            study.check_machine()
+    preflight.check(results, chosen, local=profile is None)
     if dry_run:
         _print_plan(plan := make_plan(results, chosen))
         _check_cost(plan, max_cpu_hours)

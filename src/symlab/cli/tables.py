@@ -1,67 +1,118 @@
-"""A cube as rows: filtered, aggregated over seeds, and printed."""
+"""Cubes as rows: filtered, aggregated over seeds, and printed."""
 
 import csv
+import difflib
 import json
 import math
 import sys
 from collections import defaultdict
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..config.values import BadValueError, parse_number, suggestion
+from ..config.values import BadValueError, exactly, parse_number, suggestion
 from ..errors import SymlabError
+from ..kinds.stacking import WORDS
 from ..pipeline.console import print_table
-from ..pipeline.text import spreadsheet_text
+from ..pipeline.text import latex_table, spreadsheet_text
 
 AGGREGATES = {"median": np.median, "mean": np.mean, "min": np.min, "max": np.max}
+_VALUES_LISTED = 20
 
 
-def _known(name: str, data: xr.Dataset) -> str:
-    if (key := name.strip().lower()) not in data.variables:
-        raise SymlabError(f"There is no setting or variable '{name}'. {suggestion(key, map(str, data.variables))}")
+def _known(name: str, studies: Iterable[xr.Dataset]) -> str:
+    names = dict.fromkeys(str(key) for data in studies for key in data.variables)
+    if (key := name.strip().lower()) not in names:
+        raise SymlabError(f"There is no setting or variable '{name}'. {suggestion(key, names)}")
     return key
 
 
 def _matches(values: xr.DataArray, typed: str) -> xr.DataArray:
-    if values.dtype.kind in "fiu":
-        try:
-            number = math.inf if typed.lower() == "inf" else parse_number(typed)
-        except BadValueError as error:
-            raise SymlabError(f"--where {values.name}={typed}: {error}") from None
-        found = values.copy(data=np.isclose(values, number, rtol=1e-9, atol=0))
+    if values.dtype.kind not in "fiu":
+        return values.copy(data=np.char.lower(values.values.astype(str)) == typed.lower())
+    try:
+        return values == (math.inf if typed.lower() == "inf" else parse_number(typed))
+    except BadValueError as error:
+        raise SymlabError(f"--where {values.name}={typed}: {error}") from None
+
+
+def _check_value(key: str, typed: str, columns: list[xr.DataArray]) -> None:
+    """A status that no run has is a fair question. Any other value must be there."""
+    words = ("true", "false") if columns[0].dtype == bool and key not in columns[0].coords else WORDS.get(key, ())
+    if typed.lower() in words or any(_matches(column, typed).any() for column in columns):
+        return
+    stored = {value for column in columns for value in np.unique(column).tolist() if value == value and value != ""}
+    if columns[0].dtype.kind in "fiu":
+        number = sys.float_info.max if typed.lower() == "inf" else parse_number(typed)
+        close = sorted(stored, key=lambda value: (abs(value - number), -value))[:_VALUES_LISTED]
     else:
-        found = values.copy(
-            data=np.vectorize(lambda label: str(label).lower() == typed.lower())(values.values.astype(object))
-        )
-    if values.name in values.coords and not found.any():
-        labels = ", ".join(map(str, pd.unique(values.values.ravel())[:20]))
-        raise SymlabError(f"--where {values.name}={typed}: the study has no such value. It has {labels}.")
-    return found
+        close = difflib.get_close_matches(typed.lower(), list(map(str, stored | set(words))), _VALUES_LISTED, cutoff=0)
+    listed = ", ".join(map(exactly, sorted(close))) + ", and more" * (len(stored) > _VALUES_LISTED)
+    hint = f"Did you mean {exactly(close[0])}? It has {listed}." if close else "It has none at all."
+    raise SymlabError(f"--where {key}={typed}: there is no such value. {hint}")
 
 
-def rows_of(data: xr.Dataset, variables: list[str], conditions: list[str]) -> pd.DataFrame:
-    """A row for each cell in use that meets every condition. Values given for one key are alternatives."""
+def conditions_on(studies: Collection[xr.Dataset], conditions: list[str]) -> dict[str, list[str]]:
+    """The values that each key may take."""
     wanted: dict[str, list[str]] = defaultdict(list)
     for condition in conditions:
-        key, equals, values = condition.partition("=")
+        typed_key, equals, values = condition.partition("=")
         if not equals:
             raise SymlabError(f"--where {condition}: write KEY=VALUE, as in d=64 or d=36,64.")
-        wanted[_known(key, data)] += [value.strip() for value in values.split(",")]
-    kept = data.status != "unused" if "status" in data else xr.DataArray(True)
-    for key, values_typed in wanted.items():
-        kept = kept & xr.concat([_matches(data[key], typed) for typed in values_typed], "choice").any("choice")
+        key = _known(typed_key, studies)
+        for value in map(str.strip, values.split(",")):
+            _check_value(key, value, [data[key] for data in studies if key in data.variables])
+            wanted[key].append(value)
+    return wanted
 
-    chosen = data[list(dict.fromkeys(_known(name, data) for name in variables))]
-    chosen = chosen.drop_vars([name for name, values in chosen.coords.items() if not values.ndim])
-    order = list(dict.fromkeys([*max((data[name].dims for name in chosen), key=len), *chosen.dims, *kept.dims]))
-    frame = chosen.assign(kept=kept.drop_vars(set(kept.coords) - set(kept.dims))).to_dataframe(order).reset_index()
+
+def variables_of(studies: Collection[xr.Dataset], show: list[str], default: Iterable[str]) -> list[str]:
+    """Those that were asked for, or else the default ones, and what must always stand beside them."""
+    names = [_known(name, studies) for typed in show for name in typed.split(",")] or list(default)
+    names = list(dict.fromkeys([*names, "status", "exact"]))
+    return [name for name in names if any(name in data.data_vars for data in studies)]
+
+
+def _rows(data: xr.Dataset, variables: list[str], wanted: dict[str, list[str]], settings: set[str]) -> pd.DataFrame:
+    kept = data.status != "unused" if "status" in data else xr.DataArray(True)
+    for key, values in wanted.items():
+        choices = [_matches(data[key], typed) for typed in values] if key in data.variables else [xr.DataArray(False)]
+        kept = kept & xr.concat(choices, "choice").any("choice")
+    chosen = data[[name for name in variables if name in data]]
+    chosen = chosen.drop_vars([name for name, v in chosen.coords.items() if not v.ndim and name not in settings])
+    order = list(
+        dict.fromkeys([*max((data[name].dims for name in chosen), key=len, default=()), *chosen.dims, *kept.dims])
+    )
+    chosen = chosen.assign(kept=kept.drop_vars(set(kept.coords) - set(kept.dims))).expand_dims("_row")
+    frame = chosen.to_dataframe(["_row", *order]).reset_index().drop(columns="_row")
     frame = frame[frame.pop("kept")]
     if "point" in frame:  # Curves are padded.
-        frame = frame.dropna(subset=[name for name in chosen if "point" in chosen[name].dims], how="all")
-    return frame[[*(name for name in frame if name not in chosen.data_vars), *chosen.data_vars]]
+        curves = [name for name in variables if name in data and "point" in data[name].dims]
+        frame = frame.dropna(subset=curves, how="all") if curves else frame
+    return frame
+
+
+def rows_of(
+    studies: dict[str, xr.Dataset], variables: list[str], conditions: list[str], *, every_setting: bool = False
+) -> pd.DataFrame:
+    """A row for each cell in use that meets every condition. Values given for one key are alternatives.
+
+    A setting with one value has a column only where the studies differ in it, or with `every_setting`.
+    """
+    wanted = conditions_on(studies.values(), conditions)
+    labels: dict[str, set] = defaultdict(set)
+    for data in studies.values():
+        for name, values in data.coords.items():
+            labels[str(name)] |= set(values.values.ravel().tolist())
+    settings = {name for name, values in labels.items() if every_setting or len(values) > 1}
+    frames = {name: _rows(data, variables, wanted, settings) for name, data in studies.items()}
+    if len(frames) > 1:
+        frames = {name: frame.assign(study=name)[["study", *frame]] for name, frame in frames.items()}
+    frame = pd.concat(frames.values(), ignore_index=True)
+    return frame[[*(name for name in frame if name not in variables), *variables]]
 
 
 def aggregated(frame: pd.DataFrame, variables: list[str], how: str) -> pd.DataFrame:
@@ -70,15 +121,15 @@ def aggregated(frame: pd.DataFrame, variables: list[str], how: str) -> pd.DataFr
         raise SymlabError("--aggregate works over seeds, and this group has none.")
     numbers = [name for name in variables if frame[name].dtype.kind in "fiub"]
     keys = [name for name in frame if name not in (*variables, "seed")]
-    statuses = sorted(frame["status"].unique()) if "status" in frame else []
+    words = {name: sorted(set(frame[name].dropna()) - {""}) for name in variables if name in WORDS}
     rows = [
         dict(zip(keys, labels, strict=True))
         | {f"{how}_{name}": AGGREGATES[how](part[name].to_numpy(float)) for name in numbers}  # type: ignore[operator]
         | {"seeds": len(part)}
-        | {status: int((part["status"] == status).sum()) for status in statuses}
+        | {word: int((part[name] == word).sum()) for name in words for word in words[name]}
         for labels, part in frame.groupby(keys, sort=False, dropna=False)
     ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=None if rows else keys)
 
 
 def _plain(value: Any) -> Any:
@@ -89,13 +140,37 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def print_rows(frame: pd.DataFrame, form: str) -> None:
+def _plain_rows(frame: pd.DataFrame) -> Iterator[list[Any]]:
+    return ([_plain(value) for value in row] for row in frame.itertuples(index=False))
+
+
+def _as_text(column: tuple[Any, ...], *, setting: bool) -> list[str]:
+    """A setting can be typed back. A result has six digits, or as many more as it takes to tell its column apart."""
+    fractions = {value for value in column if isinstance(value, float)}
+    numbers = fractions | {value for value in column if isinstance(value, int)}
+
+    def written(value: Any, digits: int) -> str:
+        return "-" if value is None else exactly(value) if setting or value not in fractions else f"{value:.{digits}g}"
+
+    digits = next(n for n in range(6, 18) if len({written(value, n) for value in numbers}) == len(numbers))
+    return [written(value, digits) for value in column]
+
+
+def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:
+    rows = (map(spreadsheet_text, row) for row in _plain_rows(frame))
+    csv.writer(stream, lineterminator="\n").writerows([list(frame), *rows])
+
+
+def print_rows(frame: pd.DataFrame, form: str, settings: Collection[Any] = ()) -> None:
     header = list(map(str, frame))
-    rows = [[_plain(value) for value in row] for row in frame.itertuples(index=False)]
-    if form == "json":
-        print(json.dumps([dict(zip(header, row, strict=True)) for row in rows], indent=1))
-    elif form == "csv":
-        csv.writer(sys.stdout, lineterminator="\n").writerows([header, *(map(spreadsheet_text, row) for row in rows)])
+    if form == "csv":
+        write_csv(frame, sys.stdout)
+    elif form == "json":
+        print(json.dumps([dict(zip(header, row, strict=True)) for row in _plain_rows(frame)], indent=1))
     else:
-        cells = ([f"{v:.6g}" if isinstance(v, float) else "-" if v is None else str(v) for v in row] for row in rows)
-        print_table(None, header, cells)
+        columns = zip(header, zip(*_plain_rows(frame), strict=True), strict=False)
+        rows = zip(*(_as_text(column, setting=name in settings) for name, column in columns), strict=True)
+        if form == "latex":
+            print(latex_table(header, rows), end="")
+        else:
+            print_table(None, header, rows)

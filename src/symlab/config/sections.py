@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from ..errors import SettingsError
-from .values import BadValueError, Parser, shown, suggestion
+from .values import BadValueError, Parser, plain, shown, suggestion
 
 
 class _Parsed:
@@ -45,7 +45,7 @@ class Section(BaseModel):
         if value is None and declared.default is None:
             return None
         parsers = [entry.parse for entry in declared.metadata if isinstance(entry, _Parsed)]
-        return parsers[0](value) if parsers else value
+        return parsers[0](plain(value)) if parsers else value
 
     @classmethod
     def parse(cls, data: Any, where: str = "") -> Self:

@@ -4,6 +4,7 @@ import difflib
 import math
 import reprlib
 from collections.abc import Callable, Iterable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,29 @@ def shown(value: Any) -> str:
     if value is None:
         return "(empty)"
     return (value[:60] if isinstance(value, str) else reprlib.repr(value).replace("'", "")) or '""'
+
+
+def exactly(value: Any) -> str:
+    """A setting in the fewest digits that read back as the same value, so that no two print alike.
+
+    >>> [exactly(value) for value in (0.1, 0.1000001, 1 / 3, 2.5e-05, 64.0, 1700000001, "h4")]
+    ['0.1', '0.1000001', '1/3', '2.5e-05', '64', '1700000001', 'h4']
+    """
+    if not isinstance(value, float) or not math.isfinite(value):
+        return str(value)
+    spellings = [f"{value:g}", str(Fraction(value).limit_denominator(100))]
+    return next((text for text in spellings if parse_number(text) == value), repr(float(value)).removesuffix(".0"))
+
+
+def plain(value: Any) -> Any:
+    """Arrays and their entries, from NumPy, xarray or torch, as lists and single values."""
+    if isinstance(value, list | tuple):
+        return [plain(entry) for entry in value]
+    if not hasattr(value, "__array__") or isinstance(value, np.generic):
+        return value
+    # Entries stay NumPy's, so that a float32 is read from its short spelling, as 0.1.
+    array = np.asarray(value)
+    return plain(list(array)) if array.ndim else array[()]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -117,7 +141,7 @@ def swept(parse: Parser, order: Callable[[Any], Any] | None = None) -> Parser:
     """One value, or a list of them, which comes back sorted and without repeats."""
 
     def parse_all(value: Any) -> Any:
-        if not isinstance(value, list | tuple | range | np.ndarray):
+        if not isinstance(value := plain(value), list | range):
             return parse(value)
         if len(value) == 0:
             raise BadValueError(value, "give at least one value.")

@@ -10,17 +10,23 @@ from ..kernels.layout import Fence
 from ..model.problem import Geometry, overlaps_of
 from .settings import RunSettings
 
+# At a fixed point the solver's steps stay short, for stability's sake, and the state only jitters at its tolerance.
+REST_STEPS, REST_DISTANCE = 200, 1e-7
+
 
 class PopulationFlow:
     """Integrates dm/dt = G phi'(m) - m <m, phi'(m)> in the chain's coordinates a, where G is diagonal.
 
-    Time is reported in samples. The solver chooses its steps alone, so pauses do not change the path.
+    Time is reported in samples. The solver chooses its steps alone, so pauses do not change the path. A flow that has
+    come to rest stays there, at no further cost.
     """
 
     def __init__(self, settings: RunSettings, geometry: Geometry) -> None:
         self.link, self.r, self.t = settings.link, settings.r, geometry.t
         self.samples_per_time, self.samples = settings.samples_per_time, 0.0
+        self.first = self.last = 0.0
         self.solver = DOP853(self._velocity, 0, geometry.a[0], math.inf, rtol=1e-9, atol=1e-13)
+        self.anchor, self.still_steps = self.solver.y.copy(), 0
         self._step()
 
     def _velocity(self, _time: float, a: np.ndarray) -> np.ndarray:
@@ -28,7 +34,18 @@ class PopulationFlow:
         slopes = self.link.phi_slope(overlaps)
         return self.t * np.fft.rfft(slopes) - a * (overlaps @ slopes)
 
+    @property
+    def at_rest(self) -> bool:
+        return self.still_steps > REST_STEPS
+
     def _step(self) -> None:
+        state = self.solver.y
+        if np.linalg.norm(state - self.anchor) > REST_DISTANCE * np.linalg.norm(state):
+            self.anchor, self.still_steps = state.copy(), 0
+        self.still_steps += 1
+        if self.at_rest:
+            self.path, self.first, self.last = lambda _time: state, self.last, math.inf
+            return
         self.solver.step()
         self.path = self.solver.dense_output()
         self.first, self.last = (time * self.samples_per_time for time in (self.solver.t_old, self.solver.t))

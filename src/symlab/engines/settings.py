@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from ..model.links import Link
-from ..model.theory import reference_rate, typical_time
+from ..model.theory import chance_of_overlap, reference_rate, scrambling_steps, typical_time
 
 PROCEDURES = ("tied", "augmented", "untied")
 
@@ -62,10 +62,40 @@ class RunSettings:
         """The samples that one unit of the population flow's time stands for."""
         return self.batch * (self.r / self.shifts_used) / self.eta
 
+    def flow_samples(self, rho: float, start: float | None = None) -> float:
+        """Roughly what the drift needs to reach rho from a leading overlap, by default a typical one."""
+        return typical_time(self.d, self.r, self.link, rho, self.recovery == "subspace", start) * self.samples_per_time
+
     @property
     def typical_samples(self) -> float:
-        time = typical_time(self.d, self.r, self.link, max(self.rho), self.recovery == "subspace")
-        return time * self.samples_per_time
+        return self.flow_samples(max(self.rho))
+
+    @property
+    def scrambling_samples(self) -> float:
+        """The samples in which the noise alone turns a weight into an unrelated one."""
+        if self.engine == "flow":
+            return math.inf
+        share = self.shifts_used / self.r / self.batch
+        return self.batch * scrambling_steps(self.d, self.link, self.eta, share, self.noise)
+
+    @property
+    def large_steps(self) -> bool:
+        """Whether the noise is faster than the drift."""
+        return self.scrambling_samples < self.typical_samples or self.scrambling_samples == self.batch
+
+    def lucky_passes(self, samples: float, rho: float) -> float:
+        """Roughly how often the noise alone carries a weight past rho in so many samples."""
+        directions = self.width * self.r * (1 + self.link.even)
+        return chance_of_overlap(self.d, directions, rho) * samples / self.scrambling_samples
+
+    @property
+    def drawn_to_mean(self) -> bool:
+        """A linear term pulls a weight towards the mean of the r directions, where each overlap is r^(-1/2)."""
+        return self.link.p == 1 and self.r > 1 and self.recovery != "subspace"
+
+    @property
+    def may_stall(self) -> bool:
+        return self.large_steps or self.drawn_to_mean or (self.link.pulled_to_opposite and self.recovery != "subspace")
 
     def default_budget(self, factor: float) -> float:
         """A multiple of the typical count, rounded to two digits so that every platform agrees on it."""
@@ -93,7 +123,14 @@ class RunSettings:
             return 1e-9 * (28 + 0.45 * self.r + self.r**2 / 55)
         return 1e-9 * (55 + 3 * self.r + self.r**2 / 10)
 
+    def worst_seconds(self, budget: float) -> float:
+        """If it spends its budget. The flow comes to rest long before the end of a large one."""
+        samples = min(budget, 50 * self.typical_samples) if self.engine == "flow" else budget
+        return 0.01 + samples * self.seconds_per_sample
+
     def predicted_seconds(self, budget: float) -> float:
+        if self.may_stall:
+            return self.worst_seconds(budget)
         # The mean lies above the median, and the last of many weights further still.
         spread = 1.3 * (1 + math.log(self.width) if self.recovery == "every_weight" else 1)
         return 0.01 + min(spread * self.typical_samples, budget) * self.seconds_per_sample

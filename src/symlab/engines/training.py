@@ -56,7 +56,8 @@ class Training:
     def __init__(self, settings: RunSettings, dynamics: Dynamics, budget: float, saved: Arrays | None = None) -> None:
         self.dynamics, self.budget = dynamics, budget
         self.recorder = Recorder(settings, dynamics.prediction_error if settings.prediction_error else None)  # type: ignore[attr-defined]
-        self.slice = math.ceil(SLICE_SECONDS / settings.seconds_per_sample)
+        # The flow's cost does not grow with the samples that it stands for, so it pauses only to record.
+        self.slice = math.inf if settings.engine == "flow" else math.ceil(SLICE_SECONDS / settings.seconds_per_sample)
         self.progress, self.diverged = 0.0, False
         self.recorder.record(0.0, *dynamics.observe())
         if saved is not None:
@@ -68,6 +69,11 @@ class Training:
     def finished(self) -> bool:
         """Whether a larger budget would change nothing."""
         return self.diverged or self.recorder.recovered
+
+    @property
+    def tolerance(self) -> float:
+        """A flow that is integrated on past its rest agrees only to the solver's precision."""
+        return 1e-5 if getattr(self.dynamics, "at_rest", False) else 0
 
     @property
     def done(self) -> bool:

@@ -3,6 +3,7 @@
 There is no `fastmath`: the compiler may not reorder arithmetic, so a run gives the same bits wherever it pauses.
 """
 
+import contextlib
 import hashlib
 import platform
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from typing import Any
 
 import numba
 import platformdirs
+
+from .cache import CheckedCache
 
 # Kernels allocate nothing, so they need no reference counts, whose atomic updates would dominate the short ones.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -43,6 +46,9 @@ def entry(function: Callable[..., Any]) -> Any:
     """Compile a kernel that Python calls, and keep its machine code on disk."""
     users_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
     try:
-        return numba.njit(function, cache=True, **_OPTIONS)
+        compiled = numba.njit(function, **_OPTIONS)
+        with contextlib.suppress(RuntimeError):  # No folder can be written to, so each process compiles for itself.
+            compiled._cache = CheckedCache(function)
+        return compiled
     finally:
         numba.config.CACHE_DIR = users_choice

@@ -16,7 +16,8 @@ from typing import Any, Protocol
 from ..config.sections import Section, setting
 from ..config.values import BadValueError, choice, listed, number, text, whole
 from ..errors import SettingsError
-from ..store.runs import Run
+from ..store.runs import Run, RunStore
+from ..store.shards import Record
 
 
 class Computation(Protocol):
@@ -38,6 +39,13 @@ class Computation(Protocol):
 
     def arrays(self) -> dict:
         """Its results so far and all that it needs to carry on, as {name: (axes, array)}."""
+
+
+def record_of(run: Run, computation: Computation, **provenance: Any) -> Record:
+    """A computation may have a `tolerance`: how far, relatively, another sound way to compute it can differ."""
+    state: dict[str, Any] = {"progress": computation.progress, "finished": computation.finished}
+    tolerance = getattr(computation, "tolerance", 0)
+    return RunStore.record(run, computation.arrays(), tolerance=tolerance, **state, **provenance)
 
 
 class Finished:
@@ -106,6 +114,14 @@ class Study(Section):
 
     def check_data(self) -> None:
         """Refuse the study if data that it needs is not installed. Unlike `check_machine`, this holds for a cluster."""
+
+    def warnings(self) -> list[str]:
+        """What the user should know before any work starts."""
+        return []
+
+    def analysis_megabytes(self) -> float:
+        """Roughly, the most memory that collecting, fitting or drawing takes. A figure has up to twelve panels."""
+        return 600 + 8e-6 * 6 * (self.plot.width * self.plot.dpi) ** 2
 
     def definition(self, *without: str) -> dict[str, Any]:
         """The validated settings with their defaults, in a form that `parse_study` reads back."""

@@ -141,12 +141,14 @@ def simple_run(
     needs: Sequence[Run] = (),
     options: dict[str, Any] | None = None,
     generated: bool = False,
+    worst_seconds: float = 0,
 ) -> Run:
     """A run in torch, with its settings in its path, or only the `named` ones. A `generated` one is others' input."""
     shown = ((key, settings[key]) for key in named or settings)
     parts = (value if isinstance(value, str) else f"{key}{value:g}" for key, value in shown if value or key == "seed")
     label = f"{'inputs' if generated else 'runs'}/{kind}/{folder}/{'_'.join(parts)}"
-    return Run(kind, settings, version, label, Cost(seconds, megabytes, disk_bytes), budget, options or {}, (*needs,))
+    cost = Cost(seconds, megabytes, disk_bytes)
+    return Run(kind, settings, version, label, cost, budget, options or {}, (*needs,), worst_seconds)
 
 
 def scalar_row(record: Record) -> dict[str, Any]:

@@ -109,6 +109,12 @@ class Findings:
             findings.extend(analyse(study, cube[name]) if is_complete(cube[name]) else unfinished)
         return findings
 
+    def __add__(self, other: "Findings") -> "Findings":
+        total = Findings()
+        total.extend(self)
+        total.extend(other)
+        return total
+
     def extend(self, other: "Findings") -> None:
         self.groups.update(other.groups)
         self.tables += other.tables

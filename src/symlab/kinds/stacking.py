@@ -12,6 +12,12 @@ Position = tuple[int, ...]
 OutcomeOf = Callable[[Run], Record | str]
 """Gives a run's record, or else its status: pending or failed."""
 
+WORDS = {
+    "status": ("recovered", "done", "censored", "diverged", "failed", "pending", "unused"),
+    "censoring": ("rising", "stalled", "wrong_sign"),
+}
+"""The values that a variable of text can take."""
+
 
 def stack(shape: Position, cells: Mapping[Position, Any], dtype: Any, missing: Any) -> np.ndarray:
     """One array from a value in each of some cells. Axes of the values' own are padded to the longest."""

@@ -54,6 +54,11 @@ class Link:
         return [j for j, _ in self.terms] == [2]
 
     @property
+    def pulled_to_opposite(self) -> bool:
+        """Whether a start that leans towards -w* is drawn there, though only +w* counts as recovery."""
+        return self.p % 2 == 0 and not self.even
+
+    @property
     def label(self) -> str:
         factors = [{1.0: "+", -1.0: "-"}.get(a, f"{a:+}".removesuffix(".0")) + f"h{j}" for j, a in self.terms]
         return "".join(factors).removeprefix("+")

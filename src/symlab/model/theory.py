@@ -33,8 +33,10 @@ def typical_start(d: int, r: int) -> float:
 
 
 @lru_cache(maxsize=4096)
-def typical_time(d: int, r: int, link: Link, rho: float, subspace: bool) -> float:
-    """The flow's time from a median start to rho, for an orthonormal orbit. Tied SGD takes this over eta samples.
+def typical_time(d: int, r: int, link: Link, rho: float, subspace: bool, start: float | None = None) -> float:
+    """The flow's time from a median start, or a given one, to rho, for an orthonormal orbit.
+
+    Tied SGD takes this over eta samples.
 
     >>> round(typical_time(4096, 64, Link.of(2), 0.5, True) / (math.log(63) / 4), 3)
     1.0
@@ -42,7 +44,21 @@ def typical_time(d: int, r: int, link: Link, rho: float, subspace: bool) -> floa
     if subspace and link.p == 2:
         odds = max(d / r - 1, 1) * rho / (1 - rho)
         return max(math.log(odds), 0.5) / (4 * link.terms[0][1] ** 2)
-    end = math.sqrt(rho) if subspace else rho
-    start = min(typical_start(d, r), 0.8 * end)
+    # A threshold far below the start is passed at once, and its powers would underflow.
+    end = max(math.sqrt(rho) if subspace else rho, typical_start(d, r) / 10)
+    start = min(start or typical_start(d, r), 0.8 * end)
     m = np.geomspace(start, end, 200)
     return float(np.trapezoid(1 / (link.phi_slope(m) * (1 - m * m)), m))
+
+
+def scrambling_steps(d: int, link: Link, eta: float, share: float, noise: float) -> float:
+    """The steps in which SGD's noise alone moves a weight by its own length. `share` is the shifts in use over r."""
+    labels, slopes = noise**2 + sum(a * a for _, a in link.terms), sum(j * a * a for j, a in link.terms)
+    return max(1 / max(d * share * labels * slopes * eta * eta, 1e-300), 1)
+
+
+def chance_of_overlap(d: int, directions: int, rho: float) -> float:
+    """At most the chance that a random unit vector has an overlap of rho with one of some directions."""
+    from scipy.special import betainc
+
+    return min(directions * float(betainc((d - 1) / 2, 0.5, 1 - rho * rho)) / 2, 1)

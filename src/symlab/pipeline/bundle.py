@@ -1,4 +1,4 @@
-"""Finds the rules, the profiles and the default config: inside an installed package, or else in its checkout."""
+"""Finds the rules, the default config and the published results: in an installed package, or else in its checkout."""
 
 from pathlib import Path
 
@@ -8,3 +8,4 @@ _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.pa
 SNAKEFILE = _ROOT / "Snakefile"
 CONFIG = _ROOT / "config.yaml"
 PROFILES = _ROOT / "workflow" / "profiles"
+RESULTS = _ROOT / "results"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..kinds import Study, load
 from ..store.cubes import Cube, write_zipped
-from ..store.files import FORMAT_VERSION, DamagedFileError
-from ..store.provenance import commit, package_versions
+from ..store.files import FORMAT_VERSION
+from ..store.provenance import commit, package_versions, platform_of
 from ..store.results import Results
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
@@ -27,9 +27,7 @@ def assemble(results: Results, name: str, study: Study) -> tuple[Cube, str]:
             outcomes[run.hash, run.budget] = status = "failed" if store.failure(run) else "pending"
             return status
         outcomes[run.hash, run.budget], record = shard.checksum, read_shard(shard.path)
-        if record.attrs["hash"] != run.hash:
-            raise DamagedFileError(f"{shard.path} holds another run. Delete it, and `symlab run` computes it again.")
-        platforms.add(record.attrs["platform"])
+        platforms.add(platform_of(record.attrs))
         return record
 
     cube: Cube = load(study.kind, "cube").assemble(study, outcome_of)

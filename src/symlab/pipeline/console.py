@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
+from ..store.ownership import cube_attributes
 from ..store.results import Results
 from ..store.runs import RunStore
-from ..store.stamps import Stamp
 from .heartbeat import Heartbeat, heartbeats
 from .plan import Plan
 from .sweep import Sweep
@@ -94,7 +94,7 @@ def print_findings(results: Results, plan: Plan) -> bool:
             err.print(f"{name} is not finished. Run the same command again to carry on.")
             complete = False
             continue
-        findings = Stamp(results, name, "fit").content
+        findings = cube_attributes(results.cube(name))
         claims += findings["claims"]
         for table in findings["tables"]:
             print_table(f"{name}: {table['title']}", table["header"], table["rows"])

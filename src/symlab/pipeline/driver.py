@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
+import platformdirs
+
 from ..config.project import Jobs
 from ..errors import SymlabError
 from ..kinds import Study
@@ -44,6 +46,13 @@ def profile_location(name: str) -> str:
     return str(bundle.PROFILES / name)
 
 
+def _usable_cache(results: Results) -> dict[str, str]:
+    """Snakemake does not start without a cache folder, and some clusters have a read-only home."""
+    folder = platformdirs.user_cache_path()
+    nearest = next(place for place in (folder, *folder.parents) if os.path.exists(place))  # noqa: PTH110
+    return {} if nearest.is_dir() and os.access(nearest, os.W_OK) else {"XDG_CACHE_HOME": str(results.work / "cache")}
+
+
 @dataclass
 class Driver:
     results: Results
@@ -61,7 +70,7 @@ class Driver:
         # The results have a lock of their own, which unlike Snakemake's does not outlive a kill.
         command += ["--nolock", "--keep-going", "--rerun-incomplete", "--drop-metadata", "--scheduler", "greedy"]
         command += [*self.snakemake_options, "--config", f"sweep={sweep.folder.name}"]
-        environment = os.environ | {DRIVER_VARIABLE: str(os.getpid())}
+        environment = os.environ | {DRIVER_VARIABLE: str(os.getpid())} | _usable_cache(self.results)
         display = ProgressDisplay(sweep, plan)
         with (sweep.folder / "snakemake.log").open("wb") as log, display.bar:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}

@@ -9,8 +9,6 @@ from ..store.stamps import Stamp
 from . import keys
 from .collect import collected_path
 
-_PRINTED = ("tables", "claims", "sentences")
-
 
 def analysed(study: Study, cube: Cube) -> Cube:
     findings = load(study.kind, "analysis").analyse(study, cube)
@@ -19,6 +17,7 @@ def analysed(study: Study, cube: Cube) -> Cube:
         tables=[asdict(table) for table in findings.tables if table.rows],
         claims=[asdict(claim) for claim in findings.claims],
         sentences=findings.sentences,
+        analysis_code=keys.stage_code(study.kind, "fit"),
     )
     return cube | findings.groups | {"": root}
 
@@ -26,5 +25,4 @@ def analysed(study: Study, cube: Cube) -> Cube:
 def run(results: Results, name: str, study: Study) -> None:
     key = keys.fit_key(study, Stamp(results, name, "collect").key)
     cube = analysed(study, open_cube(collected_path(results, name)))
-    printed = {part: cube[""].attrs[part] for part in _PRINTED}
-    Stamp(results, name, "fit").write(key, write_linked(results, name, cube), **printed)
+    Stamp(results, name, "fit").write(key, write_linked(results, name, cube))

@@ -42,5 +42,5 @@ class Heartbeat:
 
 
 def heartbeats(sweep: Path) -> dict[int, Heartbeat]:
-    found = {int(path.stem): read_json(path) for path in sweep.glob("heartbeats/*.json")}
-    return {job: Heartbeat(**content) for job, content in found.items() if content}
+    paths = (path for path in sweep.glob("heartbeats/*.json") if path.stem.isdecimal())
+    return {int(path.stem): beat for path in paths if (beat := read_json(path, Heartbeat))}

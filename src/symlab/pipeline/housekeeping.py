@@ -1,41 +1,58 @@
-"""Finding what no study uses, and taking in another folder's runs."""
+"""Finding and removing what no study uses."""
 
+import re
 import shutil
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..config.values import suggestion
 from ..errors import SymlabError
-from ..kinds import Study, parse_study
-from ..store.files import TEMPORARY_SUFFIX, DamagedFileError, write_bytes
+from ..kinds import Study
+from ..store.files import TEMPORARY_SUFFIX
+from ..store.ownership import is_edited, links_to_own_version, report_is_foreign
 from ..store.results import Results
-from ..store.runs import RunStore
-from ..store.shards import Record, read_shard
+from ..store.stamps import Stamp
+from .definitions import hashes_used, stored_study
 from .heartbeat import heartbeats
-from .verification import difference
+
+_TEMPORARY = "." + "[0-9a-f]" * 32 + TEMPORARY_SUFFIX
+_HASH = re.compile(r"([0-9a-f]{16})\.(zarr\.zip|json)$")
+
+
+def _written_for(results: Results, name: str) -> list[Path]:
+    """A study's own files. Its definition is the last to go, so that an interrupted deletion can be run again."""
+    if is_edited(results, name):
+        raise SymlabError(f"{results.cube(name)} holds files that symlab did not write. Move it away first.")
+    own_cube = links_to_own_version(results, name) or Stamp(results, name, "fit").key
+    folder, definition = results.derived(name), results.definition_path(name)
+    stamps = [folder / f"{stage}.json" for stage in ("collect", "fit", "plot")]
+    cubes = [*folder.glob("[0-9a-f]" * 12 + ".zarr"), folder / "collected.zarr.zip"]
+    return [*Stamp(results, name, "plot").files, *[results.cube(name)] * bool(own_cube), *cubes, *stamps, definition]
+
+
+def _leftovers(results: Results) -> list[Path]:
+    """Of interrupted writes, in each folder that symlab writes to. A `*` follows links, where `**` does not."""
+    folders = ("", "*/", "cubes/*/", "figures/*/", "published/figures/", "redrawn/*/", "runs/*/*/", "inputs/*/*/")
+    return sorted(path for folder in folders for path in results.root.glob(folder + _TEMPORARY))
 
 
 def unused(results: Results, configured: dict[str, Study], forgotten: list[str]) -> list[Path]:
+    """In the order in which to delete them."""
     stored = results.studies()
     for name in set(forgotten) - set(stored):
         raise SymlabError(f"There is no study '{name}' in {results.root}. {suggestion(name, stored)}")
     for name in set(forgotten) & set(configured):
         raise SymlabError(f"The config still defines '{name}'. Take it out of there before you forget it.")
-    studies = list(configured.values())
-    studies += [parse_study(results.definition(name), name) for name in stored if name not in forgotten]
-    store = RunStore(results.root)
-    used = {
-        path for study in studies for run in study.runs() for each in (run, *run.needs) for path in store.paths(each)
-    }
+    used = hashes_used([*configured.values(), *(stored_study(results, n) for n in stored if n not in forgotten)])
 
     sweeps = list(results.work.glob("sweep-*"))
     if any(beat.current and beat.alive for sweep in sweeps for beat in heartbeats(sweep).values()):
         raise SymlabError(f"Jobs are still at work in {results.root}. Wait for them, or cancel them.")
-    files = [*results.shards("runs", "inputs", "checkpoints"), *results.root.glob("failures/*.json")]
-    derived = [path(name) for name in forgotten for path in (results.cube, results.figures, results.derived)]
-    derived += [results.report] if forgotten else []  # It shows them.
-    leftovers = [*sweeps, *results.root.rglob("." + "[0-9a-f]" * 32 + TEMPORARY_SUFFIX)]
-    return [path for path in files if path not in used] + [path for path in derived + leftovers if path.exists()]
+    files = [*results.shards("runs", "inputs", "checkpoints"), *results.root.glob("failures/[!.]*.json")]
+    paths = [path for path in files if (named := _HASH.search(path.name)) and named[1] not in used]
+    paths += [*sweeps, *_leftovers(results)]
+    paths += [results.report] if forgotten and not report_is_foreign(results) else []  # It shows them.
+    paths += [path for name in forgotten for path in _written_for(results, name)]
+    return [path for path in paths if path.exists() or path.is_symlink()]
 
 
 def size_of(path: Path) -> int:
@@ -51,39 +68,5 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
-
-
-@dataclass
-class Merged:
-    copied: int = 0
-    present: int = 0
-    problems: list[str] = field(default_factory=list)
-
-
-def _intact(path: Path) -> Record | None:
-    try:
-        return read_shard(path)
-    except (DamagedFileError, FileNotFoundError):
-        return None
-
-
-def merge(source: Results, target: Results) -> Merged:
-    """Copy what the target lacks. An intact shard is never replaced."""
-    merged = Merged()
-    for path in source.shards("inputs", "runs", "checkpoints"):
-        destination = target.root / path.relative_to(source.root)
-        theirs, ours = _intact(path), _intact(destination)
-        checkpoint = path.parent.name == "checkpoints"
-        if theirs is None:
-            merged.problems.append(f"{path} is damaged, and was not taken in.")
-        elif ours is None or (checkpoint and theirs.attrs["progress"] > ours.attrs["progress"]):
-            write_bytes(destination, path.read_bytes())
-            merged.copied += 1
-        else:
-            merged.present += 1
-            if not checkpoint and (name := difference(ours, theirs)):
-                merged.problems.append(f"{path} differs in `{name}` from {destination}, which was kept.")
-    # Their studies come along, so that they can be queried here, and so that gc knows that their runs are in use.
-    for name in set(source.studies()) - set(target.studies()):
-        target.save_definition(name, source.definition(name))
-    return merged
+    if path.parent.parent.name in ("cubes", "figures") and _is_folder(path.parent) and not any(path.parent.iterdir()):
+        path.parent.rmdir()

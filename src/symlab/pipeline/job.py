@@ -5,14 +5,11 @@ import os
 import sys
 from pathlib import Path
 
-# One thread a job: cores go to other jobs, and sums are then added in one order whatever the core count.
-for _variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-    os.environ[_variable] = "1"
-
-from ..errors import SymlabError  # noqa: E402
-from ..kinds import parse_study  # noqa: E402
-from .sweep import Sweep  # noqa: E402
-from .worker import StoppedError, Worker  # noqa: E402
+from .. import threads  # noqa: F401
+from ..errors import SymlabError
+from ..kinds import parse_study
+from .sweep import Sweep
+from .worker import StoppedError, Worker
 
 
 def run_job(sweep: Sweep, job: int) -> None:

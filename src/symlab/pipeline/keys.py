@@ -47,8 +47,8 @@ def code_key(*modules: str) -> str:
     return digest([sources[path] for path in sorted(sources)])
 
 
-def _stage_code(study: Study, stage: str) -> str:
-    return code_key(f"symlab.pipeline.{stage}", module_name(study.kind, STUDY_STAGES[stage]))
+def stage_code(kind: str, stage: str) -> str:
+    return code_key(f"symlab.pipeline.{stage}", module_name(kind, STUDY_STAGES[stage]))
 
 
 def outcome_key(store: RunStore, run: Run) -> str:
@@ -58,15 +58,15 @@ def outcome_key(store: RunStore, run: Run) -> str:
 
 
 def collect_key(study: Study, outcomes: list[str]) -> str:
-    return digest([study.definition(*AFTER_COLLECTING), outcomes, _stage_code(study, "collect")])
+    return digest([study.definition(*AFTER_COLLECTING), outcomes, stage_code(study.kind, "collect")])
 
 
 def fit_key(study: Study, collected: str | None) -> str:
-    return digest([study.definition("plot"), collected, _stage_code(study, "fit")])
+    return digest([study.definition("plot"), collected, stage_code(study.kind, "fit")])
 
 
 def plot_key(study: Study, fitted: str | None) -> str:
-    return digest([study.plot.model_dump(), fitted, _stage_code(study, "plot")])
+    return digest([study.plot.model_dump(), fitted, stage_code(study.kind, "plot")])
 
 
 def report_key(results: Results) -> str:

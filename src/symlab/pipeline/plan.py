@@ -10,6 +10,11 @@ from ..store.stamps import Stamp
 from . import keys
 
 
+def worst_seconds(runs: Iterable[Run]) -> float:
+    """The CPU time if every run spends its whole budget."""
+    return sum(max(run.cost.seconds, run.worst_seconds) for run in runs)
+
+
 @dataclass(frozen=True)
 class StudyPlan:
     study: Study
@@ -32,6 +37,14 @@ class Plan:
     @property
     def cpu_seconds(self) -> float:
         return sum(run.cost.seconds for run in self.inputs + self.runs)
+
+    @property
+    def worst_cpu_seconds(self) -> float:
+        return worst_seconds(self.inputs + self.runs)
+
+    @property
+    def analysis_megabytes(self) -> float:
+        return max((plan.study.analysis_megabytes() for plan in self.studies.values() if plan.stages), default=0)
 
     @property
     def disk_bytes(self) -> float:

@@ -4,15 +4,16 @@ import inspect
 import io
 import re
 import traceback
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from ..errors import SymlabError
-from ..kinds import Study, load
-from ..kinds.drawing import Drawing, style
+from ..kinds import PlotOptions, Study, load
+from ..kinds.drawing import style
 from ..store.cubes import Cube, open_cube
 from ..store.files import write_bytes
 from ..store.results import Results
@@ -23,37 +24,54 @@ from . import keys
 _METADATA = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
-def _users_drawing(name: str, source: str, cube: Cube) -> Drawing:
-    script, names = f"{name}.py", dict[str, Any](__name__=name)
+@contextmanager
+def _blamed_on(script: str) -> Iterator[None]:
+    """A script can fail as it runs, call sys.exit, or leave something in its figure that cannot be drawn."""
     try:
-        exec(compile(source, script, "exec"), names)
-        figure = names["draw"](cube) if "draw" in names else None
-    except Exception as error:
+        yield
+    except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == script]
-        raise SymlabError(f"{script}, line {lines[-1] if lines else '?'}: {type(error).__name__}: {error}") from None
-    if not isinstance(figure, Figure):
-        raise SymlabError(f"{script} must define draw(cube), and return a matplotlib Figure from it.")
-    return Drawing("own_" + re.sub(r"[^\w-]", "_", name), figure, inspect.getdoc(names["draw"]) or "")
+        where = f"line {lines[-1]}" if lines else "in saving its figure"
+        raise SymlabError(f"{script}, {where}: {type(error).__name__}: {' '.join(str(error).split())}") from None
+
+
+def _images(figure: Figure, options: PlotOptions) -> dict[str, bytes]:
+    images = {suffix: io.BytesIO() for suffix in sorted({"png", *options.formats})}
+    for suffix, image in images.items():
+        figure.savefig(image, format=suffix, dpi=options.dpi, metadata=_METADATA[suffix])
+    return {suffix: image.getvalue() for suffix, image in images.items()}
+
+
+def _pictures(study: Study, cube: Cube) -> Iterator[tuple[str, str, dict[str, bytes]]]:
+    """Each figure's name, caption, and content by suffix."""
+    for name, figure, caption in load(study.kind, "figures").draw(study, cube):
+        yield name, caption, _images(figure, study.plot)
+    for name, source in study.plot.scripts.items():
+        script, names = f"{name}.py", dict[str, Any](__name__=name)
+        with _blamed_on(script):
+            exec(compile(source, script, "exec"), names)
+            figure = names["draw"](cube) if "draw" in names else None
+            images = _images(figure, study.plot) if isinstance(figure, Figure) else None
+        if images is None:
+            raise SymlabError(f"{script} must define draw(cube), and return a matplotlib Figure from it.")
+        yield "own_" + re.sub(r"[^\w-]", "_", name), inspect.getdoc(names["draw"]) or "", images
 
 
 def draw_figures(folder: Path, study: Study, cube: Cube) -> tuple[list[Path], dict[str, str]]:
     """Write a cube's figures. Return their files, and their captions by name."""
     files, captions = [], {}
     with style(study.plot):
-        own = (_users_drawing(name, source, cube) for name, source in study.plot.scripts.items())
-        for name, figure, caption in chain(load(study.kind, "figures").draw(study, cube), own):
+        for name, caption, images in _pictures(study, cube):
             captions[name] = caption
-            for suffix in sorted({"png", *study.plot.formats}):
-                image = io.BytesIO()
-                figure.savefig(image, format=suffix, dpi=study.plot.dpi, metadata=_METADATA[suffix])
+            for suffix, image in images.items():
                 files.append(folder / f"{name}.{suffix}")
-                write_bytes(files[-1], image.getvalue())
+                write_bytes(files[-1], image)
     return files, captions
 
 
 def run(results: Results, name: str, study: Study) -> None:
     fitted, stamp = Stamp(results, name, "fit").key, Stamp(results, name, "plot")
     files, captions = draw_figures(results.figures(name), study, open_cube(results.cube(name)))
-    for outdated in set(stamp.content["files"]) - {path.relative_to(results.root).as_posix() for path in files}:
-        (results.root / outdated).unlink(missing_ok=True)
+    for outdated in set(stamp.files) - set(files):
+        outdated.unlink(missing_ok=True)
     stamp.write(keys.plot_key(study, fitted), files, captions=captions, cube=fitted)

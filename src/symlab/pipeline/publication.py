@@ -1,20 +1,33 @@
 """`results/published`: finished cubes and their figures, small enough to commit. No sweep ever reads them."""
 
 import io
+import json
+import tempfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from PIL import Image
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from ..config.values import suggestion
 from ..errors import SymlabError
-from ..kinds import PlotOptions, parse_study
-from ..store.cubes import open_cube, write_zipped
-from ..store.files import file_checksum, read_json, write_bytes, write_json
+from ..kinds import PlotOptions, Study, parse_study
+from ..store.cubes import Cube, open_cube, zipped
+from ..store.files import DamagedFileError, file_checksum, read_checked, write_all, write_bytes
 from ..store.results import Results
 from ..store.stamps import Stamp
+from . import bundle
+from .fit import analysed
+from .keys import AFTER_COLLECTING
 from .plan import Plan
 from .report import Chapter, render
+
+
+class _Entry(TypedDict):
+    command: str
+    files: dict[Annotated[str, Field(pattern=r"^(figures/)?\w[^/]*$")], str]
 
 
 def _manifest_path(results: Results) -> Path:
@@ -23,7 +36,10 @@ def _manifest_path(results: Results) -> Path:
 
 def manifest(results: Results) -> dict[str, Any]:
     """For each published study, the command that made it and its files' checksums."""
-    return read_json(_manifest_path(results)) or {}
+    try:
+        return read_checked(_manifest_path(results), dict[str, _Entry]) or {}
+    except DamagedFileError as error:
+        raise DamagedFileError(f"{error} Restore it, or delete it and publish each study again.") from None
 
 
 def cube_path(results: Results, name: str) -> Path:
@@ -35,6 +51,14 @@ def altered_files(results: Results, name: str) -> list[Path]:
     return [results.published / file for file, checksum in files if file_checksum(results.published / file) != checksum]
 
 
+def _chosen(results: Results, names: Iterable[str]) -> list[str]:
+    if not (known := manifest(results)):
+        raise SymlabError(f"{results.published} holds no published study. `symlab unpack` copies symlab's own there.")
+    for name in set(names) - set(known):
+        raise SymlabError(f"There is no published study '{name}'. {suggestion(name, known)}")
+    return list(names or known)
+
+
 def _compact(image: Path) -> bytes:
     """With a palette, a figure takes a third of the space."""
     memory = io.BytesIO()
@@ -42,37 +66,76 @@ def _compact(image: Path) -> bytes:
     return memory.getvalue()
 
 
+def _files_of(name: str, cube: Cube, folder: Path, figures: Iterable[str]) -> dict[str, bytes]:
+    images = {f"figures/{name}-{figure}.png": _compact(folder / f"{figure}.png") for figure in figures}
+    return {f"{name}.zarr.zip": zipped(cube)} | images
+
+
+def _replace(results: Results, name: str, files: dict[str, bytes], command: str) -> None:
+    """The manifest is written last, so that a second try still knows which figures are outdated."""
+    entries = manifest(results)
+    write_all({results.published / file: content for file, content in files.items()})
+    for outdated in set(entries.get(name, {}).get("files", ())) - set(files):
+        (results.published / outdated).unlink(missing_ok=True)
+    entries[name] = {"command": command, "files": {file: file_checksum(results.published / file) for file in files}}
+    write_bytes(_manifest_path(results), json.dumps(dict(sorted(entries.items())), indent=1).encode())
+
+
 def publish(results: Results, plan: Plan, command: str) -> None:
     if behind := [name for name, part in plan.studies.items() if part.stages]:
         raise SymlabError(f"Not finished or not current: {', '.join(behind)}. First: symlab run {' '.join(behind)}")
-    entries = manifest(results)
     for name in plan.studies:
-        for file in entries.get(name, {}).get("files", ()):
-            (results.published / file).unlink(missing_ok=True)
-        files = [cube_path(results, name)]
-        write_zipped(files[0], open_cube(results.cube(name)))
-        for figure in Stamp(results, name, "plot").content["captions"]:
-            files.append(results.published / "figures" / f"{name}-{figure}.png")
-            write_bytes(files[-1], _compact(results.figures(name) / f"{figure}.png"))
-        checksums = {file.relative_to(results.published).as_posix(): file_checksum(file) for file in files}
-        entries[name] = {"command": command, "files": checksums}
-        write_json(_manifest_path(results), dict(sorted(entries.items())), indent=1)
+        figures = Stamp(results, name, "plot").content.captions
+        _replace(results, name, _files_of(name, open_cube(results.cube(name)), results.figures(name), figures), command)
+
+
+def _analysed_again(results: Results, name: str, configured: Study | None) -> tuple[Study, Cube]:
+    """With the config's analyses and options, if it still asks for the cube's runs."""
+    cube = open_cube(cube_path(results, name))
+    study = parse_study(cube[""].attrs["settings"])
+    if configured and configured.definition(*AFTER_COLLECTING) == study.definition(*AFTER_COLLECTING):
+        study = configured
+    return study, analysed(study, cube)
+
+
+def refit(results: Results, names: list[str], configured: Mapping[str, Study]) -> list[str]:
+    """Replace the fits and figures of published cubes. Their runs stay as they are. Return their names."""
+    from .plot import draw_figures  # seaborn is slow to import
+
+    for name in (names := _chosen(results, names)):
+        study, cube = _analysed_again(results, name, configured.get(name))
+        with tempfile.TemporaryDirectory() as folder:
+            files = _files_of(name, cube, Path(folder), draw_figures(Path(folder), study, cube)[1])
+        _replace(results, name, files, manifest(results)[name]["command"])
+    return names
 
 
 def redraw(results: Results, names: list[str], options: dict[str, PlotOptions]) -> Path:
     """Draw published cubes again, with a report. Return the folder that holds them."""
-    from .plot import draw_figures  # seaborn is slow to import
+    from .plot import draw_figures
 
-    known, folder, chapters = manifest(results), results.root / "redrawn", []
-    if not known:
-        raise SymlabError(f"{results.published} holds no published study.")
-    for name in set(names) - set(known):
-        raise SymlabError(f"There is no published study '{name}'. {suggestion(name, known)}")
-    for name in names or known:
-        cube = open_cube(cube_path(results, name))
-        study = parse_study(cube[""].attrs["settings"]).model_copy(update={"plot": options.get(name, PlotOptions())})
+    folder, chapters = results.root / "redrawn", []
+    for name in _chosen(results, names):
+        # Today's figures need today's fits.
+        study, cube = _analysed_again(results, name, None)
+        study = study.model_copy(update={"plot": options.get(name, PlotOptions())})
         _, captions = draw_figures(folder / name, study, cube)
         figures = {figure: (caption, folder / name / f"{figure}.png") for figure, caption in captions.items()}
         chapters.append(Chapter(cube[""].attrs, figures))
     write_bytes(folder / "report.html", render(chapters, []).encode())
     return folder
+
+
+def unpack(results: Results, names: list[str]) -> tuple[list[str], list[str]]:
+    """Copy the published studies that symlab ships. Return those copied, and those left as they differ here."""
+    shipped, ours, copied, left = Results(bundle.RESULTS), manifest(results), [], []
+    entries = manifest(shipped)
+    for name in _chosen(shipped, names):
+        entry = entries[name]
+        here = {file: file_checksum(results.published / file) for file in entry["files"]}
+        if ours.get(name, entry) != entry or any(here[file] not in (None, entry["files"][file]) for file in here):
+            left.append(name)
+            continue
+        _replace(results, name, {file: (shipped.published / file).read_bytes() for file in here}, entry["command"])
+        copied.append(name)
+    return copied, left

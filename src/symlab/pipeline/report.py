@@ -3,7 +3,6 @@
 import base64
 import csv
 import io
-import json
 import math
 import re
 import struct
@@ -14,20 +13,16 @@ from typing import Any, NamedTuple
 import jinja2
 import yaml
 
-from ..kinds import parse_study
 from ..stats.verdicts import RULES
-from ..store.files import write_bytes
+from ..store.files import DamagedFileError, write_bytes
+from ..store.ownership import cube_attributes
 from ..store.results import Results
 from ..store.stamps import Stamp
 from . import keys
-from .text import spreadsheet_text
+from .definitions import stored_study
+from .text import latex_table, spreadsheet_text
 
 _INTERVAL = re.compile(r"(\S+) \[(\S+), (\S+)\]")
-_LATEX = {character: rf"\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-}
 
 
 class Chapter(NamedTuple):
@@ -53,14 +48,7 @@ def as_csv(table: dict[str, Any]) -> str:
 
 
 def as_latex(table: dict[str, Any]) -> str:
-    header, *rows = (
-        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
-        for row in (table["header"], *table["rows"])
-    )
-    columns = "l" * len(table["header"])
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
-    )
+    return latex_table(table["header"], table["rows"])
 
 
 def _is_single_panel(image: Path) -> bool:
@@ -69,8 +57,20 @@ def _is_single_panel(image: Path) -> bool:
     return bool(width < 1.5 * height and width < 1500)
 
 
+def _test(claim: dict[str, Any]) -> tuple[str, ...] | None:
+    """One statement with one estimate and interval is one test, under whichever labels."""
+    parts = (claim["source"], claim["statement"].partition(" (")[0], claim["prediction"], claim["measured"])
+    return parts if _INTERVAL.fullmatch(claim["measured"]) and claim["source"].startswith("Theorem") else None
+
+
 def sorted_claims(chapters: list[Chapter]) -> list[dict[str, Any]]:
-    claims = [claim | {"study": chapter.attrs["study"]} for chapter in chapters for claim in chapter.attrs["claims"]]
+    """Studies share runs, and so can share a test, which then counts once."""
+    claims: list[dict[str, Any]] = []
+    for attrs, _ in chapters:
+        earlier = {_test(claim) for claim in claims}
+        claims += [
+            claim | {"study": attrs["study"]} for claim in attrs["claims"] if _test(claim) not in earlier - {None}
+        ]
     return sorted(claims, key=lambda claim: claim["order"])
 
 
@@ -110,12 +110,15 @@ def render(chapters: list[Chapter], left_out: list[str]) -> str:
 def _chapter(results: Results, name: str) -> Chapter | None:
     """None unless the study's cube and figures are those of its latest settings."""
     fit, plot = (Stamp(results, name, stage) for stage in ("fit", "plot"))
-    if not fit.key or plot.content.get("cube") != fit.key or fit.altered_files() or plot.altered_files():
+    if not fit.key or plot.content.cube != fit.key or fit.altered_files() or plot.altered_files():
         return None
-    attrs = json.loads((results.cube(name) / "zarr.json").read_bytes())["attributes"]
-    if not keys.describes(attrs, parse_study(results.definition(name))) or keys.changed_versions(attrs):
+    attrs = cube_attributes(results.cube(name))
+    try:
+        if not keys.describes(attrs, stored_study(results, name)) or keys.changed_versions(attrs):
+            return None
+    except DamagedFileError:
         return None
-    captions = plot.content["captions"].items()
+    captions = plot.content.captions.items()
     return Chapter(attrs, {figure: (caption, results.figures(name) / f"{figure}.png") for figure, caption in captions})
 
 

@@ -16,6 +16,7 @@ class Session:
     def __init__(self, config_files: Sequence[Path], options: dict[str, Any]) -> None:
         # Imported here, since cluster jobs parse the rules too, and never need a plan.
         from ..config.project import Project
+        from . import preflight
         from .driver import available_cores
         from .plan import make_plan
 
@@ -23,10 +24,8 @@ class Session:
             # Read afresh: Snakemake's own reading merges files, and lets duplicate keys pass.
             project = Project.load(Path(config_files[-1]) if config_files else None)
             self.studies = project.select([name for name in str(options.get("study", "")).split(",") if name])
-            for study in self.studies.values():
-                study.check_data()
-                study.check_machine()
             self.results = Results(Path(str(options.get("results", "results"))))
+            preflight.check(self.results, self.studies, local=True)
             self.lock = self.results.lock()
             self.sweep = freeze(self.results, make_plan(self.results, self.studies), project.jobs, available_cores())
         except SymlabError as error:

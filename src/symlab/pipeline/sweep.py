@@ -37,7 +37,8 @@ class Sweep:
 
     @property
     def results(self) -> Results:
-        return Results(self.folder.absolute().parents[1])
+        # Not the folder's grandparent: .work may be a link to scratch space.
+        return Results(Path(read_json(self.folder / "results.json")))
 
     @property
     def jobs(self) -> list[Job]:
@@ -105,5 +106,6 @@ def freeze(results: Results, plan: "Plan", options: "Jobs", cores: int) -> Sweep
             after = [add(Job(stage, after), {"name": name, "study": part.study.definition()})]
     if not plan.empty:
         add(Job("report", [place for place, job in enumerate(jobs) if job.stage == "plot"]), {})
+    write_json(folder / "results.json", str(results.root.absolute()))
     write_json(folder / "jobs.json", jobs)
     return Sweep(folder)

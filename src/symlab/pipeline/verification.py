@@ -1,20 +1,23 @@
 """Checks stored results: every checksum, and a sample of runs computed again."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import MissingDataError
-from ..kinds import load, parse_study
-from ..store.files import DamagedFileError
-from ..store.provenance import platform_name
+from ..kinds import load, parse_study, record_of
+from ..store.files import DamagedFileError, StoreError
+from ..store.ownership import cube_attributes
+from ..store.provenance import platform_name, platform_of
 from ..store.results import Results
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
 from ..store.stamps import Stamp
+from .definitions import stored_study
 from .keys import STUDY_STAGES, changed_versions
 
 if TYPE_CHECKING:
@@ -24,34 +27,46 @@ TOLERANCE = 1e-3
 """Relative, between platforms. On one platform, numbers must be equal."""
 
 
-def agree(first: np.ndarray, second: np.ndarray, *, same_platform: bool) -> bool:
+def agree(first: np.ndarray, second: np.ndarray, *, same_platform: bool, tolerance: float = 0) -> bool:
     if first.shape != second.shape or first.dtype.kind != "f":
         return np.array_equal(first, second)
-    tolerance = 0 if same_platform else TOLERANCE
+    tolerance = tolerance if same_platform else TOLERANCE
     return bool(np.allclose(first, second, rtol=tolerance, atol=tolerance / 10, equal_nan=True))
+
+
+def _tolerance(records: Iterable[Record]) -> float:
+    return float(max(record.attrs.get("tolerance", 0) for record in records))
 
 
 def difference(first: Record, second: Record) -> str | None:
     """The name of an array in which two records of one run differ."""
-    same_platform = first.attrs["platform"] == second.attrs["platform"]
+    platform = platform_of(first.attrs)
+    # Two runs that each moved between the same platforms need not have moved at the same step.
+    same_platform = platform == platform_of(second.attrs) and " + " not in platform
     for name in first.arrays:
-        if name not in second.arrays or not agree(first[name], second[name], same_platform=same_platform):
+        if name not in second.arrays or not agree(
+            first[name], second[name], same_platform=same_platform, tolerance=_tolerance([first, second])
+        ):
             return name
     return None
 
 
 def recompute(run: Run, inputs: list[Record] | None = None) -> Record:
-    """From scratch and in memory. Its inputs are made again too, unless they are given."""
+    """From scratch, in memory and on the CPU. Its inputs are made again too, unless they are given."""
+    run = replace(run, options={key: value for key, value in run.options.items() if key != "device"})
     computation = load(run.kind, "compute").start(run, inputs or [recompute(need) for need in run.needs], None)
     while not computation.done:
         computation.advance()
-    state = {"progress": computation.progress, "finished": computation.finished}
-    return RunStore.record(run, computation.arrays(), cpu_seconds=0, **state)
+    return record_of(run, computation, cpu_seconds=0)
 
 
 def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
     """Compute one of a cube's runs again. Return the name of a variable in which the two differ."""
-    study, same_platform = parse_study(cube[""].attrs["settings"]), cube[""].attrs["platforms"] == [platform_name()]
+    settings, platforms = cube[""].attrs["settings"], cube[""].attrs["platforms"]
+    study, same_platform = (
+        parse_study(settings),
+        (platforms, settings.get("device", "cpu")) == ([platform_name()], "cpu"),
+    )
     records = {run.budget: recompute(run) for run in study.runs() if run.hash == run_hash}
     again = load(study.kind, "cube").assemble(
         study, lambda run: records[run.budget] if run.hash == run_hash else "pending"
@@ -61,8 +76,9 @@ def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
             continue
         # Curves are padded to the longest in their cube.
         stored = cube[group].isel({axis: slice(size) for axis, size in fresh.sizes.items()})
-        for name in sorted(set(fresh) - {"cpu_seconds"}):
-            if not agree(fresh[name].values[cells], stored[name].values[cells], same_platform=same_platform):
+        for name in sorted(set(map(str, fresh)) & set(stored) - {"cpu_seconds"}):
+            values = fresh[name].values[cells], stored[name].values[cells]
+            if not agree(*values, same_platform=same_platform, tolerance=_tolerance(records.values())):
                 return str(name)
     return None
 
@@ -82,7 +98,7 @@ class Audit:
 
     def _shards(self) -> Iterator[str]:
         affordable: list[Path] = []
-        paths = self.results.shards("inputs", "runs", "checkpoints")
+        store, paths = RunStore(self.results.root), self.results.shards("inputs", "runs", "checkpoints")
         for path in paths:
             try:
                 record = read_shard(path)
@@ -90,8 +106,9 @@ class Audit:
                 self.problems.append(f"{error} `symlab run` computes it again if a study needs it.")
                 continue
             run = Run.from_json(record.attrs["run"])
-            if run.hash not in path.name:
-                self.problems.append(f"{path} holds another run, {run.hash}. Delete it.")
+            place = store.place_of(record.attrs, checkpoint=path.parent.name == "checkpoints")
+            if path.resolve() != place.resolve():
+                self.problems.append(f"{path} is in the wrong place. The run in it belongs at {place}.")
             elif path.is_relative_to(self.results.root / "runs") and load(run.kind, "settings").is_current(run):
                 affordable += [path] * self._affordable(run, record.attrs["cpu_seconds"])
         yield f"Checked the checksums of {len(paths)} shards."
@@ -110,18 +127,31 @@ class Audit:
 
     def _derived(self) -> Iterator[str]:
         studies = self.results.studies()
-        for stamp in (Stamp(self.results, name, stage) for name in studies for stage in STUDY_STAGES):
-            self.problems += [
-                f"{path} is missing or altered. `symlab run` rebuilds it." for path in stamp.altered_files()
-            ]
+        for name in studies:
+            try:
+                stored_study(self.results, name)
+            except DamagedFileError as error:
+                self.problems.append(str(error))
+            for stamp in (Stamp(self.results, name, stage) for stage in STUDY_STAGES):
+                altered = stamp.altered_files() + [stamp.path] * stamp.damaged
+                self.problems += [f"{path} is missing or altered. `symlab run` rebuilds it." for path in altered]
+        for name in sorted({path.stem for path in self.results.root.glob("[!.]*.zarr")} - set(studies)):
+            if "format_version" in cube_attributes(self.results.cube(name)):
+                from ..store.cubes import is_whole, open_cube
+
+                if not is_whole(self.results.cube(name), open_cube(self.results.cube(name))):
+                    self.problems.append(f"{self.results.cube(name)} has lost or gained files. Copy it again.")
         yield f"Checked the cubes and figures of {len(studies)} studies."
 
     def _published(self) -> Iterator[str]:
         from ..store.cubes import open_cube
         from . import publication
 
-        cubes, affordable = {}, []
-        for name in publication.manifest(self.results):
+        cubes, affordable, manifest = {}, [], publication.manifest(self.results)
+        for path in sorted(self.results.published.glob("[!.]*.zarr.zip")):
+            if path.name.removesuffix(".zarr.zip") not in manifest:
+                self.problems.append(f"{path} cannot be checked: the manifest beside it does not list it.")
+        for name in manifest:
             if altered := publication.altered_files(self.results, name):
                 self.problems += [f"{path} is missing or altered." for path in altered]
                 continue
@@ -154,6 +184,8 @@ class Audit:
 
     def run(self) -> Iterator[str]:
         """Say what has been checked, and gather what is wrong in `problems`."""
-        yield from self._shards()
-        yield from self._derived()
-        yield from self._published()
+        for check in (self._shards, self._derived, self._published):
+            try:
+                yield from check()
+            except StoreError as error:
+                self.problems.append(str(error))

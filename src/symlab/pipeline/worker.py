@@ -6,7 +6,7 @@ import time
 import traceback
 from contextlib import suppress
 
-from ..kinds import load
+from ..kinds import load, record_of
 from ..store.files import StoreError
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
@@ -60,8 +60,7 @@ class Worker:
             return earlier + time.process_time() - began
 
         def record() -> Record:
-            state = {"progress": computation.progress, "finished": computation.finished}
-            return self.store.record(run, computation.arrays(), cpu_seconds=cpu_seconds(), **state)
+            return record_of(run, computation, cpu_seconds=cpu_seconds(), resumed=saved)
 
         while not computation.done:
             computation.advance()

@@ -73,3 +73,9 @@ class Bootstrap:
             f"{name}_low": estimate.copy(data=low).where(known),
             f"{name}_high": estimate.copy(data=high).where(known),
         }
+
+    def ratio(self, above: xr.DataArray, below: xr.DataArray, name: str) -> dict[str, xr.DataArray]:
+        """`interval` for a ratio of counts. It has no value where the lower one is censored, or zero."""
+        estimate = below.isel({RESAMPLE: 0})
+        parts = self.interval((above / below).where((estimate > 0) & (estimate < np.inf)), name)
+        return parts | {f"{name}_low": parts[f"{name}_low"].clip(min=0)}

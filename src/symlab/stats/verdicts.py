@@ -29,9 +29,10 @@ class Rule(NamedTuple):
 
 
 POWER = Rule(0.25, 0.25, "within 0.25 of a power")
+GROWTH = Rule(math.inf, 0.25, "at most 0.25 above a bound on a power")
 CHANCE = Rule(0.15, 0.15, "within 0.15 of a probability")
 BOUND = Rule(math.inf, 0, "at or below an upper bound")
 FLOOR = Rule(0, math.inf, "at or above a lower bound")
 READING = Rule(0.1, 0.1, "within 10% of a value read from a published plot")
 IDENTITY = Rule(0, 1e-6, "within 1e-6, the precision of stored curves, for an identity")
-RULES = (POWER, CHANCE, BOUND, FLOOR, READING, IDENTITY)
+RULES = (POWER, GROWTH, CHANCE, BOUND, FLOOR, READING, IDENTITY)

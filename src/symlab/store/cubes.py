@@ -1,25 +1,49 @@
 """Writing and opening cubes."""
 
 import io
+import json
 import math
+import re
 import shutil
 import uuid
 import warnings
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from zarr.codecs import ZstdCodec
+from zarr.errors import UnstableSpecificationWarning
 from zarr.storage import MemoryStore, ZipStore
 
-from .files import DamagedFileError, StoreError, check_format, temporary_beside, write_bytes, writing
+from .files import DamagedFileError, StoreError, check_format, digest, temporary_beside, walk, write_bytes, writing
+from .ownership import set_aside_if_edited
 from .results import Results
 
 Cube = dict[str, xr.Dataset]
 """A cube's groups by name. The root group is called ""."""
 
 _CHUNK_VALUES = 250_000
+_POINTS = 256
+_VERSION_NAME = re.compile(r"[0-9a-f]{12}\.zarr")
+
+
+def ordinary(group: xr.Dataset) -> xr.Dataset:
+    """In a form that all of xarray takes. `where` and `concat` refuse Zarr's text unless it has a fixed width."""
+    # An inherited encoding can cut strings short, or turn NaN into an integer.
+    group = group.drop_encoding()
+    for key, variable in group.variables.items():
+        if variable.dtype.kind in "TO":
+            text = variable.values.astype(object).astype(str)
+            group[key] = xr.Variable(variable.dims, text, variable.attrs)
+    # `concat` needs unlabelled axes of one length. Labels would instead make arithmetic on shifted curves align them.
+    if "point" in group.dims and "point" not in group.coords:
+        curves = (variable for variable in group.data_vars.values() if "point" in variable.dims)
+        if all(curve.isel(point=-1).isnull().any() for curve in curves):  # A lone curve keeps its end at [-1].
+            group = group.pad(point=(0, -group.sizes["point"] % _POINTS), keep_attrs=True)
+    return group
 
 
 def _chunks(shape: tuple[int, ...]) -> list[int]:
@@ -27,31 +51,38 @@ def _chunks(shape: tuple[int, ...]) -> list[int]:
     return [max(1, min(size, _CHUNK_VALUES // max(math.prod(shape[axis + 1 :]), 1))) for axis, size in enumerate(shape)]
 
 
+def _listing(names: Iterable[str]) -> str:
+    return digest(sorted(names))
+
+
 def _encode(cube: Cube) -> dict[str, bytes]:
     """The files of a cube's Zarr store."""
     files: dict[str, Any] = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+        warnings.filterwarnings("ignore", category=UnstableSpecificationWarning)  # of text at a fixed width
         for name, group in sorted(cube.items()):
-            # An inherited encoding can cut strings short, or turn NaN into an integer.
-            group = group.drop_encoding()
-            for key, variable in group.variables.items():
-                if variable.dtype.kind in "UTO":
-                    group[key] = variable.to_base_variable().copy(data=variable.values.astype(object))
-            compressor = ZstdCodec(level=5, checksum=True)
+            group, compressor = ordinary(group), ZstdCodec(level=5, checksum=True)
             encoding = {
                 key: {"chunks": _chunks(v.shape), "compressors": compressor} for key, v in group.variables.items()
             }
             group.to_zarr(MemoryStore(files), group=name or None, mode="a", zarr_format=3, encoding=encoding)
-    return {name: content.to_bytes() for name, content in sorted(files.items())}
+    encoded = {name: content.to_bytes() for name, content in sorted(files.items())}
+    root = json.loads(encoded["zarr.json"])
+    root["attributes"]["listing"] = _listing(encoded)
+    return encoded | {"zarr.json": json.dumps(root).encode()}
 
 
-def write_zipped(path: Path, cube: Cube) -> None:
+def zipped(cube: Cube) -> bytes:
     memory = io.BytesIO()
     with zipfile.ZipFile(memory, "w") as archive:
         for name, content in _encode(cube).items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    write_bytes(path, memory.getvalue())
+    return memory.getvalue()
+
+
+def write_zipped(path: Path, cube: Cube) -> None:
+    write_bytes(path, zipped(cube))
 
 
 def write_linked(results: Results, study: str, cube: Cube) -> list[Path]:
@@ -61,14 +92,15 @@ def write_linked(results: Results, study: str, cube: Cube) -> list[Path]:
     with writing(link):
         for name, content in files.items():
             write_bytes(version / name, content, durable=False)
+        set_aside_if_edited(results, study)
         if link.is_dir() and not link.is_symlink():  # A copy of the results has turned the link into a folder.
-            link.rename(folder / f"{uuid.uuid4().hex[:12]}.zarr")
+            shutil.move(link, folder / f"{uuid.uuid4().hex[:12]}.zarr")
         new_link = temporary_beside(link)
         new_link.symlink_to(version.relative_to(results.root))
         new_link.replace(link)
         # The version before stays, for whoever is still reading it.
-        for old in set(folder.glob("*.zarr")) - {version}:
-            if old.resolve() != previous:
+        for old in set(folder.iterdir()) - {version}:
+            if _VERSION_NAME.fullmatch(old.name) and old.resolve() != previous:
                 shutil.rmtree(old.rename(temporary_beside(old)))
     return [link / name for name in files]
 
@@ -81,10 +113,28 @@ def open_cube(path: Path, *, load: bool = True) -> Cube:
         cube = {name.strip("/"): group for name, group in xr.open_groups(store, engine="zarr").items()}
         check_format(cube[""].attrs["format_version"], path)
         if load:
-            cube = {name: group.load() for name, group in cube.items()}
+            cube = {name: ordinary(group.load()) for name, group in cube.items()}
     except StoreError:
         raise
     except Exception as error:  # Each codec has errors of its own.
-        raise DamagedFileError(f"{path} cannot be read ({error!r}). `symlab run` builds it again.") from None
+        raise DamagedFileError(
+            f"{path} cannot be read as a symlab cube ({error!r}). Copy it again, or `symlab run` builds it."
+        ) from None
     # Zarr reads a deleted chunk as empty, so make sure that this version was not retired meanwhile.
     return cube if target.exists() else open_cube(path, load=load)
+
+
+def is_whole(path: Path, cube: Cube) -> bool:
+    """For a cube that no stamp vouches for: Zarr reads a lost file as empty, with no error."""
+    if path.is_dir() and "listing" in cube[""].attrs:
+        return bool(cube[""].attrs["listing"] == _listing(file.relative_to(path).as_posix() for file in walk(path)))
+    return not any(map(_has_holes, cube.values()))
+
+
+def _has_holes(group: xr.Dataset) -> bool:
+    """What can be told without a listing: a run that has ended has a status, and numbers in these variables."""
+    if "status" not in group:
+        return False
+    ended = ~group.status.isin(["unused", "pending", "failed"])
+    names = [name for name in ("recovery_samples", "samples_used", "cpu_seconds") if name in group]
+    return bool((group.status == "").any()) or any((np.isnan(group[name]) & ended).any() for name in names)

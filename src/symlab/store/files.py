@@ -1,18 +1,23 @@
-"""Writing files so that no reader, and no crash, ever finds half of one."""
+"""Writing files so that no reader, and no crash, ever finds half of one, and reading them without trust."""
 
 import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from ..errors import SymlabError
 
 FORMAT_VERSION = 1
 TEMPORARY_SUFFIX = ".tmp"
+
+Content = TypeVar("Content")
 
 
 class StoreError(SymlabError):
@@ -53,27 +58,68 @@ def writing(path: Path) -> Iterator[None]:
         raise StoreError(f"Cannot write {path}: {error.strerror or error}. Finished work is kept.") from None
 
 
-def write_bytes(path: Path, content: bytes, *, durable: bool = True) -> None:
-    temporary = temporary_beside(path)
-    with writing(path):
-        try:
-            with temporary.open("wb") as file:
-                file.write(content)
+def write_all(files: Mapping[Path, bytes], *, durable: bool = True) -> None:
+    """Replace none of the files until all of their successors are on disk."""
+    temporaries = {path: temporary_beside(path) for path in files}
+    try:
+        for path, temporary in temporaries.items():
+            with writing(path), temporary.open("wb") as file:
+                file.write(files[path])
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
+        for path, temporary in temporaries.items():
+            with writing(path):
+                temporary.replace(path)
+    finally:
+        for temporary in filter(os.path.exists, temporaries.values()):
+            temporary.unlink()
+
+
+def write_bytes(path: Path, content: bytes, *, durable: bool = True) -> None:
+    write_all({path: content}, durable=durable)
 
 
 def write_json(path: Path, value: Any, *, durable: bool = True, indent: int | None = None) -> None:
     write_bytes(path, json.dumps(value, indent=indent).encode(), durable=durable)
 
 
-def read_json(path: Path) -> Any:
-    """A file of bookkeeping, or None if it is absent or unreadable: all of them can be made again."""
+_adapter: Any = cache(TypeAdapter)
+
+
+def read_checked(path: Path, shape: type[Content]) -> Content | None:
+    """A JSON file that must have a certain shape, or None if there is no such file."""
     try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+        content: Content = _adapter(shape).validate_json(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
         return None
+    except OSError as error:
+        raise DamagedFileError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValidationError:
+        raise DamagedFileError(f"{path} is damaged, or is not symlab's.") from None
+    return content
+
+
+def read_json(path: Path, shape: Any = Any) -> Any:
+    """A file of bookkeeping that can be made again, or None if it is absent or damaged."""
+    try:
+        return read_checked(path, shape)
+    except DamagedFileError:
+        return None
+
+
+def walk(folder: Path, _seen: set[Path] | None = None) -> Iterator[Path]:
+    """The files under a folder, through links. What cannot be listed is an error, since it may hold anything."""
+    seen = set() if _seen is None else _seen
+    if folder.is_symlink() and not folder.exists():
+        raise StoreError(
+            f"{folder} is a link to {folder.readlink()}, which is not there. Mount it, or remove the link."
+        )
+    if not folder.is_dir() or folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if not path.is_file():
+            yield from walk(path, seen)
+        elif not path.name.startswith("._") and path.name != ".DS_Store":  # macOS leaves these wherever it copies.
+            yield path

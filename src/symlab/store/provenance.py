@@ -5,17 +5,28 @@ import subprocess
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 _PACKAGES = ("symlab", "numpy", "numba", "scipy", "torch", "xarray", "zarr", "snakemake")
 
 
 @cache
-def platform_name() -> str:
+def platform_name(device: str = "cpu") -> str:
     """What must be equal for two runs to agree bit for bit."""
     from llvmlite.binding import get_host_cpu_name
 
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "scipy", "torch"))
-    return f"{platform.system()} {platform.machine()} {get_host_cpu_name()}, {libraries}"
+    return _on(device, f"{platform.system()} {platform.machine()} {get_host_cpu_name()}, {libraries}")
+
+
+def _on(device: str, machine: str) -> str:
+    return machine if device == "cpu" else f"{machine}, on {device}"
+
+
+def platform_of(attrs: dict[str, Any]) -> str:
+    """A shard's platform. One without the attribute `device` has it only among its run's options."""
+    unnamed = "cpu" if "device" in attrs else attrs["run"]["options"].get("device", "cpu")
+    return _on(unnamed, attrs["platform"])
 
 
 def package_versions() -> dict[str, str]:

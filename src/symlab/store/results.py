@@ -3,11 +3,27 @@
 import fcntl
 import os
 import platform
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .files import FORMAT_VERSION, StoreError, check_format, read_json, write_json, writing
+from .files import (
+    FORMAT_VERSION,
+    StoreError,
+    check_format,
+    read_json,
+    walk,
+    write_json,
+    writing,
+)
+
+SHARD_NAME = re.compile(r"(?:[^.].*?(?:_upto(?P<progress>\d+))?-)?(?P<hash>[0-9a-f]{16})\.zarr\.zip")
+
+
+@dataclass(frozen=True)
+class _Marker:
+    format_version: int
 
 
 @dataclass(frozen=True)
@@ -17,8 +33,11 @@ class Results:
     def __post_init__(self) -> None:
         if self.root.exists() and not self.root.is_dir():
             raise StoreError(f"{self.root} is a file. Name a folder for the results.")
-        if marker := read_json(self.marker):
-            check_format(marker["format_version"], self.root)
+        if marker := read_json(self.marker, _Marker):
+            check_format(marker.format_version, self.root)
+        elif self.marker.exists() and (read_json(self.marker) or not (self.root / "cubes").exists()):
+            # Beside cubes, one that is not even JSON is ours and damaged, and `lock` writes it again.
+            raise StoreError(f"{self.marker} is not symlab's. Name another folder for the results, or move that file.")
 
     @property
     def marker(self) -> Path:
@@ -37,6 +56,11 @@ class Results:
     def published(self) -> Path:
         return self.root / "published"
 
+    @property
+    def kept(self) -> Path:
+        """Cubes that a sweep replaced, and that it could not make again. Nothing in it is ever deleted."""
+        return self.root / "kept"
+
     def cube(self, study: str) -> Path:
         return self.root / f"{study}.zarr"
 
@@ -47,20 +71,23 @@ class Results:
     def figures(self, study: str) -> Path:
         return self.root / "figures" / study
 
+    def definition_path(self, study: str) -> Path:
+        return self.derived(study) / "study.json"
+
     def definition(self, study: str) -> Any:
         """The study's settings when it was last run here, or None."""
-        return read_json(self.derived(study) / "study.json")
+        return read_json(self.definition_path(study))
 
     def save_definition(self, study: str, definition: Any) -> None:
         if definition != self.definition(study):
-            write_json(self.derived(study) / "study.json", definition)
+            write_json(self.definition_path(study), definition)
 
     def studies(self) -> list[str]:
-        return sorted(path.parent.name for path in self.root.glob("cubes/*/study.json"))
+        return sorted(path.parent.name for path in self.root.glob("cubes/[!.]*/study.json"))
 
     def shards(self, *folders: str) -> list[Path]:
-        """Every shard under some of the folders runs, inputs and checkpoints."""
-        return sorted(path for folder in folders for path in (self.root / folder).rglob("*.zarr.zip"))
+        """Every file that is named as a shard, under some of the folders runs, inputs and checkpoints."""
+        return sorted(path for name in folders for path in walk(self.root / name) if SHARD_NAME.fullmatch(path.name))
 
     def must_exist(self) -> "Results":
         if not any(path.exists() for path in (self.marker, self.root / "runs", self.published)):
@@ -76,12 +103,12 @@ class Results:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 file.close()
-                holder = path.read_text() or "starting up"
+                holder = path.read_text(errors="replace") or "starting up"
                 raise StoreError(
                     f"Another symlab ({holder}) is working in {self.root}. Wait for it, or stop it."
                 ) from None
             file.truncate(0)
             file.write(f"process {os.getpid()} on {platform.node()}".encode())
-        if not read_json(self.marker):
+        if not read_json(self.marker, _Marker):
             write_json(self.marker, {"format_version": FORMAT_VERSION})
         return file

@@ -1,7 +1,6 @@
 """A run's identity, and the files that belong to it."""
 
 import logging
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,12 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .files import FORMAT_VERSION, DamagedFileError, digest, read_json, write_json
-from .provenance import platform_name
-from .shards import Record, read_shard, sealed_bytes, write_shard
+from .provenance import platform_name, platform_of
+from .results import SHARD_NAME
+from .shards import Record, read_header, read_shard, write_shard
 
 log = logging.getLogger("symlab")
-
-SHARD_NAME = re.compile(r".*?(?:_upto(?P<progress>\d+))?-(?P<hash>[0-9a-f]{16})\.zarr\.zip")
 
 
 class Cost(NamedTuple):
@@ -40,15 +38,15 @@ class Run:
     budget: float = 0
     options: dict[str, Any] = field(default_factory=dict)
     needs: tuple["Run", ...] = ()
+    worst_seconds: float = 0  # if it can take longer than its cost says; for forecasts only, and not stored
 
     @cached_property
     def hash(self) -> str:
         return digest([self.kind, self.settings, self.version])
 
     def to_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {
-            "needs": [need.to_json() for need in self.needs]
-        }
+        stored = (name for name in self.__dataclass_fields__ if name != "worst_seconds")
+        return {name: getattr(self, name) for name in stored} | {"needs": [need.to_json() for need in self.needs]}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Run":
@@ -59,6 +57,11 @@ class Run:
 class Shard(NamedTuple):
     path: Path
     checksum: str
+
+
+@dataclass(frozen=True)
+class _Failure:
+    message: str
 
 
 class RunStore:
@@ -79,6 +82,13 @@ class RunStore:
         upto = "" if progress is None else f"_upto{int(progress)}"
         return self.root / f"{run.label}{upto}-{run.hash}.zarr.zip"
 
+    def place_of(self, attrs: dict[str, Any], *, checkpoint: bool = False) -> Path:
+        """Where the shard with these attributes belongs."""
+        run = Run.from_json(attrs["run"])
+        if checkpoint:
+            return self.checkpoint_path(run)
+        return self._path(run, None if attrs["finished"] else attrs["progress"])
+
     def unfinished_shards(self, run: Run) -> list[tuple[int, Path]]:
         """The shards in which this run spent a budget, with how far each went, shortest first."""
         folder = run.label.rpartition("/")[0]
@@ -96,7 +106,10 @@ class RunStore:
 
     def _intact(self, path: Path) -> Shard | None:
         try:
-            return Shard(path, sealed_bytes(path)[1])
+            attrs, checksum = read_header(path)
+            if path.name != self.place_of(attrs, checkpoint=path.parent.name == "checkpoints").name:
+                raise DamagedFileError(f"{path} holds another run, or another part of it, than its name says.")
+            return Shard(path, checksum)
         except DamagedFileError as error:
             if path not in self._damaged:
                 log.warning("%s It is ignored, and `symlab run` computes it again.", error)
@@ -122,7 +135,19 @@ class RunStore:
         return max(records, key=lambda record: record.attrs["progress"], default=None)
 
     @staticmethod
-    def record(run: Run, arrays: dict, *, progress: float, finished: bool, cpu_seconds: float) -> Record:
+    def record(
+        run: Run,
+        arrays: dict,
+        *,
+        progress: float,
+        finished: bool,
+        cpu_seconds: float,
+        tolerance: float = 0,
+        resumed: Record | None = None,
+    ) -> Record:
+        """`resumed` is the state that the run carried on from. Where that was computed is part of the platform."""
+        device = run.options.get("device", "cpu")
+        platforms = {platform_name(device), *(platform_of(resumed.attrs).split(" + ") if resumed else ())}
         attrs = {
             "format_version": FORMAT_VERSION,
             "hash": run.hash,
@@ -130,7 +155,9 @@ class RunStore:
             "finished": finished,
             "progress": progress,
             "cpu_seconds": cpu_seconds,
-            "platform": platform_name(),
+            "platform": " + ".join(sorted(platforms)),
+            "device": device,
+            "tolerance": tolerance,
         }
         return Record(arrays, attrs)
 
@@ -138,7 +165,7 @@ class RunStore:
         write_shard(self.checkpoint_path(run), record)
 
     def save(self, run: Run, record: Record) -> None:
-        path = self._path(run, None if record.attrs["finished"] else record.attrs["progress"])
+        path = self.place_of(record.attrs)
         if not self._intact(path):
             write_shard(path, record)
         self.checkpoint_path(run).unlink(missing_ok=True)
@@ -149,5 +176,5 @@ class RunStore:
 
     def failure(self, run: Run) -> str | None:
         """Why the last attempt at this run failed, if it did."""
-        failure = read_json(self._failure_path(run))
-        return f"{failure['message']} (see {self._failure_path(run)})" if failure else None
+        failure = read_json(self._failure_path(run), _Failure)
+        return f"{failure.message} (see {self._failure_path(run)})" if failure else None

@@ -65,11 +65,23 @@ def write_shard(path: Path, record: Record) -> None:
 
 def sealed_bytes(path: Path) -> tuple[bytes, str]:
     """A shard's content and its checksum, if they agree."""
-    content = path.read_bytes()
+    try:
+        content = path.read_bytes()
+    except (PermissionError, IsADirectoryError) as error:
+        raise DamagedFileError(f"{path} cannot be read: {error.strerror}.") from None
     checksum = hashlib.sha256(content[:-_SEAL]).hexdigest()
     if checksum.encode() != content[-_SEAL:]:
         raise DamagedFileError(f"{path} is damaged: it does not match its checksum.")
     return content, checksum
+
+
+def read_header(path: Path) -> tuple[dict[str, Any], str]:
+    """An intact shard's attributes and checksum."""
+    content, checksum = sealed_bytes(path)
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        attrs = json.loads(archive.read("zarr.json"))["attributes"]
+    check_format(attrs["format_version"], path)
+    return attrs, checksum
 
 
 def read_shard(path: Path) -> Record:

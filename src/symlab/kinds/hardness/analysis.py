@@ -2,6 +2,7 @@
 
 import xarray as xr
 
+from ...config.values import exactly
 from ...stats.bootstrap import Bootstrap
 from ...stats.verdicts import BOUND, FLOOR
 from ...store.cubes import Cube
@@ -65,7 +66,7 @@ def _optimisers(_study: Study, group: xr.Dataset) -> Findings:
     )
     frame = summary.to_dataframe(["target", "optimiser", "rate"]).dropna()
     rows = [
-        [target, optimiser, f"{rate:g}", f"{row.best:.3f}", f"{row.diverged:.0f}"]
+        [target, optimiser, exactly(rate), f"{row.best:.3f}", f"{row.diverged:.0f}"]
         for (target, optimiser, rate), row in frame.iterrows()
     ]
     header = ["target", "optimiser", "rate", "best test error", "diverged"]

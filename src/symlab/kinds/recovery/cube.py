@@ -12,21 +12,22 @@ from ...store.shards import Record
 from ..stacking import OutcomeOf, labels_of, stack
 from .runs import settings_of
 from .settings import Study
-from .variables import VARIABLES, within_budget
+from .variables import VARIABLES, results_of
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
 
 
 def _cell_values(run: Run, outcome: Record | str) -> dict[str, Any]:
+    settings = settings_of(run.settings)
     values: dict[str, Any] = {
         "budget": run.budget,
         "run_hash": run.hash,
         "run_engine": f"{run.settings['engine']} v{run.version}",
-        "exact": settings_of(run.settings).exact,
+        "exact": settings.exact,
     }
     if isinstance(outcome, str):
         return values | {"status": outcome}
-    return values | within_budget(outcome.arrays, run.budget) | {"cpu_seconds": outcome.attrs["cpu_seconds"]}
+    return values | results_of(settings, outcome.arrays, run.budget) | {"cpu_seconds": outcome.attrs["cpu_seconds"]}
 
 
 def labelled(name: str, dimensions: tuple[str, ...], values: np.ndarray) -> xr.Variable:
@@ -83,7 +84,7 @@ def describe(record: Record) -> list[dict[str, Any]]:
     """Rows for the table of all runs: one for each threshold."""
     run = Run.from_json(record.attrs["run"])
     settings = settings_of(run.settings)
-    values = within_budget(record.arrays, np.finfo(float).max)
+    values = results_of(settings, record.arrays, np.finfo(float).max)
     shared = vars(settings) | {"link": settings.link.label, "p": settings.link.p, "exact": settings.exact}
     shared |= {name: value.item() for name, value in values.items() if not VARIABLES[name].axes}
     by_threshold = {name: value.tolist() for name, value in values.items() if VARIABLES[name].axes == ("rho",)}

@@ -42,6 +42,7 @@ def training_run(settings: RunSettings, budget: float, device: str) -> Run:
         budget,
         {"device": device} if ambient else {},
         (problem_run(settings.d, settings.r, settings.seed, settings.width),),
+        settings.worst_seconds(budget),
     )
 
 

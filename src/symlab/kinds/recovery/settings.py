@@ -1,6 +1,8 @@
 """A recovery study: one grid or a union of grids, and the cells of its cube."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -9,9 +11,10 @@ from pydantic import model_validator
 
 from ... import kinds
 from ...config.sections import setting
-from ...config.values import MAX_RUNS, as_list, choice, flag, listed, number, swept, text
+from ...config.values import MAX_RUNS, as_list, choice, exactly, flag, listed, number, swept, text
 from ...engines.settings import ENGINE_VERSIONS, PROCEDURES, RunSettings
 from ...store.runs import Run
+from . import premises
 from .analyses import ANALYSES, check_needs
 from .grid import Grid, combinations, count
 from .resolution import run_settings
@@ -21,6 +24,9 @@ __all__ = ["VERSIONS", "Study", "is_current"]
 
 VERSIONS = ENGINE_VERSIONS | {"problem": PROBLEM_VERSION}
 MAX_CELLS = 5 * MAX_RUNS
+MAX_RESAMPLED = 5_000_000
+"""Cells times resamples in one piece of the group `fit`."""
+
 _ALWAYS_DIMENSIONS = ("d", "procedure", "seed")
 _ALTERNATIVES = {"r": "delta", "delta": "r", "p": "link", "link": "p"}
 _BUDGETS = ("max_samples", "budget_factor")
@@ -130,6 +136,50 @@ class Study(kinds.Study, Grid):
 
     def runs(self) -> list[Run]:
         return list({(run.hash, run.budget): run for run in self.cells.values()}.values())
+
+    def _without_effect(self) -> Iterator[str]:
+        points = [combination.point for combination in self.combinations]
+        ambient = any(point["engine"] == "ambient" for point in points)
+        if self.prediction_error and any(point["procedure"] == "untied" for point in points):
+            yield "`prediction_error` is the tied network's. Untied runs record none, and have NaN in its place."
+        if any(point["shifts"] for point in points) and "augmented" not in self.axes["procedure"]:
+            yield "`shifts` has no effect: only the augmented student takes it."
+        if not ambient and (self.device != "cpu" or any(point["compiled"] for point in points)):
+            yield "`compiled` and `device` have no effect: only the ambient engine takes them."
+
+    def warnings(self) -> list[str]:
+        outside: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        for combination in self.combinations:
+            for why in filter(None, (premise(combination.settings) for premise in premises.THEORY)):
+                outside[why].append(combination.point)
+        return [
+            *(f"Outside the theory{self._where(points)}: {why}." for why, points in outside.items()),
+            *premises.luck_warning((combination.settings, combination.budget) for combination in self.combinations),
+            *self._without_effect(),
+        ]
+
+    def _where(self, points: list[dict[str, Any]]) -> str:
+        """The labels that set some combinations apart from the study's others."""
+        labels = {name: sorted({point[name] for point in points}) for name in self.axes if name != "seed"}
+        parts = [
+            f"{name} = {', '.join(map(exactly, own))}"
+            for name, own in labels.items()
+            if len(own) < len(self.axes[name])
+        ]
+        return f" at {'; '.join(parts)}" if parts else ""
+
+    def analysis_megabytes(self) -> float:
+        """The group `fit` is made in pieces. Other analyses hold every resample of every cell, several times over."""
+        settings = math.prod(len(labels) for name, labels in self.axes.items() if name != "seed") * len(
+            as_list(self.rho)
+        )
+        resampled = settings * self.fit.resamples
+        if set(self.analyses) <= {"scaling", "powers", "published"}:
+            resampled = min(resampled, max(MAX_RESAMPLED, 3 * len(self.axes["d"]) * self.fit.resamples))
+        widest = max(combination.settings.width * combination.settings.r for combination in self.combinations)
+        hits = widest * any(combination.settings.recovery == "every_weight" for combination in self.combinations)
+        cube = settings * len(self.axes["seed"]) * (400 + 5000 * self.curves + 8 * hits)
+        return max(super().analysis_megabytes(), 600 + 1e-6 * (64 * resampled + 4 * cube))
 
     def check_machine(self) -> None:
         if self.device != "cpu":

@@ -6,6 +6,8 @@ from typing import Any
 
 import xarray as xr
 
+from ...config.values import exactly
+
 
 def slices(data: xr.Dataset | xr.DataArray, *kept: str) -> Iterator[dict[str, Any]]:
     """Each combination of labels along all the labelled dimensions but the kept ones."""
@@ -20,8 +22,7 @@ def named(selection: dict[str, Any]) -> str:
     'p = 4, tied, rate = 0.1'
     """
     return ", ".join(
-        value if isinstance(value, str) else f"{key} = {value:{'.3g' if isinstance(value, float) else ''}}"
-        for key, value in selection.items()
+        value if isinstance(value, str) else f"{key} = {exactly(value)}" for key, value in selection.items()
     )
 
 

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...engines.settings import RunSettings
+from .censoring import censoring
+
 
 class Variable(NamedTuple):
     axes: tuple[str, ...]  # beyond those of the sweep
@@ -25,6 +28,7 @@ def _curve(meaning: str) -> Variable:
 RESULTS = {
     "recovery_samples": _count(("rho",), "First sample count with recovery; +inf if censored or diverged"),
     "status": Variable(("rho",), object, "unused", "recovered, censored, diverged, failed, pending or unused"),
+    "censoring": Variable(("rho",), object, "", "Why a run is censored, approximately: rising, stalled or wrong_sign"),
     "samples_used": _count((), "How far the run went, within this study's budget"),
     "directional_samples": _count(("rho",), "First count at which some q_k reached rho; +inf if not within the run"),
     "subspace_samples": _count(("rho",), "The same for the squared projection on the teacher's span"),
@@ -50,6 +54,12 @@ PROVENANCE = {
     "cpu_seconds": _count((), "CPU time of the shard. Cells that share a run repeat it"),
 }
 VARIABLES = RESULTS | PROVENANCE
+
+
+def results_of(settings: RunSettings, arrays: Mapping[str, Any], budget: float) -> dict[str, np.ndarray]:
+    """A run's values of the variables in RESULTS."""
+    values = within_budget(arrays, budget)
+    return values | {"censoring": censoring(settings, values)}
 
 
 def within_budget(arrays: Mapping[str, tuple[Any, np.ndarray]], budget: float) -> dict[str, np.ndarray]:

@@ -14,6 +14,10 @@ from .settings import LEARNED, Study
 SOS_TOLERANCE, SOS_SAMPLES, RUN_TOLERANCE = 0.03, 2500, 0.05
 _WORDING = {"source": "Sparse vector", "order": 120}
 _ESTIMATED = _WORDING | {"engine": "float32, on a finite test set (approximate)"}
+_REFERENCE = (
+    '"The reference" is a separate NumPy prototype written for this project, not the paper: 20 trials of 500 samples '
+    "for sum-of-squares, and one training for each learned model."
+)
 
 
 def _means(study: Study, group: xr.Dataset) -> xr.Dataset:
@@ -95,7 +99,13 @@ def _synthetic(study: Study, group: xr.Dataset) -> Findings:
         gap = float(abs(group.gain.sel(estimator="sos2")).max())
         sentences.append(f"The scores of sos1 and sos2 differ by at most {gap:.0e}, so the tables show only the first.")
     table = Table("synthetic", title, ["scheme", "covariance", *columns], rows, _trials(fit))
-    return Findings({"synthetic_fit": fit}, [table], _reference_claims(study, fit) if comparable else [], sentences)
+    claims = _reference_claims(study, fit) if comparable else []
+    excuse = "No verdict against the reference: " + (
+        f"it has none of these rows, or sum-of-squares has under {SOS_SAMPLES} test samples."
+        if comparable
+        else "its scores hold only at the paper's sizes."
+    )
+    return Findings({"synthetic_fit": fit}, [table], claims, [*sentences, _REFERENCE if claims else excuse])
 
 
 def _digits(study: Study, group: xr.Dataset) -> Findings:

@@ -1,8 +1,11 @@
-"""Others' scores, to set beside ours. Nothing is computed from them.
+"""Scores from elsewhere. The paper's are only set beside ours; REFERENCE_SOS and REFERENCE_RUNS also decide verdicts.
 
 The paper's cells are second-hand, from summaries that quote its table; a cell that none quotes is absent. Its
-Bernoulli-Rademacher rows were drawn by a sampler that gives `br+`. The reference values are from an independent NumPy
-implementation.
+Bernoulli-Rademacher rows were drawn by a sampler that gives `br+`.
+
+The reference values are not the paper's. They come from a separate NumPy prototype of the same specification, which was
+written for this project before the package and is not distributed. So those verdicts check one implementation against
+another. REFERENCE_SOS holds means over 20 trials of 500 samples, and REFERENCE_RUNS one training each.
 """
 
 SIZE = {"n": 100, "d": 5, "sparsity": 0.25, "train": 5000, "validation": 500, "test": 500, "batch": 100}

@@ -55,4 +55,15 @@ def scoring(settings: dict[str, Any], sets: list[Run]) -> Run:
     seconds, megabytes = _training_cost(settings) if "train" in settings else (0.02, 0)
     megabytes += 600 + 3e-6 * sum(data.cost.disk_bytes for data in sets)
     folder, named = f"{settings['experiment']}_{settings['estimator']}", _named(settings)
-    return simple_run(KIND, VERSIONS[KIND], folder, settings, seconds, named=named, megabytes=megabytes, needs=sets)
+    worst = _training_cost(settings | {"patience": settings["epochs"]})[0] if "train" in settings else 0
+    return simple_run(
+        KIND,
+        VERSIONS[KIND],
+        folder,
+        settings,
+        seconds,
+        named=named,
+        megabytes=megabytes,
+        needs=sets,
+        worst_seconds=worst,
+    )

@@ -1,13 +1,16 @@
-"""Turns an estimate into verdicts, one for each series that can bear on the claim."""
+"""Turns an estimate into verdicts: one for each series that meets the claim's premises, and a reason for the others."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import xarray as xr
 
 from ....stats.verdicts import Rule
-from ...findings import Claim
+from ...findings import Claim, Findings
+from ..premises import Premise, objection
+from ..settings import Combination
 from ..slices import method, named, slices
 from .runs import Runs
 
@@ -25,13 +28,26 @@ SOURCES = (
 )
 
 
-def independent_sgd(runs: xr.Dataset) -> bool:
-    """Whether runs show more than their engine has built in.
+def _objection(premises: Sequence[Premise], combinations: list[Combination]) -> str | None:
+    own = [each.settings for each in combinations if each.point["procedure"] == each.settings.procedure]
+    return objection(premises, own) if own else "this engine computes augmented as a copy of tied"
 
-    The flow has the factor r by construction, and outside the ambient engine augmented is a copy of tied.
-    """
-    copied = (runs.procedure == "augmented").all() and (runs.engine != "ambient").any() and not runs.shifts.any()
-    return not copied and bool((runs.engine != "flow").all())
+
+def _why_no_interval(runs: xr.Dataset, cell: xr.Dataset, name: str, needs: str) -> str | None:
+    if runs.status.isin(["pending", "failed"]).any():
+        return "runs are pending or failed"
+    if cell[name].notnull():
+        return "one seed gives no interval" if cell[f"{name}_low"].isnull() else None
+    unrecovered, asked = runs.status.isin(["censored", "diverged"]).sum("seed"), (runs.status != "unused").sum("seed")
+    censored = ((2 * unrecovered >= asked) & (asked > 0)).any()
+    return f"an estimate needs {needs}" + "; at some setting, half or more of the runs did not recover" * bool(censored)
+
+
+def _among_others(values: xr.DataArray, at: dict[str, Any], form: str) -> str:
+    """A verdict on one chosen cell says how the others stand."""
+    if not at or (count := int(values.count())) < 2:
+        return ""
+    return f"; one of {count} cells, which range from {float(values.min()):{form}} to {float(values.max()):{form}}"
 
 
 def judge(
@@ -43,20 +59,43 @@ def judge(
     statement: str,
     rule: Rule,
     prediction: xr.DataArray | float,
-    admits: Callable[[xr.Dataset], Any] = independent_sgd,
+    premises: Sequence[Premise],
+    concerns: Callable[[xr.Dataset], Any] = lambda _: True,
+    objects: Callable[[xr.Dataset], str | None] = lambda _: None,
+    needs: str = "three sizes, with finite medians above zero",
     form: str = ".2f",
     **fixed: Any,
-) -> list[Claim]:
-    """A claim for each series of `group[name]` that is in use. `fixed` narrows the runs and the group further."""
-    group = group.assign(prediction=prediction).sel({key: label for key, label in fixed.items() if key in group.dims})
-    claims = []
-    for series in slices(group[name]):
-        own = runs.cube.sel({key: label for key, label in (fixed | series).items() if key in runs.cube.dims})
-        if not (own.status != "unused").any() or not admits(own):
+) -> Findings:
+    """A claim for each series of `group[name]` that is in use. `fixed` narrows the runs and the group further.
+
+    A series that the claim `concerns` must meet the `premises` in each run, and `objects` may refuse it as a whole.
+    `needs` says what an estimate takes.
+    """
+    group, at = (
+        group.assign(prediction=prediction),
+        {key: label for key, label in fixed.items() if key in group[name].dims},
+    )
+    claims, excuses = [], defaultdict(list)
+    for series in slices(group[name], *at):
+        selection = series | fixed
+        own = runs.cube.sel({key: label for key, label in selection.items() if key in runs.cube.dims})
+        if not (own.status != "unused").any() or not concerns(own):
             continue
-        cell, where = group.sel(series), named(series | fixed)
+        where = named(selection)
+        if why := _objection(premises, runs.combinations(selection)) or objects(own):
+            excuses["No verdict", why].append(where)
+            continue
+        cell = group.sel({key: label for key, label in selection.items() if key in group.dims})
+        setting = where + _among_others(group[name].sel(series), at, form)
         wording = {"source": source, "order": SOURCES.index(source), "engine": method(own)}
-        wording["statement"] = f"{statement} ({where})" if where else statement
+        wording["statement"] = f"{statement} ({setting})" if setting else statement
         claim = Claim.judged(rule, float(cell.prediction), cell, name, form, **wording)
-        claims.append(replace(claim, verdict="inconclusive") if own.status.isin(["pending", "failed"]).any() else claim)
-    return claims
+        if why := _why_no_interval(own, cell, name, needs):
+            claim = replace(claim, verdict="inconclusive")
+            excuses["Inconclusive", why].append(where)
+        claims.append(claim)
+    sentences = []
+    for (outcome, why), places in excuses.items():
+        listed = f" ({'; '.join(places)})" if any(places) else ""
+        sentences.append(f'{outcome} on {source}, "{statement}"{listed}: {why}.')
+    return Findings(claims=claims, sentences=sentences)

@@ -3,6 +3,8 @@
 Under the correlation loss weights do not interact, so the first s weights of a wide student are a student of width s.
 """
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
@@ -10,6 +12,7 @@ from ....stats.chances import coupon_collector
 from ....stats.power_laws import power_law
 from ....stats.verdicts import CHANCE, POWER
 from ...findings import Findings
+from ..premises import THEOREM, directional, noisy
 from .claims import judge
 from .runs import Runs
 
@@ -28,11 +31,12 @@ def analyse(runs: Runs) -> Findings:
     ranks = cube.r.fillna(1).astype(int)
     formula = xr.apply_ufunc(coupon_collector, ranks, times.sizes["s"], output_core_dims=[["s"]], vectorize=True)
     one_weight = runs.over_seeds(cube.hit_samples.min("direction").median("weight"))
-    relative = runs.over_seeds(times) / one_weight
+    covered = runs.over_seeds(times)
+    relative = covered / one_weight
     group = xr.Dataset(
         {"cover_samples": times, "coupon_collector": formula}
         | runs.share("chance", times < np.inf, ["seed"])
-        | runs.interval(relative, "relative_time")
+        | runs.ratio(covered, one_weight, "relative_time")
     )
 
     # The corollary's width at eps = 1, or none if the study is narrower than that.
@@ -43,23 +47,26 @@ def analyse(runs: Runs) -> Findings:
 
     group.update({f"wide_{name}": at_width(group[name]) for name in ("chance", "chance_low", "chance_high")})
     group.update(runs.interval(power_law(cube.d, at_width(relative), runs.used, "d")[0], "power_of_d"))
-    claims = judge(
+    shared: dict[str, Any] = {"source": "Corollary 3.5", "premises": (directional, *THEOREM, noisy)}
+    chance = judge(
         runs,
         group,
         "wide_chance",
-        source="Corollary 3.5",
         statement="Chance of coverage at s = 2 r log r, against the coupon collector",
         rule=CHANCE,
         prediction=at_width(formula),
+        needs="a width of 2 r log r",
         d=runs.best_sampled_d,
+        **shared,
     )
-    claims += judge(
+    time = judge(
         runs,
         group,
         "power_of_d",
-        source="Corollary 3.5",
         statement="Power of d in the time to cover over one weight's time to recover",
         rule=POWER,
         prediction=0,
+        needs="three sizes at which a width of 2 r log r covers most seeds",
+        **shared,
     )
-    return Findings({"coverage": group}, claims=claims)
+    return Findings({"coverage": group}) + chance + time

@@ -5,6 +5,7 @@ import xarray as xr
 from ....stats.power_laws import power_law
 from ....stats.verdicts import POWER
 from ...findings import Findings
+from ..premises import EVIDENCE, THEOREM, covered_link
 from .claims import judge
 from .runs import Runs
 
@@ -15,6 +16,13 @@ def analyse(runs: Runs) -> Findings:
     medians = runs.over_seeds(scaled)
     power, _ = power_law(cube.d, medians, runs.used, "d")
     group = xr.Dataset({"scaled_time": scaled} | runs.interval(medians, "median") | runs.interval(power, "power_of_d"))
-    statement = "Power of d left in the escape time after the theorem's scaling"
-    claims = judge(runs, group, "power_of_d", source="Theorem 5.4", statement=statement, rule=POWER, prediction=0)
-    return Findings({"escape": group}, claims=claims)
+    return Findings({"escape": group}) + judge(
+        runs,
+        group,
+        "power_of_d",
+        source="Theorem 5.4",
+        statement="Power of d left in the escape time after the theorem's scaling",
+        rule=POWER,
+        prediction=0,
+        premises=(covered_link, *THEOREM, *EVIDENCE),
+    )

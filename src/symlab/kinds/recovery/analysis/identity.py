@@ -3,10 +3,18 @@
 import numpy as np
 import xarray as xr
 
+from ....engines.settings import RunSettings
 from ....stats.verdicts import IDENTITY
 from ...findings import Findings
 from .claims import judge
 from .runs import Runs
+
+
+def _same_update(run: RunSettings) -> str | None:
+    """Any link, rate, batch or label noise will do."""
+    return (
+        "the identity needs the correlation loss over all r shifts" if run.shifts or run.loss != "correlation" else None
+    )
 
 
 def analyse(runs: Runs) -> Findings:
@@ -19,8 +27,14 @@ def analyse(runs: Runs) -> Findings:
         gap = xr.concat(gaps, "curve").max("curve").where(same_points, 1).max("point").where(tied.samples_used >= 0)
     largest = gap.max(("d", "seed"))
     group = xr.Dataset({"gap": gap} | {f"largest_gap{end}": largest for end in ("", "_low", "_high")})
-    statement = "Largest gap between augmented and tied overlaps along the path"
-    claims = judge(
-        runs, group, "largest_gap", source="Section 8.1", statement=statement, rule=IDENTITY, prediction=0, form=".1g"
+    return Findings({"identity": group}) + judge(
+        runs,
+        group,
+        "largest_gap",
+        source="Section 8.1",
+        statement="Largest gap between augmented and tied overlaps along the path",
+        rule=IDENTITY,
+        prediction=0,
+        premises=[_same_update],
+        form=".1g",
     )
-    return Findings({"identity": group}, claims=claims)

@@ -34,19 +34,19 @@ def analyse(all_runs: Runs) -> Findings:
     runs = Runs(all_runs.study, cube.sel(engine="reduced", drop=True)) if "engine" in cube.dims else all_runs
     times = runs.cube.recovery_samples
 
-    def against_exact(replicates: xr.DataArray) -> xr.DataArray:
-        return replicates / replicates.sel(leaps=0, drop=True)
+    def against_exact(replicates: xr.DataArray, name: str) -> dict[str, xr.DataArray]:
+        return runs.ratio(replicates, replicates.sel(leaps=0, drop=True), name)
 
     group = xr.Dataset(
         runs.interval(runs.over_seeds(_over(times, times.sel(leaps=0, drop=True))), "median_ratio")
-        | runs.interval(against_exact(runs.medians), "ratio_of_medians")
-        | runs.interval(against_exact(runs.over_seeds(times, _iqr)), "iqr_ratio")
+        | against_exact(runs.medians, "ratio_of_medians")
+        | against_exact(runs.over_seeds(times, _iqr), "iqr_ratio")
         | {"leap_length": runs.medians.isel(resample=0) / cube.leaps}
     )
     if "engine" in cube.dims and "flow" in cube.engine and runs.has("tied"):
         # Dividing by the flow's time takes out the spread between starts, and leaves that of the noise.
         flow = cube.recovery_samples.sel(engine="flow", procedure="tied", leaps=0, drop=True)
-        group.update(runs.interval(against_exact(runs.over_seeds(_over(times, flow), _iqr)), "noise_iqr_ratio"))
+        group.update(against_exact(runs.over_seeds(_over(times, flow), _iqr), "noise_iqr_ratio"))
     bounds = [abs(group[name + end] - 1) <= limit for name, limit in TOLERANCES.items() for end in ("_low", "_high")]
     group["within_tolerance"] = xr.concat(bounds, "bound").all("bound")
     group, used = group.drop_sel(leaps=0), runs.used.drop_sel(leaps=0)

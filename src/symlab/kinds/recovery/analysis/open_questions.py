@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ....config.values import exactly
 from ....stats.power_laws import power_law
 from ...findings import Findings, Table, with_interval
 from ..slices import named, slices
 from .runs import Runs
+from .scaling import untied_and_tied
 from .selection import leader_won
 from .tuned_rate import tuned
 
@@ -26,12 +28,14 @@ def _series(group: xr.Dataset, name: str, *kept: str) -> Iterator[tuple[str, xr.
 def _along(line: xr.Dataset, name: str, dimension: str, symbol: str | None = None, form: str = ".2f") -> str:
     labels = line[dimension].values[line[name].notnull().values]
     return "; ".join(
-        f"{with_interval(line.sel({dimension: at}), name, form)} at {symbol or dimension} = {at:g}" for at in labels
+        f"{with_interval(line.sel({dimension: at}), name, form)} at {symbol or dimension} = {exactly(at)}"
+        for at in labels.tolist()
     )
 
 
-def _untied_over_tied(medians: xr.DataArray) -> xr.DataArray:
-    return medians.sel(procedure="untied", drop=True) / medians.sel(procedure="tied", drop=True)
+def _ratio_over_r(runs: Runs, medians: xr.DataArray, name: str) -> dict[str, xr.DataArray]:
+    untied, tied = untied_and_tied(medians)
+    return runs.ratio(untied / runs.cube.r, tied, name)
 
 
 def _small_rates(runs: Runs) -> Runs:
@@ -49,18 +53,17 @@ def _sweeps_rates(runs: Runs) -> bool:
 
 
 def high_rank(runs: Runs) -> Findings:
-    small, r = _small_rates(runs), runs.cube.r
+    small = _small_rates(runs)
     tied = Runs(runs.study, small.cube.sel(procedure="tied", drop=True))
     group = xr.Dataset(
-        small.interval(_untied_over_tied(small.medians) / r, "ratio_over_r")
-        | tied.share("leader_wins", leader_won(tied.cube), ["seed"])
+        _ratio_over_r(small, small.medians, "ratio_over_r") | tied.share("leader_wins", leader_won(tied.cube), ["seed"])
     )
     wording = {
         "ratio_over_r": "at the paper's step sizes, which build the factor in, untied / tied samples over r is",
         "leader_wins": "the tied student's starting leader wins with chance",
     }
     if _sweeps_rates(runs):
-        group.update(runs.interval(_untied_over_tied(tuned(runs)[1]) / r, "tuned_ratio_over_r"))
+        group.update(_ratio_over_r(runs, tuned(runs)[1], "tuned_ratio_over_r"))
         wording["tuned_ratio_over_r"] = "at each procedure's best rate, untied / tied samples over r is"
     sentences = [
         f"{opening}{words} {_along(line, name, 'r')}."
@@ -75,7 +78,7 @@ def partial(all_runs: Runs) -> Findings:
     q = runs.cube.shifts.where(runs.cube.shifts > 0, runs.cube.r)
     lowest = Runs(runs.study, runs.cube.isel(rate=0, drop=True)) if "rate" in runs.cube.dims else runs
     medians = {"fixed": lowest.medians}
-    wording = {"fixed": f"at rate {float(runs.cube.rate.min()):g}, where the step sizes build in a factor r/q,"}
+    wording = {"fixed": f"at rate {exactly(float(runs.cube.rate.min()))}, where the step sizes build in a factor r/q,"}
     group = xr.Dataset({"q": q})
     if _sweeps_rates(runs):
         best, medians["tuned"] = tuned(runs)
@@ -100,8 +103,7 @@ def _at_largest_d(runs: Runs) -> dict[str, Any]:
 def squared(runs: Runs) -> Findings:
     by_loss = [runs.medians.sel(loss=name, drop=True) for name in ("squared", "correlation")]
     group = xr.Dataset(
-        runs.interval(by_loss[0] / by_loss[1], "over_correlation")
-        | runs.interval(_untied_over_tied(by_loss[0]) / runs.cube.r, "ratio_over_r")
+        runs.ratio(by_loss[0], by_loss[1], "over_correlation") | _ratio_over_r(runs, by_loss[0], "ratio_over_r")
     )
     sentences = []
     for opening, line in _series(group.sel(_at_largest_d(runs)), "ratio_over_r"):
@@ -118,33 +120,34 @@ def squared(runs: Runs) -> Findings:
 def strong(runs: Runs) -> Findings:
     cube = runs.cube
     group = xr.Dataset(
-        runs.interval(runs.medians / runs.medians.isel(rho=0, drop=True), "relative_samples")
+        runs.ratio(runs.medians, runs.medians.isel(rho=0, drop=True), "relative_samples")
         | runs.share("reached", cube.status == "recovered", ["seed"])
     )
     # A run that never reached a threshold counts as the worst there.
     errors = cube.get("error_at_recovery", xr.full_like(cube.recovery_samples, np.nan))
-    group.update(runs.interval(runs.over_seeds(errors.where(cube.recovery_samples != np.inf, np.inf)), "error"))
+    errors = errors.where(cube.recovery_samples != np.inf, np.inf).where(cube.procedure != "untied")
+    group.update(runs.interval(runs.over_seeds(errors), "error"))
     cells = [cell for cell in slices(runs.used) if runs.used.sel(cell) and cell["d"] == cube.d.max()]
     names = ("reached", "relative_samples", "error")
     rows = [[named(cell), *(with_interval(group.sel(cell), name, ".3g") for name in names)] for cell in cells]
     header = ["setting", "share that reached it", "samples over the lowest threshold's", "median prediction error"]
 
-    first, last, sentences = float(cube.rho[0]), float(cube.rho[-1]), []
+    first, last, sentences = exactly(float(cube.rho[0])), exactly(float(cube.rho[-1])), []
     for opening, line in _series(group.sel(_at_largest_d(runs) | {"procedure": "tied"}), "reached", "rho"):
         low, high = line.isel(rho=0), line.isel(rho=-1)
         sentences.append(
-            f"{opening}{float(high.reached):.0%} of the tied runs reach {last:g}, in "
-            f"{with_interval(high, 'relative_samples')} times the samples for {first:g}. "
+            f"{opening}{float(high.reached):.0%} of the tied runs reach {last}, in "
+            f"{with_interval(high, 'relative_samples')} times the samples for {first}. "
             f"The median prediction error goes from {float(low.error):.2g} to {float(high.error):.2g}."
         )
-    return Findings(
-        {"strong": group}, [Table("strong", "strong recovery at the largest d", header, rows)], sentences=sentences
-    )
+    note = "The prediction error is the tied network's, so untied runs have none." * runs.has("untied")
+    table = Table("strong", "strong recovery at the largest d", header, rows, note)
+    return Findings({"strong": group}, [table], sentences=sentences)
 
 
 def two_notions(runs: Runs) -> Findings:
     medians = {name: runs.over_seeds(runs.cube[f"{name}_samples"]) for name in ("subspace", "directional")}
-    group = xr.Dataset(runs.interval(medians["directional"] / medians["subspace"], "delay"))
+    group = xr.Dataset(runs.ratio(medians["directional"], medians["subspace"], "delay"))
     for name, replicates in medians.items():
         power, _ = power_law(runs.cube.d, replicates, runs.used, "d")
         group.update(runs.interval(replicates, name) | runs.interval(power, f"{name}_exponent"))

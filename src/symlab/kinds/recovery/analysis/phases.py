@@ -5,6 +5,7 @@ import xarray as xr
 
 from ....stats.verdicts import CHANCE
 from ...findings import Findings, Table, with_interval
+from ..premises import THEOREM, directional
 from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
@@ -43,8 +44,14 @@ def analyse(runs: Runs) -> Findings:
             rows.append([named(cell), medians[0], spread, medians[1]])
     header = ["setting", "SGD / flow, median", "range", "share of the time before escape"]
     table = Table("phases", "exact SGD against the flow from the same start", header, rows)
-    statement = "Share of runs whose leader pulls away both before and after escape"
-    claims = judge(
-        runs, group, "lead_widens", source="Figure 3", statement=statement, rule=CHANCE, prediction=1, engine="reduced"
+    return Findings({"phases": group}, [table]) + judge(
+        runs,
+        group,
+        "lead_widens",
+        source="Figure 3",
+        statement="Share of runs whose leader pulls away both before and after escape",
+        rule=CHANCE,
+        prediction=1,
+        premises=(directional, *THEOREM),
+        engine="reduced",
     )
-    return Findings({"phases": group}, [table], claims)

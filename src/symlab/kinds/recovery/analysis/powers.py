@@ -2,36 +2,50 @@
 
 import xarray as xr
 
+from ....config.values import exactly
 from ....stats.verdicts import POWER
 from ...findings import Findings
-from .claims import independent_sgd, judge
+from ..premises import EVIDENCE, THEOREM, figure_1, has_a_theorem
+from .claims import judge
 from .runs import Runs
-from .scaling import PUBLISHED, fit_group, is_figure_1
+from .scaling import PUBLISHED, PUBLISHED_SIZES, fit_group
 
 
 def against_theory(runs: Runs) -> Findings:
     """The log-corrected power is that of 1 / (eta gamma^(p-2)), so this also tests the theorem's finer form."""
-    fit, claims = fit_group(runs), []
-    for source, notion, degrees in (("Theorem 3.2", "direction", range(3, 99)), ("Theorem 3.7", "subspace", [2])):
+    fit, findings, damping = fit_group(runs), Findings(), runs.cube.damping
+    damped = f", A = {exactly(float(damping))}" if not damping.ndim and damping else ""
+    for source, notion, concerns in (
+        ("Theorem 3.2", "direction", lambda own: (own.p != 2).any()),
+        ("Theorem 3.7", "subspace", lambda own: (own.p == 2).all()),
+    ):
+        findings += judge(
+            runs,
+            fit,
+            "corrected_exponent",
+            source=source,
+            statement=f"Log-corrected power of d in the samples to recover the {notion}{damped}",
+            rule=POWER,
+            prediction=fit.theory_exponent,
+            premises=(has_a_theorem, *THEOREM, *EVIDENCE),
+            concerns=concerns,
+        )
+    return findings
 
-        def admits(own: xr.Dataset, degrees: range | list[int] = degrees) -> bool:
-            # A pure link that stands beside mixed ones is their control, and has its verdict elsewhere.
-            control = "link" in runs.cube.dims and "+" not in own.link.item()
-            return int(own.p) in degrees and independent_sgd(own) and not control
 
-        damping = runs.cube.damping
-        damped = f", A = {float(damping):g}" if not damping.ndim and damping else ""
-        statement = f"Log-corrected power of d in the samples to recover the {notion}{damped}"
-        options = {"statement": statement, "rule": POWER, "prediction": fit.theory_exponent, "admits": admits}
-        claims += judge(runs, fit, "corrected_exponent", source=source, **options)
-    return Findings(claims=claims)
+def _other_sizes(runs: xr.Dataset) -> str | None:
+    sizes = runs.d.values[(runs.status != "unused").any("seed").values]
+    # Logarithms bend the slope, so it depends on the range.
+    return (
+        None if (sizes[0], sizes[-1]) == PUBLISHED_SIZES else "its powers are for d = {} to {}".format(*PUBLISHED_SIZES)
+    )
 
 
 def against_figure_1(runs: Runs) -> Findings:
     fit = fit_group(runs)
     seeds = fit.seeds.where(fit.seeds > 0)
     counts = " to ".join(f"{count:.0f}" for count in sorted({float(seeds.min()), float(seeds.max())}))
-    claims = judge(
+    return judge(
         runs,
         fit,
         "exponent",
@@ -39,6 +53,6 @@ def against_figure_1(runs: Runs) -> Findings:
         statement=f"Fitted power of d, {counts} seeds",
         rule=POWER,
         prediction=fit.procedure.copy(data=[PUBLISHED[name] for name in fit.procedure.values]),
-        admits=lambda own: independent_sgd(own) and is_figure_1(own),
+        premises=(figure_1, *EVIDENCE),
+        objects=_other_sizes,
     )
-    return Findings(claims=claims)

@@ -5,6 +5,7 @@ import xarray as xr
 
 from ....stats.verdicts import BOUND
 from ...findings import Findings, Table, with_interval
+from ..premises import EVIDENCE, THEOREM, THEORY, quadratic, sharing
 from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
@@ -14,7 +15,7 @@ def analyse(runs: Runs) -> Findings:
     cube, time = runs.cube, runs.medians / runs.samples_per_time
     # With an orthonormal orbit, the squared projection follows dR/dt = 4 R (1 - R) from r/d.
     odds = (cube.d / cube.r - 1) * cube.rho / (1 - cube.rho)
-    closed_form = np.log(odds.where(odds > 1)) / 4
+    closed_form = np.log(odds.where((odds > 1) & runs.holds(THEORY))) / 4
     bound = np.log((cube.d / cube.r).where(cube.d > cube.r))
     worst = (time / bound).where(runs.used, -np.inf).max("d", skipna=False)
     group = xr.Dataset(
@@ -29,19 +30,13 @@ def analyse(runs: Runs) -> Findings:
     table = Table(
         "quadratic", "median samples over log(d/r - 1) / (4 eta), times r if untied", ["setting", "ratio"], rows
     )
-    statement = "Median samples over the bound log(d/r) / eta, at the worst d"
-    claims = (
-        judge(
-            runs,
-            group,
-            "over_bound",
-            source="Theorem 3.7",
-            statement=statement,
-            rule=BOUND,
-            prediction=1,
-            procedure="tied",
-        )
-        if runs.has("tied")
-        else []
+    return Findings({"quadratic": group}, [table]) + judge(
+        runs,
+        group,
+        "over_bound",
+        source="Theorem 3.7",
+        statement="Median samples over the bound log(d/r) / eta, at the worst d",
+        rule=BOUND,
+        prediction=1,
+        premises=(sharing, quadratic, *THEOREM, *EVIDENCE),
     )
-    return Findings({"quadratic": group}, [table], claims)

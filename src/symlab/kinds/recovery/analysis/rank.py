@@ -6,6 +6,7 @@ from ....model.theory import predicted_exponent
 from ....stats.power_laws import joint_power_law
 from ....stats.verdicts import POWER
 from ...findings import Findings, Table, with_interval
+from ..premises import EVIDENCE, THEOREM, directional
 from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
@@ -21,12 +22,18 @@ def analyse(runs: Runs) -> Findings:
     rows = [[named(at), *(with_interval(group.sel(at), name) for name in columns)] for at in slices(group)]
     header = ["series", "power of d", "power of r", "log-corrected power of d", "log-corrected power of r"]
 
-    claims = []
+    findings = Findings({"rank": group}, [Table("joint_exponents", "the powers of d and r", header, rows)])
     predictions = {"d": xr.apply_ufunc(predicted_exponent, cube.p, vectorize=True), "r": cube.procedure == "untied"}
     for name, prediction in predictions.items():
-        statement = f"Log-corrected power of {name}, fitted jointly over d and r"
-        estimate = f"corrected_power_of_{name}"
-        claims += judge(
-            runs, group, estimate, source="Theorem 3.2", statement=statement, rule=POWER, prediction=prediction
+        findings += judge(
+            runs,
+            group,
+            f"corrected_power_of_{name}",
+            source="Theorem 3.2",
+            statement=f"Log-corrected power of {name}, fitted jointly over d and r",
+            rule=POWER,
+            prediction=prediction,
+            premises=(directional, *THEOREM, *EVIDENCE),
+            needs="three values each of d and r, with finite medians above zero",
         )
-    return Findings({"rank": group}, [Table("joint_exponents", "the powers of d and r", header, rows)], claims)
+    return findings

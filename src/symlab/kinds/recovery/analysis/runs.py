@@ -1,6 +1,9 @@
 """A study's runs, with the resampling that their design calls for."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -8,14 +11,15 @@ import xarray as xr
 from ....model.theory import overlap_scale, reference_rate
 from ....stats.bootstrap import Bootstrap, Statistic
 from ....stats.chances import share
-from ..settings import Study
+from ..premises import Premise, objection
+from ..settings import Combination, Study
 
 
 class Runs:
-    def __init__(self, study: Study, cube: xr.Dataset) -> None:
+    def __init__(self, study: Study, cube: xr.Dataset, resamples: int | None = None) -> None:
         self.study, self.cube = study, cube
-        self.bootstrap = Bootstrap(study.fit.resamples, study.fit.confidence)
-        self.interval = self.bootstrap.interval
+        self.bootstrap = Bootstrap(resamples or study.fit.resamples, study.fit.confidence)
+        self.interval, self.ratio = self.bootstrap.interval, self.bootstrap.ratio
         self.asked = cube.status != "unused"
         self.used = self.asked.any("seed")
 
@@ -55,6 +59,24 @@ class Runs:
         seeds = self.asked.sum("seed")
         seeds = seeds.max([name for name in seeds.dims if name != "d"])
         return int(seeds.d[seeds == seeds.max()].max())
+
+    def combinations(self, selection: dict[str, Any]) -> list[Combination]:
+        """The settings behind the cells at some labels. Each keeps only the threshold that is selected."""
+        axes = [name for name in self.study.axes if name != "seed" and name in self.cube.coords]
+        labels = {name: set(np.ravel(selection.get(name, self.cube[name])).tolist()) for name in axes}
+        found = [each for each in self.study.combinations if all(each.point[name] in labels[name] for name in axes)]
+        if "rho" in selection:
+            found = [each._replace(settings=replace(each.settings, rho=(selection["rho"],))) for each in found]
+        return found
+
+    def holds(self, premises: Iterable[Premise], *over: str) -> xr.DataArray:
+        """Whether the premises hold throughout each series that runs over some dimensions."""
+        met = xr.ones_like(self.used)
+        dimensions = [str(name) for name in met.dims if name != "rho"]
+        for combination in self.combinations({}):
+            if objection(premises, [combination.settings]):
+                met.loc[{name: combination.point[name] for name in dimensions}] = False
+        return met.all(list(over))
 
     def has(self, *procedures: str) -> bool:
         return set(procedures) <= set(self.cube.procedure.values)

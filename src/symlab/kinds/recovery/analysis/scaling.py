@@ -8,11 +8,15 @@ import xarray as xr
 from ....model.theory import predicted_exponent
 from ....stats.power_laws import MIN_POINTS, power_law
 from ...findings import Findings, Table, with_interval
+from ...stacking import WORDS
+from ..premises import THEORY, figure_1, objection
+from ..settings import MAX_RESAMPLED
 from ..slices import method, named, slices
 from .runs import Runs
 
 PUBLISHED = {"tied": 2.86, "augmented": 2.86, "untied": 3.38}
-"""The paper's Figure 1, as given in a third party's reading notes. Shown for comparison only."""
+"""The paper's Figure 1, as given in a third party's reading notes."""
+PUBLISHED_SIZES = (36, 576)
 
 STATUSES = ("recovered", "censored", "diverged", "failed", "pending")
 FEW_SEEDS = 5
@@ -30,7 +34,7 @@ def _theory(runs: Runs) -> xr.DataArray:
     cube = runs.cube
     delta, _ = power_law(cube.d, cube.r.broadcast_like(runs.used), runs.used, "d")
     tied = xr.apply_ufunc(predicted_exponent, cube.p, vectorize=True)
-    return (delta * (cube.procedure == "untied") + tied).round(6)
+    return (delta * (cube.procedure == "untied") + tied).round(6).where(runs.holds(THEORY, "d"))
 
 
 def _obstacle(fit: xr.Dataset) -> str:
@@ -48,8 +52,16 @@ def _obstacle(fit: xr.Dataset) -> str:
     return f"under {FEW_SEEDS} seeds: the interval is unreliable" if fit.seeds.min() < FEW_SEEDS else ""
 
 
-@lru_cache(maxsize=1)
-def fit_group(runs: Runs) -> xr.Dataset:
+def _estimates(runs: Runs) -> xr.Dataset:
+    """In pieces where all the resamples would not fit in memory. Most cells of such a cube are usually not in use."""
+    sizes = {str(name): size for name, size in runs.used.sizes.items() if name not in ("d", "procedure") and size > 1}
+    if not runs.used.any():
+        runs = Runs(runs.study, runs.cube, resamples=1)
+    if sizes and runs.used.size * runs.bootstrap.resamples > MAX_RESAMPLED:
+        name = max(sizes, key=sizes.__getitem__)
+        halves = (runs.cube.isel({name: half}) for half in np.array_split(np.arange(sizes[name]), 2))
+        pieces = [_estimates(Runs(runs.study, half)) for half in halves]
+        return xr.concat(pieces, name, data_vars="minimal", coords="minimal", compat="override", join="exact")
     cube, medians = runs.cube, runs.medians
     exponent, prefactor = power_law(cube.d, medians, runs.used, "d")
     corrected, _ = power_law(cube.d, medians / log_factor(cube), runs.used, "d")
@@ -57,12 +69,21 @@ def fit_group(runs: Runs) -> xr.Dataset:
         runs.interval(medians, "median")
         | runs.interval(exponent, "exponent")
         | runs.interval(corrected, "corrected_exponent")
-        | {"prefactor": prefactor.isel(resample=0), "theory_exponent": _theory(runs), "seeds": runs.asked.sum("seed")}
+        | {"prefactor": prefactor.isel(resample=0), "seeds": runs.asked.sum("seed")}
         | {status: (cube.status == status).sum("seed") for status in STATUSES}
     )
     if runs.has("tied", "untied"):
-        ratio = medians.sel(procedure="untied", drop=True) / medians.sel(procedure="tied", drop=True)
-        fit = fit.assign(runs.interval(ratio, "ratio"))
+        fit = fit.assign(runs.ratio(*untied_and_tied(medians), "ratio"))
+    return fit
+
+
+def untied_and_tied(values: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+    return values.sel(procedure="untied", drop=True), values.sel(procedure="tied", drop=True)
+
+
+@lru_cache(maxsize=1)
+def fit_group(runs: Runs) -> xr.Dataset:
+    fit = _estimates(runs).assign(theory_exponent=_theory(runs))
     fit["note"] = xr.full_like(fit.exponent, "", object)
     for series in slices(fit.exponent):
         fit["note"].loc[series] = _obstacle(fit.sel(series))
@@ -75,24 +96,13 @@ def fit_group(runs: Runs) -> xr.Dataset:
     )
 
 
-def is_figure_1(runs: xr.Dataset) -> bool:
-    paper = {
-        "link": "h4",
-        "rate": 0.1,
-        "damping": 0,
-        "rho": 0.5,
-        "width": 1,
-        "shifts": 0,
-        "loss": "correlation",
-        "noise": 0,
-        "batch": 1,
-    }
-    return all(np.all(runs[key] == value) for key, value in paper.items()) and bool((runs.r**2 == runs.d).all())
-
-
-def recovered_of(fit: xr.Dataset) -> str:
-    others = [f"{int(fit[status].sum())} {status}" for status in STATUSES[1:] if fit[status].sum()]
-    return f"{int(fit.recovered.sum())}/{int(fit.seeds.sum())}" + (f" ({', '.join(others)})" if others else "")
+def recovered_of(runs: xr.Dataset) -> str:
+    counts = {status: int((runs.status == status).sum()) for status in STATUSES}
+    others = [f"{counts[status]} {status}" for status in STATUSES[1:] if counts[status]]
+    if counts["censored"] and "censoring" in runs:
+        reasons = ((why, int((runs.censoring == why).sum())) for why in WORDS["censoring"])
+        others[0] += ": " + " + ".join(f"{count} {why}" for why, count in reasons if count)
+    return f"{counts['recovered']}/{sum(counts.values())}" + (f" ({', '.join(others)})" if others else "")
 
 
 def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
@@ -102,15 +112,16 @@ def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
         if line.seeds.any():
             exponents = [with_interval(line, name) for name in ("exponent", "corrected_exponent")]
             theory = f"{float(line.theory_exponent):.3g}".replace("nan", "-")
-            published = str(PUBLISHED[series["procedure"]]) if is_figure_1(own) else "-"
+            settings = [combination.settings for combination in runs.combinations(series)]
+            published = "-" if objection([figure_1], settings) else str(PUBLISHED[series["procedure"]])
             rows.append(
-                [named(series), *exponents, theory, published, recovered_of(line), method(own), line.note.item()]
+                [named(series), *exponents, theory, published, recovered_of(own), method(own), line.note.item()]
             )
     header = ["series", "exponent", "log-corrected", "theory", "published", "recovered", "engine", "note"]
     shown = [column for column in range(len(header)) if column < 2 or any(row[column].strip("-") for row in rows)]
     note = f"Brackets: {runs.bootstrap.confidence:.0%} bootstrap intervals over seeds."
     if header.index("published") in shown:
-        note += " The published exponents are for d = 36 to 576."
+        note += " The published exponents are second-hand, and for d = {} to {}.".format(*PUBLISHED_SIZES)
     return Table(
         "exponents",
         "the power of d in the median sample count",
@@ -120,10 +131,19 @@ def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
     )
 
 
-def _ratio_table(fit: xr.Dataset) -> Table:
+def ratio_cell(cell: xr.Dataset) -> str:
+    """From the medians and their ratio at one setting."""
+    censored = [name for name in ("tied", "untied") if cell["median"].sel(procedure=name) == np.inf]
+    return f"{' and '.join(censored)} censored" if censored else with_interval(cell, "ratio", ".3g")
+
+
+def _ratio_table(runs: Runs, fit: xr.Dataset) -> Table:
     cells = ((selection, fit.sel(selection)) for selection in slices(fit.ratio))
+    predicted = runs.cube.r.where(runs.holds(THEORY).sel(procedure=["tied", "untied"]).all("procedure"))
     rows = [
-        [named(at), f"{float(cell.r):g}", with_interval(cell, "ratio", ".3g")] for at, cell in cells if cell.seeds.any()
+        [named(at), f"{float(predicted.sel(at)):g}".replace("nan", "-"), ratio_cell(cell)]
+        for at, cell in cells
+        if cell.seeds.any()
     ]
     few = ((fit.seeds > 0) & (fit.seeds < FEW_SEEDS)).any()
     note = f"With under {FEW_SEEDS} seeds, an interval is unreliable." if few else ""
@@ -132,4 +152,4 @@ def _ratio_table(fit: xr.Dataset) -> Table:
 
 def analyse(runs: Runs) -> Findings:
     fit = fit_group(runs)
-    return Findings(tables=[_exponent_table(runs, fit), *([_ratio_table(fit)] if "ratio" in fit else [])])
+    return Findings(tables=[_exponent_table(runs, fit), *([_ratio_table(runs, fit)] if "ratio" in fit else [])])

@@ -1,16 +1,20 @@
 """Which direction is recovered, and how the directions stand at the start."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
 from ....stats.power_laws import power_law
-from ....stats.verdicts import CHANCE, POWER
+from ....stats.verdicts import CHANCE, GROWTH, POWER
 from ...findings import Findings, Table, with_interval
+from ..premises import THEOREM, directional, low_rank, noisy, several_shifts, sharing
 from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
 
 GAP_EDGES = (0, 0.05, 0.1, 0.2, 0.4, np.inf)
+LARGE = 0.1
 
 
 def leader_won(cube: xr.Dataset) -> xr.DataArray:
@@ -23,11 +27,46 @@ def _gap(cube: xr.Dataset) -> xr.DataArray:
     return (1 - cube.initial_competitor / cube.initial_overlap).where(~(cube.initial_overlap <= 0), 0)
 
 
-def _scale(runs: Runs, name: str, values: xr.DataArray) -> dict[str, xr.DataArray]:
-    """Medians in units of gamma, and the power of d that is left in them."""
-    medians = runs.over_seeds(values / runs.gamma)
+def _scale(runs: Runs, name: str, values: xr.DataArray, unit: xr.DataArray) -> dict[str, xr.DataArray]:
+    """Medians in some unit, and the power of d that is left in them."""
+    medians = runs.over_seeds(values / unit)
     power, _ = power_law(runs.cube.d, medians, runs.used, "d")
     return runs.interval(medians, name) | runs.interval(power, f"{name}_power")
+
+
+def _tables(runs: Runs, group: xr.Dataset) -> Findings:
+    columns = {
+        "leader_wins": ("leader wins", ".2f"),
+        "competitor_over_alpha": ("competitor / alpha", ".3f"),
+        "competitor": ("competitor / gamma", ".2f"),
+        "large_competitor": (f"share of runs with it above {LARGE}", ".2f"),
+    }
+    cells = [cell for cell in slices(group.leader_wins) if runs.used.sel(cell)]
+    rows = [
+        [named(at), *(with_interval(group.sel(at), name, form) for name, (_, form) in columns.items())] for at in cells
+    ]
+    note = "The competitor is the second largest overlap at recovery, as a median. The paper bounds it by C alpha."
+    header = ["setting", *(label for label, _ in columns.values())]
+    powers = [
+        [
+            named(at),
+            *(with_interval(group.sel(at), f"{name}_power") for name in ("competitor_over_alpha", "competitor")),
+        ]
+        for at in slices(group.competitor_power)
+        if group.competitor_power.sel(at).notnull()
+    ]
+    return Findings(
+        tables=[
+            Table("selection", "the starting leader and its competitors", header, rows, note),
+            Table(
+                "competitor_powers",
+                "the power of d in the median competitor",
+                ["series", "over alpha", "over gamma"],
+                powers,
+                "The paper makes no claim about the competitor over gamma.",
+            ),
+        ]
+    )
 
 
 def analyse(runs: Runs) -> Findings:
@@ -37,73 +76,53 @@ def analyse(runs: Runs) -> Findings:
     in_bin = (lower <= _gap(cube)) & (_gap(cube) < upper)
     # A run that did not recover counts against the claim: its competitor is taken to be unbounded.
     competitor = cube.competitor_at_recovery.where(~cube.status.isin(["censored", "diverged"]), np.inf)
+    alpha = runs.gamma * np.log(cube.d) ** (2 / (cube.p - 2).where(cube.p > 2))
     group = xr.Dataset(
         runs.share("leader_wins", won, ["seed"])
         | runs.share("wins_by_gap", won, ["d", "seed"], among=in_bin)
-        | _scale(runs, "competitor", competitor)
+        | runs.share("large_competitor", competitor > LARGE, ["seed"])
+        | _scale(runs, "competitor", competitor, runs.gamma)
+        | _scale(runs, "competitor_over_alpha", competitor, alpha)
     )
-    cells = [cell for cell in slices(group.leader_wins) if runs.used.sel(cell)]
-    rows = [
-        [named(cell), *(with_interval(group.sel(cell), name) for name in ("leader_wins", "competitor"))]
-        for cell in cells
-    ]
-    header = ["setting", "leader wins", "competitor / gamma at recovery"]
-
+    shared: dict[str, Any] = {"source": "Section 7", "premises": (directional, *THEOREM, noisy)}
     # The theorems assume enough damping, so the verdicts rest on the most that was run.
-    damped = {"damping": cube.damping.values.max().item()} if "damping" in cube.dims else {}
-    claims = judge(
+    shared |= {"damping": cube.damping.values.max().item()} if "damping" in cube.dims else {}
+    wins = judge(
         runs,
         group,
         "leader_wins",
-        source="Section 7",
         statement="Chance that the starting leader is recovered",
         rule=CHANCE,
         prediction=1,
         d=runs.best_sampled_d,
-        **damped,
+        **shared,
     )
-    claims += judge(
+    bounded = judge(
         runs,
         group,
-        "competitor_power",
-        source="Section 7",
-        statement="Power of d in the largest competitor at recovery, over gamma",
-        rule=POWER,
+        "competitor_over_alpha_power",
+        statement="Power of d in the largest competitor at recovery, over alpha",
+        rule=GROWTH,
         prediction=0,
-        **damped,
+        **shared,
     )
-    return Findings(
-        {"selection": group}, [Table("selection", "the starting leader and its competitors", header, rows)], claims
-    )
+    return Findings({"selection": group}) + _tables(runs, group) + wins + bounded
 
 
 def starts(runs: Runs) -> Findings:
     cube, gap = runs.cube, _gap(runs.cube)
     group = xr.Dataset(
-        _scale(runs, "overlap", cube.initial_overlap)
+        _scale(runs, "overlap", cube.initial_overlap, runs.gamma)
         | runs.interval(runs.over_seeds(gap), "gap")
         | runs.share("clear_lead", gap > np.log(cube.d) ** -2.0, ["seed"])
     )
-    claims = judge(
-        runs,
-        group,
-        "overlap_power",
-        source="Appendix A",
-        statement="Power of d in the largest initial overlap, over gamma",
-        rule=POWER,
-        prediction=0,
-    )
-    claims += judge(
-        runs,
-        group,
-        "clear_lead",
-        source="Appendix A",
-        statement="Chance of a relative lead above (log d)^-2",
-        rule=CHANCE,
-        prediction=1,
-        d=runs.best_sampled_d,
-    )
-    return Findings({"starts": group}, claims=claims)
+    # No training enters, so neither the link nor the engine matters.
+    shared: dict[str, Any] = {"source": "Appendix A", "premises": (several_shifts, low_rank)}
+    statement = "Power of d in the largest initial overlap, over gamma"
+    size = judge(runs, group, "overlap_power", statement=statement, rule=POWER, prediction=0, **shared)
+    statement, d = "Chance of a relative lead above (log d)^-2", runs.best_sampled_d
+    lead = judge(runs, group, "clear_lead", statement=statement, rule=CHANCE, prediction=1, d=d, **shared)
+    return Findings({"starts": group}) + size + lead
 
 
 def race(runs: Runs) -> Findings:
@@ -111,16 +130,14 @@ def race(runs: Runs) -> Findings:
     group = xr.Dataset(
         runs.share("clear_win", leader_won(cube) & (cube.competitor_at_recovery < cube.rho / 2), ["seed"])
     )
-    statement = "Chance that the leader reaches rho with every competitor below rho / 2"
-    # The flow does not build the winner in: its orbit is not orthonormal, and a leader can lose.
-    claims = judge(
+    return Findings({"race": group}) + judge(
         runs,
         group,
         "clear_win",
         source="Figure 2",
-        statement=statement,
+        statement="Chance that the leader reaches rho with every competitor below rho / 2",
         rule=CHANCE,
         prediction=1,
-        admits=lambda own: (own.procedure == "tied").all(),
+        # The flow does not build the winner in: its orbit is not orthonormal, and a leader can lose.
+        premises=(sharing, directional, *THEOREM),
     )
-    return Findings({"race": group}, claims=claims)

@@ -6,12 +6,26 @@ The paper's step sizes make the untied drift 1/r of the tied one, so only this c
 import numpy as np
 import xarray as xr
 
+from ....config.values import exactly
 from ....stats.power_laws import power_law
 from ....stats.verdicts import POWER
 from ...findings import Findings, Table, with_interval
+from ..premises import EVIDENCE, directional, is_luck, low_rank, papers_sgd, several_shifts
 from ..slices import named, slices
-from .claims import independent_sgd, judge
+from .claims import judge
 from .runs import Runs
+from .scaling import ratio_cell, untied_and_tied
+
+
+def _by_chance(runs: Runs, medians: xr.DataArray) -> xr.DataArray:
+    """Where the noise alone could have carried a weight past rho within the median time."""
+    lucky = xr.zeros_like(medians, bool)
+    for point, _, settings, _ in runs.combinations({}):
+        for rho in settings.rho:
+            cell = {name: (point | {"rho": rho})[str(name)] for name in medians.dims}
+            median = float(medians.loc[cell])
+            lucky.loc[cell] = median < np.inf and is_luck(settings, max(median, 1), rho)
+    return lucky
 
 
 def tuned(runs: Runs) -> tuple[xr.Dataset, xr.DataArray]:
@@ -21,49 +35,61 @@ def tuned(runs: Runs) -> tuple[xr.Dataset, xr.DataArray]:
     """
     choosing, measuring = (Runs(runs.study, runs.cube.isel(seed=slice(first, None, 2))) for first in (0, 1))
     medians = choosing.cube.recovery_samples.median("seed").fillna(np.inf)
-    best = runs.cube.rate.values[medians.argmin("rate")]
-    best_rate = medians.isel(rate=0, drop=True).copy(data=best)
-    rates = runs.cube.rate.where(runs.used)
-    # A best rate at the edge of the sweep may not be the best.
-    bracketed = (rates.min("rate") < best_rate) & (best_rate < rates.max("rate")) & (medians.min("rate") < np.inf)
-    measured = measuring.medians.sel(rate=best_rate).drop_vars("rate")
-    breakdown = rates.where((rates > best_rate) & (medians == np.inf)).min("rate")
+    lucky = _by_chance(runs, medians)
+    learnt = medians.where(~lucky, np.inf)
+    best_rate = medians.isel(rate=0, drop=True).copy(data=runs.cube.rate.values[learnt.argmin("rate")])
+    rates, found = runs.cube.rate.where(runs.used), learnt.min("rate") < np.inf
+    # A best rate at the edge of the sweep, or of the rates that learn, may not be the best.
+    inside = (rates.min("rate") < best_rate) & (best_rate < rates.max("rate"))
+    bracketed = inside & found & (learnt.min("rate") == medians.min("rate"))
+    measured = measuring.medians.sel(rate=best_rate).drop_vars("rate").where(found | ~lucky.any("rate"))
     group = xr.Dataset(
-        {"best_rate": best_rate.where(runs.used.any("rate")), "bracketed": bracketed, "breakdown_rate": breakdown}
+        {
+            "best_rate": best_rate.where(found),
+            "bracketed": bracketed,
+            "breakdown_rate": rates.where((rates > best_rate) & (medians == np.inf)).min("rate"),
+            "chance_rate": rates.where(lucky).min("rate"),
+        }
         | runs.interval(measured, "median")
     )
     return group, measured.where(bracketed)
 
 
 def rate_cell(line: xr.Dataset) -> str:
-    return f"{float(line.best_rate):g}" + ("" if line.bracketed else " (edge of the sweep)")
+    rate, lucky = exactly(float(line.best_rate)).replace("nan", "none"), float(line.chance_rate)
+    if line.bracketed:
+        return rate
+    if not np.isnan(lucky):
+        return f"{rate} (from {exactly(lucky)} on, recovery may be chance)"
+    return f"{rate} (edge of the sweep)" if line.best_rate.notnull() else "none recovers"
 
 
 def analyse(runs: Runs) -> Findings:
     group, measured = tuned(runs)
-    ratio = measured.sel(procedure="untied", drop=True) / measured.sel(procedure="tied", drop=True)
-    group.update(runs.interval(ratio, "ratio"))
+    untied, tied = untied_and_tied(measured)
+    group.update(runs.ratio(untied, tied, "ratio"))
     used, rows = runs.used.any(("rate", "procedure")), []
     for cell in slices(group.ratio):
         if used.sel(cell):
             line = group.sel(cell)
             both = [line.sel(procedure=name) for name in ("tied", "untied")]
             medians = [with_interval(own, "median", ".3g") for own in both]
-            rows.append([named(cell), *map(rate_cell, both), *medians, with_interval(line, "ratio", ".3g")])
+            rows.append([named(cell), *map(rate_cell, both), *medians, ratio_cell(line)])
     header = ["setting", "tied rate", "untied rate", "tied samples", "untied samples", "untied / tied"]
     note = "Each rate is chosen on half of the seeds, and measured on the other half."
     findings = Findings({"tuned_rate": group}, [Table("tuned", "each procedure at its best rate", header, rows, note)])
-    if "r" in ratio.dims:
-        group.update(runs.interval(power_law(runs.cube.r, ratio, used, "r")[0], "power_of_r"))
-        statement = "Power of r in untied / tied samples, each at its best rate"
-        findings.claims = judge(
-            runs,
-            group,
-            "power_of_r",
-            source="Theorem 3.2",
-            statement=statement,
-            rule=POWER,
-            prediction=1,
-            admits=lambda own: independent_sgd(own) and (own.r**2 <= own.d).all(),
-        )
-    return findings
+    if "r" not in group.dims:
+        return findings + Findings(sentences=["No verdict on Theorem 3.2 at the best rates: it needs a list of `r`."])
+    group.update(runs.interval(power_law(runs.cube.r, untied / tied, used, "r")[0], "power_of_r"))
+    return findings + judge(
+        runs,
+        group,
+        "power_of_r",
+        source="Theorem 3.2",
+        statement="Power of r in untied / tied samples, each at its best rate",
+        rule=POWER,
+        prediction=1,
+        # Large steps are the point here.
+        premises=(directional, several_shifts, papers_sgd, low_rank, *EVIDENCE),
+        needs="three values of r, each with best rates that lie inside the sweep and are not chance",
+    )

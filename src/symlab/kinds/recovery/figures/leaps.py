@@ -50,6 +50,7 @@ def local_slope(study: Study, cube: Cube) -> Iterator[Drawing]:
         log_axes(axes, used_values(fit, "d"), "dimension $d$", "local slope", log_y=False)
         legend(axes)
     caption = (
-        f"The slope of log samples against log d, over the sizes within a factor {WINDOW} of d, and theory's (dotted)."
+        f"The slope of log samples against log d, over the sizes within a factor {WINDOW} of d and within a quarter of "
+        "their range in log d, and theory's (dotted)."
     )
     yield Drawing("local_slope", figure, f"{caption} {provenance(study, cube[''])}")

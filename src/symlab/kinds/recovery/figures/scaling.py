@@ -28,7 +28,7 @@ def plot_scaling(axes: Axes, fit: xr.Dataset) -> None:
         fitted = float(line.prefactor) * d**exponent
         dashes = (5 if procedure == "augmented" else 0, (4, 6 if procedure != "untied" else 2))
         axes.plot(d, fitted, color=COLOURS[procedure], linestyle=dashes, linewidth=1.1)
-        if theory not in powers_drawn:
+        if not np.isnan(theory) and theory not in powers_drawn:
             powers_drawn.add(theory)
             # Moved off the data, since theory gives the slope alone.
             guide = fitted[-1] * (d / d[-1]) ** theory * (3.5 if procedure == "untied" else 1 / 3)

@@ -13,17 +13,19 @@ from .marks import legend, log_axes, provenance, series
 
 def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
     group = cube["selection"]
-    figure, (by_gap, sizes) = panels(study.plot, 2)
+    figure, (by_gap, *sizes) = panels(study.plot, 3, columns=3)
     edges, bins = group.gap.values, np.arange(group.sizes["gap"])
     series(by_gap, bins, group, "wins_by_gap", "gap")
     by_gap.set_xticks(bins, [*(f"{a:g} to\n{b:g}" for a, b in pairwise(edges)), f"above\n{edges[-1]:g}"])
     by_gap.set(xlabel="relative lead at the start", ylabel="share won by the starting leader", ylim=(0, 1.03))
-    series(sizes, group.d.values, group, "competitor", "d")
-    log_axes(sizes, group.d.values, "dimension $d$", r"largest competitor at recovery / $\gamma$", log_y=False)
-    sizes.set_ylim(0, None)
+    for axes, name, unit in zip(sizes, ("competitor_over_alpha", "competitor"), ("alpha", "gamma"), strict=True):
+        series(axes, group.d.values, group, name, "d")
+        log_axes(axes, group.d.values, "dimension $d$", rf"competitor at recovery / $\{unit}$", log_y=False)
+        axes.set_ylim(0, None)
     legend(by_gap, loc="lower right")
     caption = (
-        "How often the starting leader is recovered, over all d (left), and its median largest competitor (right)."
+        "How often the starting leader is recovered, over all d (left). Its median largest competitor over alpha, "
+        "which the paper bounds (middle), and over gamma, which it does not (right)."
     )
     yield Drawing("selection", figure, f"{caption} {provenance(study, cube[''])}")
 

@@ -1,0 +1,39 @@
+"""Numba's cache of machine code, made to survive damage. Numba itself raises, or runs the damaged code."""
+
+import contextlib
+import pickle
+import zlib
+from pathlib import Path
+from typing import Any
+
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """zlib's checksum covers the code, and each entry holds its own key in case it has another's file name."""
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, zlib.compress(self._dump((self._index_name, key, data)), 1))
+
+    def load(self, key: Any) -> Any:
+        try:
+            if (packed := super().load(key)) is None:
+                return None
+            name, saved_key, data = pickle.loads(zlib.decompress(packed))
+            if (name, saved_key) == (self._index_name, key):
+                return data
+        except Exception:  # Unpickling can raise anything.
+            pass
+        with contextlib.suppress(OSError):
+            Path(self._index_path).unlink()
+        return None
+
+
+class CheckedCache(FunctionCache):
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _CheckedFiles
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):  # A full disk, or an index that could not be repaired, only costs time.
+            super().save_overload(signature, data)

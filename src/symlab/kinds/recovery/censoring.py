@@ -1,0 +1,46 @@
+"""Why a censored run had not recovered, read from its curves. This is an approximate diagnosis."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ...engines.settings import RunSettings
+from ...model.theory import ESCAPE_FACTOR, overlap_scale
+
+RECORD_MARGIN = 1.05
+PATIENCE = 3
+"""A run has not stalled before it has had this many times the samples that the drift needs from its start."""
+
+
+def _wrong_sign(settings: RunSettings, rho: float, leader: np.ndarray, projection: np.ndarray) -> bool:
+    """From the late points: no overlap is positive, or the weight is in the span and no positive one says why."""
+    d, r = settings.d, settings.r
+    if settings.link.even or settings.recovery == "subspace":
+        return False
+    in_span = np.median(projection) >= r / d + (1 - r / d) * rho**2
+    # A weight that mixes the directions with positive signs has an overlap of at least sqrt(projection / r).
+    unexplained = np.median(leader) < max(ESCAPE_FACTOR * overlap_scale(d, r), 0.9 * np.sqrt(np.median(projection) / r))
+    return bool((leader < 0).all() or (settings.link.p > 1 and in_span and unexplained))
+
+
+def _reason(settings: RunSettings, values: Mapping[str, np.ndarray], place: int) -> str:
+    rho, used = settings.rho[place], float(values["samples_used"])
+    samples, leader, projection = (values[f"curve_{name}"] for name in ("samples", "overlap", "projection"))
+    late = samples >= min(used / 2, samples[-1])
+    if _wrong_sign(settings, rho, leader[late], projection[late]):
+        return "wrong_sign"
+    if settings.recovery == "every_weight":
+        hits = values["hit_samples"][place].min(-1)
+        gaining = ((used / 2 < hits) & (hits <= used)).any()
+    else:
+        span_awaited = settings.recovery != "directional" and values["subspace_samples"][place] == np.inf
+        score = projection if span_awaited else leader
+        gaining = score[-1] > RECORD_MARGIN * score[~late].max(initial=score[0])
+    start = max(float(values["initial_overlap"]), 1e-3 / settings.d)
+    return "rising" if gaining or used < PATIENCE * settings.flow_samples(rho, start) else "stalled"
+
+
+def censoring(settings: RunSettings, values: Mapping[str, np.ndarray]) -> np.ndarray:
+    """For each threshold, from what `within_budget` gives."""
+    statuses = enumerate(values["status"])
+    return np.array([_reason(settings, values, at) if status == "censored" else "" for at, status in statuses], object)

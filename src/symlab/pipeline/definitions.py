@@ -1,0 +1,23 @@
+"""The studies that a results folder remembers."""
+
+from collections.abc import Iterable
+
+from ..errors import SettingsError
+from ..kinds import Study, parse_study
+from ..store.files import DamagedFileError
+from ..store.results import Results
+
+
+def stored_study(results: Results, name: str) -> Study:
+    """The study as it was last run here."""
+    try:
+        return parse_study(results.definition(name))
+    except SettingsError:
+        raise DamagedFileError(
+            f"{results.definition_path(name)} is damaged. `symlab run {name}` writes it again, and "
+            f"`symlab gc --forget {name}` gives the study up."
+        ) from None
+
+
+def hashes_used(studies: Iterable[Study]) -> set[str]:
+    return {each.hash for study in studies for run in study.runs() for each in (run, *run.needs)}

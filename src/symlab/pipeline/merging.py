@@ -1,0 +1,86 @@
+"""Taking in the runs of another results folder."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..store.files import DamagedFileError, digest, write_bytes
+from ..store.results import Results
+from ..store.runs import RunStore
+from ..store.shards import Record, read_shard
+from .definitions import hashes_used, stored_study
+from .verification import difference
+
+
+@dataclass
+class Merged:
+    copied: int = 0
+    present: int = 0
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def _intact(path: Path) -> Record | None:
+    try:
+        return read_shard(path)
+    except (DamagedFileError, FileNotFoundError):
+        return None
+
+
+def _take_in_studies(source: Results, target: Results, merged: Merged) -> set[str]:
+    """So that they can be queried here, and gc knows that their runs are in use. Return those runs' hashes."""
+    used: dict[str, set[str]] = {}
+    for name in target.studies():
+        with suppress(DamagedFileError):
+            used[name] = hashes_used([stored_study(target, name)])
+    for name in source.studies():
+        try:
+            theirs, kept_as = hashes_used([stored_study(source, name)]), name
+        except DamagedFileError as error:
+            merged.problems.append(str(error))
+            continue
+        if name in used and theirs <= used[name]:
+            continue
+        if name in target.studies():
+            kept_as = f"{name[:50]}-merged-{digest(source.definition(name))[:4]}"
+            merged.warnings.append(
+                f"{name} has other settings here than in {source.root}. Theirs is stored as the study {kept_as}."
+            )
+        target.save_definition(kept_as, source.definition(name))
+        used[kept_as] = theirs
+    return set().union(*used.values())
+
+
+def merge(source: Results, target: Results) -> Merged:
+    """Copy what the target lacks. An intact shard is never replaced."""
+    merged, store, paths = Merged(), RunStore(target.root), source.shards("inputs", "runs", "checkpoints")
+    # Studies first: whatever an interrupted merge has copied is then safe from gc.
+    used, unclaimed = _take_in_studies(source, target, merged), set()
+    for path in paths:
+        if (theirs := _intact(path)) is None:
+            merged.problems.append(f"{path} is damaged, and was not taken in.")
+            continue
+        checkpoint = path.parent.name == "checkpoints"
+        destination = store.place_of(theirs.attrs, checkpoint=checkpoint)
+        if ".." in Path(label := theirs.attrs["run"]["label"]).parts or not label.startswith(("runs/", "inputs/")):
+            merged.problems.append(f"{path} is not symlab's, and was not taken in.")
+            continue
+        ours = _intact(destination)
+        unclaimed |= {theirs.attrs["hash"]} - used
+        if (
+            ours is None
+            or ours.attrs["hash"] != theirs.attrs["hash"]
+            or (checkpoint and theirs.attrs["progress"] > ours.attrs["progress"])
+        ):
+            write_bytes(destination, path.read_bytes())
+            merged.copied += 1
+        else:
+            merged.present += 1
+            if not checkpoint and (name := difference(ours, theirs)):
+                merged.problems.append(f"{path} differs in `{name}` from {destination}, which was kept.")
+    if unclaimed:
+        merged.warnings.append(
+            f"{len(unclaimed)} of these runs and inputs belong to no stored study. `symlab gc --delete` deletes them, "
+            "unless the config asks for them."
+        )
+    return merged
