@@ -213,4 +213,4 @@ def test_invariant_models_train_the_same_at_any_scale_and_others_do_not():
     assert zoo[0]["accuracy"].min() < 0.2 and zoo[0]["accuracy"].max() > 0.8
     losses = [recompute(run, zoo)["train_loss"][-1] for run in runs]
     magep, monomial, statnn = np.abs(np.diff(np.reshape(losses, (3, 2))))
-    assert max(magep, monomial) < 1e-4 < 1e-3 < statnn
+    assert magep < 1e-4 and monomial < 1e-4 and statnn > 1e-3

@@ -1,6 +1,7 @@
 """Tiny companion studies through the same rules, store and commands as the main one."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -76,9 +77,10 @@ def test_the_equivariant_kinds_run_on_a_users_digits_and_make_each_zoo_once(lab)
     studies = {name: study | SHARED | {"mnist": "my digits"} for name, study in EQUIVARIANT.items()}
     lab.write(studies=studies)
     printed = lab.symlab("run").stdout
-    assert printed.count("\nconsistent") == 4 and "0 diverged" in printed
+    assert printed.count("\nconsistent") == 4 and set(re.findall(r"(\d+)\s+diverged", printed)) == {"0"}
     assert len(lab.files("figures/sparse_vector/*")) == 2 and len(lab.files("figures/weight_space/*")) == 3
     rescaling = lab.cube("weight_space", "rescaling")
+    assert rescaling.tau.notnull().all() and rescaling.change.notnull().all()
     assert rescaling.tau.equals(rescaling.tested_tau.sel(test_scale=rescaling.scale).drop_vars("test_scale"))
     assert (
         rescaling.change.sel(model=["magep", "monomial"]).max() < 1e-3 < 0.1 < rescaling.change.sel(model="flat").min()
@@ -91,12 +93,13 @@ def test_the_equivariant_kinds_run_on_a_users_digits_and_make_each_zoo_once(lab)
     lab.symlab("run")
     new = dict(lab.shards().items() - shards.items())
     assert len(new) == 4 and all(path.parent.name.endswith("_flat") for path in new)
-    assert lab.files("inputs/**/*.zip") == zoos
+    assert zoos and lab.files("inputs/**/*.zip") == zoos
 
     rows = lab.symlab("query", "sparse_vector", "--group", "synthetic", "estimator=svh", "--format", "json").stdout
     assert [(row["scheme"], 0 < row["score"] < 1) for row in json.loads(rows)] == [("br+", True)]
     assert symlab.open_runs(lab.results).sizes["run"] == len(lab.shards())
-    assert "differs" not in (verified := lab.symlab("verify").stdout) and "agrees" in verified
+    verified = lab.symlab("verify")
+    assert "differs" not in verified.stderr and verified.stdout.count("agrees") == 5
     shutil.rmtree(lab.folder / "my digits")
     assert symlab.open_study("weight_space", lab.results, group="signs_fit").tau.notnull().all()
 

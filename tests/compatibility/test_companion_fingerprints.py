@@ -8,7 +8,8 @@ from symlab.pipeline.verification import recompute
 
 VECTORS = {"untrained_seeds": 1, "epochs": 1, "digit_epochs": 1, "n": 12, "d": 3, "digit_d": 3, "sides": 14}
 VECTORS |= dict.fromkeys(("train", "validation", "test", "digit_train", "digit_validation", "digit_test"), 20)
-ZOOS = {"networks": 50, "sine_networks": 50, "sine_side": 7, "sine_steps": 3, "epochs": 1, "sine_epochs": 1}
+# A prediction epoch is one step here, and its loss is taken before that step: one epoch would show no training.
+ZOOS = {"networks": 50, "sine_networks": 50, "sine_side": 7, "sine_steps": 3, "epochs": 3, "sine_epochs": 1}
 ZOOS |= {"dense_width": 3, "conv_width": 2, "architectures": "conv", "scales": 10, "starts": "independent"}
 ZOOS |= {"magep_channels": [2, 2], "sine_channels": [2, 2]}
 CASES = {
@@ -32,7 +33,7 @@ STORED = {
     ("sparse_vector samplers", 1): [0.704254, 0.888834, 0.390976, 0.704706, 0.687256],
     ("sparse_vector digits", 1): [0.958153, 0.563419, 0.630235, 0.721104],
     ("sparse_vector estimators", 1): [0.883966, 0.883966, 0.383769, 0.387412, 0.379222, 0.228672],
-    ("weight_space prediction", 1): [0.68513, 0.719797, 0.711426, 0.687065, 0.696787],
+    ("weight_space prediction", 1): [0.62573, 0.631698, 0.648035, 0.627887, 0.629223],
     ("weight_space classification", 1): [2.29165, 2.29704, 2.284, 2.32557, 2.30661, 2.32676],
 }
 

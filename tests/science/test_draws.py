@@ -40,7 +40,7 @@ def in_lanes(words):
 
 
 def chi_squares(freedom, count):
-    out = np.empty(count + PADDING, np.float32)
+    out = np.full(count + PADDING, np.nan, np.float32)
     fill_chi_squares(stream_key(0, 0, freedom, "test"), 0, 1, freedom, out, count)
     return out[:count].astype(float)
 

@@ -25,6 +25,7 @@ def synthetic(trials, seeds, censored):
 @pytest.mark.parametrize(("seeds", "censored"), [(10, 0), (10, 0.05), (40, 0), (40, 0.25)])
 def test_intervals_cover_a_known_exponent(seeds, censored):
     fit = exponent_of(synthetic(400, seeds, censored), Bootstrap(400))
+    assert fit["exponent"].notnull().mean() > 0.98
     covered = ((fit["exponent_low"] <= 3) & (fit["exponent_high"] >= 3)).sum() / fit["exponent"].notnull().sum()
     print(f"{seeds} seeds, {censored:.0%} censored: {float(covered):.1%} covered")
     assert 0.92 < covered < 0.995

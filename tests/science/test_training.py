@@ -70,7 +70,9 @@ def test_a_resumed_run_ends_bit_for_bit_as_an_unbroken_one(change, procedure):
     unbroken, saved = finished(training(settings, 2000)), None
     assert unbroken["samples_used"][1] > 300
     for budget in (1, 63, 64, 127, 128, 129, 300, 2000):
-        saved = finished(training(settings, budget, saved))
+        resumed = training(settings, budget, saved)
+        assert resumed.progress == (saved["samples_used"][1] if saved else 0)  # Starting afresh would end the same.
+        saved = finished(resumed)
     for name, (_, values) in unbroken.items():
         np.testing.assert_array_equal(saved[name][1], values, err_msg=name)
 
