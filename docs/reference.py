@@ -19,19 +19,20 @@ from symlab.kinds.recovery.analyses import ANALYSES
 from symlab.kinds.recovery.grid import Grid
 from symlab.kinds.recovery.settings import Study
 from symlab.kinds.recovery.variables import VARIABLES
+from symlab.pipeline.report import Chapter, sorted_claims
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 COMPANIONS = [kind for kind in kinds.kind_names() if kind != "recovery"]
 
 TOPICS = {
-    "Figure 1": "the fitted powers are 2.86 and 3.38",
+    "Figure 1": "the fitted powers are 2.86 and 3.38 (second-hand)",
     "Theorem 3.2": "d^(p-1) samples if tied, r times more if untied; also at tuned rates",
     "Section 8.1": "augmented follows the tied path",
     "Corollary 3.5": "about r log r weights cover the orbit, as fast as one recovers",
     "Theorem 3.7": "for h_2, the subspace takes d samples, or r d",
     "Theorem 5.4": "the time to escape",
-    "Section 7": "the starting leader wins; its competitors stay of order gamma",
+    "Section 7": "the starting leader wins; its competitors stay below C alpha",
     "Appendix A": "the size of the first overlap, and of its lead",
     "Figure 2": "under the flow, the leader wins clearly",
     "Figure 3": "selection, then growth",
@@ -80,8 +81,8 @@ def published(study: str) -> dict:
 
 def claims_of(name: str) -> list[dict]:
     studies = Project.load(CHECKOUT / "config.yaml").select([name])
-    claims = [claim | {"study": f"`{study}`"} for study in studies for claim in published(study)["claims"]]
-    return sorted(claims, key=lambda claim: claim["order"])
+    claims = sorted_claims([Chapter(published(study), {}) for study in studies])
+    return [claim | {"study": f"`{claim['study']}`"} for claim in claims]
 
 
 def claims(name: str) -> str:
@@ -103,11 +104,6 @@ def sentences(study: str) -> str:
     return "".join(f"- {sentence}\n" for sentence in published(study)["sentences"])
 
 
-def exponents(study: str) -> str:
-    (found,) = (entry for entry in published(study)["tables"] if entry["name"] == "exponents")
-    return table(found["header"], found["rows"])
-
-
 def results(study: str) -> str:
     tables = published(study)["tables"]
     parts = [f"{t['title'][0].upper()}{t['title'][1:]}:\n\n{table(t['header'], t['rows'])}" for t in tables]
@@ -116,9 +112,13 @@ def results(study: str) -> str:
 
 
 def content(name: str) -> str:
-    """A table of TABLES, or `<study>_<function above>`."""
+    """A table of TABLES, `<study>_<function above>`, or `<study>__<a table of its cube>`."""
+    if "__" in name:
+        study, _, part = name.partition("__")
+        (found,) = (entry for entry in published(study)["tables"] if entry["name"] == part)
+        return table(found["header"], found["rows"])
     study, _, part = name.rpartition("_")
-    parts = {function.__name__: function for function in (claims, tally, sentences, exponents, results)}
+    parts = {function.__name__: function for function in (claims, tally, sentences, results)}
     return TABLES[name] if name in TABLES else parts[part](study)
 
 

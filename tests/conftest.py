@@ -1,11 +1,5 @@
-import os
-
 import pytest
 from lab import Lab
-
-# Tests run side by side, each on one thread.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A project folder, driven through the real command line."""
 
+import os
 import shutil
 import struct
 import subprocess
@@ -36,9 +37,11 @@ class Lab:
     def start(self, *arguments, **options):
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [*self.command, *map(str, arguments)]
-        return subprocess.Popen(
-            command, cwd=self.folder, env=self.environment, start_new_session=True, **streams, **options
-        )
+        # As in a user's shell, which does not limit threads as the tests' own process does.
+        environment = {
+            key: value for key, value in (self.environment or os.environ).items() if "_NUM_THREADS" not in key
+        }
+        return subprocess.Popen(command, cwd=self.folder, env=environment, start_new_session=True, **streams, **options)
 
     def symlab(self, *arguments, status=0, **options):
         process = self.start(*arguments, **options)

@@ -35,14 +35,18 @@ def test_example_configs_are_valid(example, tmp_path):
 
 def test_the_recipes_run_on_the_study_quick(lab, monkeypatch, capsys):
     shutil.copy(CHECKOUT / "config.yaml", lab.folder)
-    assert "2.86" in lab.symlab("run").stdout
+    printed = lab.symlab("run").stdout
+    assert (lab.cube("quick").status == "recovered").all()
+    assert all(f"{exponent:.2f} [" in printed for exponent in lab.cube("quick", "fit").exponent.values)
+    lab.symlab("unpack", "figure1")
     monkeypatch.chdir(lab.folder)
     names = {}
     for recipe in blocks("recipes.md", "python"):
         exec(recipe, names)
         assert capsys.readouterr().out.strip()
     for line in "".join(blocks("recipes.md", "sh")).splitlines():
-        assert "tied" in lab.symlab(*shlex.split(line)[1:]).stdout
+        printed = lab.symlab(*shlex.split(line)[1:]).stdout
+        assert "untied" in printed or (lab.folder / printed.split()[1].rstrip(".")).stat().st_size
 
 
 def test_the_guide_adds_a_link_a_sweep_and_a_figure(lab):

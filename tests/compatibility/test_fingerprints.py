@@ -35,7 +35,7 @@ def versioned(case):
 
 
 def fingerprint(case, **changes):
-    run = symlab.simulate(**SHARED | CASES[case] | changes).drop_vars("status")
+    run = symlab.simulate(**SHARED | CASES[case] | changes).drop_vars(["status", "censoring"])
     return {name: float(np.nansum(np.tanh(values.astype(float) / 1e4)) * 1e4) for name, values in run.data_vars.items()}
 
 

@@ -37,3 +37,14 @@ def test_its_runs_are_reused_and_continued(old):
     assert "1 runs to compute" in old.symlab("run").stderr
     unbroken = symlab.simulate(d=16, r=4, p=3, procedure="untied")
     assert old.cube("stored").recovery_samples.sel(procedure="untied").item() == unbroken.recovery_samples
+
+
+def test_its_cube_is_ordinary_xarray_and_a_copy_with_a_hole_is_named(old, tmp_path, caplog):
+    stored = symlab.open_study("stored", old.results)
+    assert stored.where(stored.status == "recovered").recovery_samples.count() == 1
+    copy = shutil.copytree(old.results / "stored.zarr", tmp_path / "elsewhere/stored.zarr")
+    symlab.open_study("stored", copy.parent)
+    assert "has lost" not in caplog.text
+    (copy / "recovery_samples/c/0/0/0").unlink()
+    symlab.open_study("stored", copy.parent)
+    assert "has lost" in caplog.text

@@ -1,11 +1,11 @@
 import io
 import json
-import shutil
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
 import pytest
-from lab import TINY, assert_same_numbers
+from lab import CHECKOUT, TINY, assert_same_numbers
 
 import symlab
 from symlab.store.shards import Record, read_shard, write_shard
@@ -94,6 +94,18 @@ def test_a_newer_format_is_refused(finished):
 
 def test_init_never_overwrites(lab):
     lab.symlab("init")
-    shutil.copy(lab.folder / "config.yaml", lab.folder / "first")
-    assert "figure1" in (lab.folder / "first").read_text()
+    config = lab.folder / "config.yaml"
+    assert config.read_bytes() == (CHECKOUT / "config.yaml").read_bytes()
+    config.write_text("my own work")
     assert "exists" in lab.symlab("init", status=1).stderr
+    assert config.read_text() == "my own work"
+
+
+def test_the_published_results_are_one_command_from_a_new_project(lab):
+    assert lab.symlab("--version").stdout == f"symlab {version('symlab')}\n"
+    assert "`symlab unpack`" in lab.symlab("query", "figure1", status=1).stderr
+    mine = lab.results / "published/rank.zarr.zip"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    assert "yours differ: rank" in lab.symlab("unpack").stderr and mine.read_text() == "mine"
+    assert symlab.open_study("figure1", lab.results).sizes["d"] == 7

@@ -23,6 +23,8 @@ def test_an_installed_symlab_runs_outside_the_checkout(lab, tmp_path, source):
     assert subprocess.check_output(where, env=lab.environment, text=True).startswith(str(site))
     lab.symlab("init")
     assert "quick" in lab.symlab("run", "--dry-run").stdout
+    lab.symlab("unpack", "figure1")
+    assert "untied" in lab.symlab("query", "figure1", "d=576").stdout
     lab.configure(d=16, seeds=1)
     lab.symlab("run")
     assert lab.cube().status.size == 3

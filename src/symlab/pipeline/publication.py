@@ -20,7 +20,7 @@ from ..store.results import Results
 from ..store.stamps import Stamp
 from . import bundle
 from .fit import analysed
-from .keys import AFTER_COLLECTING
+from .keys import AFTER_COLLECTING, stage_code
 from .plan import Plan
 from .report import Chapter, render
 
@@ -98,11 +98,20 @@ def _analysed_again(results: Results, name: str, configured: Study | None) -> tu
     return study, analysed(study, cube)
 
 
+def _check_runs_are_published(results: Results, name: str) -> None:
+    """A refit must not vouch for an altered cube. One that an interrupted refit left has today's analysis code."""
+    if (path := cube_path(results, name)) in altered_files(results, name):
+        attrs = open_cube(path, load=False)[""].attrs
+        if attrs.get("analysis_code") != stage_code(attrs["kind"], "fit"):
+            raise DamagedFileError(f"{path} does not match the manifest. Restore it first.")
+
+
 def refit(results: Results, names: list[str], configured: Mapping[str, Study]) -> list[str]:
     """Replace the fits and figures of published cubes. Their runs stay as they are. Return their names."""
     from .plot import draw_figures  # seaborn is slow to import
 
     for name in (names := _chosen(results, names)):
+        _check_runs_are_published(results, name)
         study, cube = _analysed_again(results, name, configured.get(name))
         with tempfile.TemporaryDirectory() as folder:
             files = _files_of(name, cube, Path(folder), draw_figures(Path(folder), study, cube)[1])

@@ -15,11 +15,11 @@ LUCK = 0.05
 def papers_sgd(run: RunSettings) -> str | None:
     papers = {"loss": "correlation", "noise": 0, "batch": 1, "shifts": 0}
     changed = [f"`{key}`" for key, value in papers.items() if getattr(run, key) != value]
-    return f"the paper does not vary {' or '.join(changed)}" if changed else None
+    return f"the theorems assume the default of {' and '.join(changed)}" if changed else None
 
 
 def small_steps(run: RunSettings) -> str | None:
-    return "the rate is so large that SGD's noise outruns its drift" if run.large_steps else None
+    return "the rate is so large that SGD's noise rivals its drift" if run.large_steps else None
 
 
 def low_rank(run: RunSettings) -> str | None:
