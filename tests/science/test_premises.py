@@ -132,14 +132,20 @@ def test_a_wrong_sign_is_told_from_the_curves_as_the_weights_show_it():
     [
         ({"p": 4, "max_samples": 1e4}, "rising", "recovered"),
         ({"p": 2, "max_samples": 100}, "rising", "recovered"),
+        (
+            {"p": 3, "d": 16, "r": 2, "seed": 2, "rho": 0.999, "max_samples": 3e4},
+            "stalled",
+            "censored",
+        ),  # starts negative
         ({"p": 1, "max_samples": 1e4}, "stalled", "censored"),
         ({"p": 3, "rho": 0.9999, "max_samples": 1e6}, "stalled", "censored"),
     ],
 )
 def test_a_rising_run_recovers_later_and_a_stalled_one_does_not(settings, reason, with_more_samples):
-    run = symlab.simulate(d=100, r=10, **settings)
+    settings = {"d": 100, "r": 10} | settings
+    run = symlab.simulate(**settings)
     assert (run.status.item(), run.censoring.item()) == ("censored", reason)
-    longer = symlab.simulate(d=100, r=10, **settings | {"max_samples": 1e7})
+    longer = symlab.simulate(**settings | {"max_samples": 1e7})
     assert longer.status == with_more_samples and (longer.censoring == "") == (longer.status == "recovered")
 
 

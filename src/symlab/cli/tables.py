@@ -106,7 +106,7 @@ def rows_of(
     labels: dict[str, set] = defaultdict(set)
     for data in studies.values():
         for name, values in data.coords.items():
-            labels[str(name)] |= set(values.values.ravel().tolist())
+            labels[str(name)] |= set(map(exactly, values.values.ravel().tolist()))
     settings = {name for name, values in labels.items() if every_setting or len(values) > 1}
     frames = {name: _rows(data, variables, wanted, settings) for name, data in studies.items()}
     if len(frames) > 1:

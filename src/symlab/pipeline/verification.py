@@ -127,9 +127,13 @@ class Audit:
 
     def _derived(self) -> Iterator[str]:
         studies = self.results.studies()
+        if self.results.marker.exists() and not self.results.is_marked:
+            self.problems.append(f"{self.results.marker} is damaged. `symlab run` writes it again.")
         for name in studies:
             try:
-                stored_study(self.results, name)
+                runs, store = stored_study(self.results, name).runs(), RunStore(self.results.root)
+                if absent := sum(not any(path.is_file() for path in store.shard_paths(run)) for run in runs):
+                    yield f"{name} has no shard for {absent} of its {len(runs)} runs. `symlab run` computes them."
             except DamagedFileError as error:
                 self.problems.append(str(error))
             for stamp in (Stamp(self.results, name, stage) for stage in STUDY_STAGES):

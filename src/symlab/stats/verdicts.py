@@ -15,7 +15,7 @@ class Rule(NamedTuple):
 
     def stated(self, prediction: float) -> str:
         side = "at most " if self.below == math.inf else "at least " if self.above == math.inf else ""
-        return f"{side}{prediction:.3g}"
+        return "-" if math.isnan(prediction) else f"{side}{prediction:.3g}"
 
     def verdict(self, prediction: float, low: float, high: float) -> str:
         """

@@ -44,6 +44,10 @@ class Results:
         return self.root / "store.json"
 
     @property
+    def is_marked(self) -> bool:
+        return bool(read_json(self.marker, _Marker))
+
+    @property
     def work(self) -> Path:
         """Job lists, receipts and logs. Nothing in it outlives a sweep."""
         return self.root / ".work"
@@ -109,6 +113,6 @@ class Results:
                 ) from None
             file.truncate(0)
             file.write(f"process {os.getpid()} on {platform.node()}".encode())
-        if not read_json(self.marker, _Marker):
+        if not self.is_marked:
             write_json(self.marker, {"format_version": FORMAT_VERSION})
         return file

@@ -99,10 +99,9 @@ class RunStore:
                     listing[name["hash"]].append((int(name["progress"]), path))
         return sorted(self._unfinished[folder].get(run.hash, []))
 
-    def paths(self, run: Run) -> list[Path]:
-        """Every file that this run may have."""
-        unfinished = [path for _, path in self.unfinished_shards(run)]
-        return [self._path(run), *unfinished, self.checkpoint_path(run), self._failure_path(run)]
+    def shard_paths(self, run: Run) -> list[Path]:
+        """Every shard that this run may have."""
+        return [self._path(run), *(path for _, path in self.unfinished_shards(run))]
 
     def _intact(self, path: Path) -> Shard | None:
         try:

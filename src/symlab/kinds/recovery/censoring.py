@@ -9,7 +9,7 @@ from ...model.theory import ESCAPE_FACTOR, overlap_scale
 
 RECORD_MARGIN = 1.05
 PATIENCE = 3
-"""A run has not stalled before it has had this many times the samples that the drift needs from its start."""
+"""A run has not stalled before it has had this many times the samples that the drift needs from its earlier best."""
 
 
 def _wrong_sign(settings: RunSettings, rho: float, leader: np.ndarray, projection: np.ndarray) -> bool:
@@ -36,7 +36,7 @@ def _reason(settings: RunSettings, values: Mapping[str, np.ndarray], place: int)
         span_awaited = settings.recovery != "directional" and values["subspace_samples"][place] == np.inf
         score = projection if span_awaited else leader
         gaining = score[-1] > RECORD_MARGIN * score[~late].max(initial=score[0])
-    start = max(float(values["initial_overlap"]), 1e-3 / settings.d)
+    start = max(float(leader[~late].max(initial=leader[0])), 1e-3 / settings.d)
     return "rising" if gaining or used < PATIENCE * settings.flow_samples(rho, start) else "stalled"
 
 

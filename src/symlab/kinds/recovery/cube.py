@@ -76,6 +76,7 @@ def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
     for name in study.combinations[0].point:
         if name not in (*coordinates, *_NOT_COORDINATES) and (derived := _derived_coordinate(study, name)) is not None:
             coordinates[name] = derived
+    coordinates.setdefault("delta", np.nan)  # `concat` fails on a coordinate that only one cube has.
     cube = xr.Dataset(variables, coordinates | {"rho": rho})
     return {"": cube if isinstance(study.rho, list) else cube.isel(rho=0)}
 

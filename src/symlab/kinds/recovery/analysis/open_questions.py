@@ -151,10 +151,13 @@ def two_notions(runs: Runs) -> Findings:
     for name, replicates in medians.items():
         power, _ = power_law(runs.cube.d, replicates, runs.used, "d")
         group.update(runs.interval(replicates, name) | runs.interval(power, f"{name}_exponent"))
-    sentences = [
-        f"{opening}the subspace takes d to the power {with_interval(line, 'subspace_exponent')} samples, "
-        f"and a direction d to the power {with_interval(line, 'directional_exponent')}. "
-        f"Directional over subspace samples is {_along(line, 'delay', 'd')}."
-        for opening, line in _series(group, "delay", "d")
-    ]
+    sentences = []
+    for opening, line in _series(group, "delay", "d"):
+        powers = (
+            f"the subspace takes d to the power {with_interval(line, 'subspace_exponent')} samples, "
+            f"and a direction d to the power {with_interval(line, 'directional_exponent')}."
+            if line.subspace_exponent.notnull() and line.directional_exponent.notnull()
+            else "the powers of d need three sizes, with finite medians above zero."
+        )
+        sentences.append(f"{opening}{powers} Directional over subspace samples is {_along(line, 'delay', 'd')}.")
     return Findings({"two_notions": group}, sentences=sentences)

@@ -34,7 +34,9 @@ def _theory(runs: Runs) -> xr.DataArray:
     cube = runs.cube
     delta, _ = power_law(cube.d, cube.r.broadcast_like(runs.used), runs.used, "d")
     tied = xr.apply_ufunc(predicted_exponent, cube.p, vectorize=True)
-    return (delta * (cube.procedure == "untied") + tied).round(6).where(runs.holds(THEORY, "d"))
+    return (
+        (delta.where(cube.procedure == "untied", 0) + tied).round(6).where(runs.holds(THEORY, "d") & runs.used.any("d"))
+    )
 
 
 def _obstacle(fit: xr.Dataset) -> str:

@@ -46,6 +46,8 @@ def _tables(runs: Runs, group: xr.Dataset) -> Findings:
         [named(at), *(with_interval(group.sel(at), name, form) for name, (_, form) in columns.items())] for at in cells
     ]
     note = "The competitor is the second largest overlap at recovery, as a median. The paper bounds it by C alpha."
+    if unrecovered := int(runs.cube.status.isin(["censored", "diverged"]).sum()):
+        note += f" {unrecovered} runs did not recover. Each counts as a loss, and as an infinite competitor."
     header = ["setting", *(label for label, _ in columns.values())]
     powers = [
         [
