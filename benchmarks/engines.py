@@ -22,8 +22,8 @@ from symlab.kernels.layout import BLOCK, Chain, Draws
 from symlab.kernels.samples import draw_block, label_block
 from symlab.model.links import Link
 from symlab.model.problem import Problem
-from symlab.pipeline.console import out, print_table
 from symlab.store.provenance import platform_name
+from symlab.terminal import out, print_table
 
 RANKS = (6, 12, 24)
 ROUNDS = 3
@@ -56,7 +56,7 @@ def numpy_loop(settings: RunSettings, samples: int) -> None:
 def autograd_loop(settings: RunSettings, samples: int) -> None:
     import torch
 
-    from symlab.model.networks import STUDENTS, Teacher
+    from symlab.nn.cyclic import STUDENTS, Teacher
 
     problem = Problem.draw(settings.d, settings.r, 0)
     teacher = Teacher(torch.tensor(problem.teacher), settings.r, settings.link)

@@ -7,8 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from symlab.pipeline.console import print_table
-from symlab.pipeline.driver import available_cores
+from symlab.pipeline.executors import available_cores
+from symlab.terminal import print_table
 
 SIZES = (2_000, 20_000)
 

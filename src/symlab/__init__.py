@@ -3,16 +3,27 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from . import _moved
 from .errors import SettingsError, SymlabError
 
 if TYPE_CHECKING:
+    from .pipeline.bundle import SNAKEFILE
     from .queries import open_runs, open_study
     from .simulation import simulate
+    from .sweeping import sweep
 
-__all__ = ["SettingsError", "SymlabError", "open_runs", "open_study", "simulate"]
+__all__ = ["SNAKEFILE", "SettingsError", "SymlabError", "open_runs", "open_study", "simulate", "sweep"]
 
 # Imported on first use: each job of a sweep imports this package, and most need neither xarray nor torch.
-_HOMES = {"simulate": ".simulation", "open_study": ".queries", "open_runs": ".queries"}
+_HOMES = {
+    "SNAKEFILE": ".pipeline.bundle",
+    "open_runs": ".queries",
+    "open_study": ".queries",
+    "simulate": ".simulation",
+    "sweep": ".sweeping",
+}
+
+_moved.install()
 
 
 def __getattr__(name: str) -> Any:

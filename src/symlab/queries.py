@@ -8,30 +8,25 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from .config.project import DEFAULT_CONFIG, study_name
 from .config.reader import read_yaml
 from .config.values import suggestion
 from .errors import SymlabError
-from .kinds import load, parse_study
+from .kinds import kind_named, parse_study
 from .pipeline import bundle
 from .pipeline.collect import assemble
+from .pipeline.currency import Flaw, Standing, flaws_of
 from .pipeline.definitions import stored_study
 from .pipeline.fit import analysed
-from .pipeline.keys import changed_versions, describes, stage_code
+from .project import DEFAULT_CONFIG, study_name
 from .store.cubes import Cube, is_whole, open_cube, ordinary
 from .store.files import DamagedFileError
 from .store.results import Results
 from .store.runs import Run
 from .store.shards import read_shard
-from .store.stamps import Stamp
 
 log = logging.getLogger("symlab")
 
-
-def _warn_if_outdated(name: str, cube: Cube) -> Cube:
-    if changed := changed_versions(cube[""].attrs):
-        log.warning("%s was stored with another version of: %s. `symlab run` updates it.", name, ", ".join(changed))
-    return cube
+_OTHER_ENGINE = "%s was stored with another version of an engine. `symlab run` updates it."
 
 
 def _warn_if_reconfigured(name: str, cube: Cube, config: Path) -> None:
@@ -73,14 +68,12 @@ def _copied_cube(results: Results, name: str) -> Cube | None:
     cube = open_cube(path)
     if not is_whole(path, cube):
         log.warning("%s has lost or gained files since it was written. A lost one reads as empty: copy it again.", path)
-    if not _analysis_is_current(cube):
-        remedy = "symlab run" if path.parent == results.root else "symlab publish --refit"
+    flaws, remedy = flaws_of(cube[""].attrs), "symlab run" if path.parent == results.root else "symlab publish --refit"
+    if Flaw.OTHER_ANALYSIS in flaws:
         log.warning("The fits and verdicts in %s are by other analysis code. `%s %s` renews them.", path, remedy, name)
-    return _warn_if_outdated(name, cube)
-
-
-def _analysis_is_current(cube: Cube) -> bool:
-    return bool(cube[""].attrs.get("analysis_code") == stage_code(cube[""].attrs["kind"], "fit"))
+    if Flaw.OTHER_ENGINE in flaws:
+        log.warning(_OTHER_ENGINE, name)
+    return cube
 
 
 def _study_cube(results: Results, name: str, *, with_analysis: bool) -> Cube:
@@ -89,26 +82,25 @@ def _study_cube(results: Results, name: str, *, with_analysis: bool) -> Cube:
             return cube
         raise _missing(results, name)
     try:
-        study, stamp = stored_study(results, name), Stamp(results, name, "fit")
+        standing = Standing(results, name, stored_study(results, name))
     except DamagedFileError as error:
         if not results.cube(name).exists() or not (cube := _copied_cube(results, name)):
             raise
         log.warning("%s This is the last cube that was made.", error)
         return cube
-    if stamp.key and not stamp.altered_files():
-        cube = open_cube(results.cube(name))
-        attrs = cube[""].attrs
-        whole = not attrs["runs"]["pending"] and not attrs["runs"]["failed"]
-        if whole and describes(attrs, study):
-            if not _analysis_is_current(cube):
-                log.warning("The analysis code has changed, so %s is analysed again. `symlab run` stores that.", name)
-                cube = analysed(study, cube)
-            return _warn_if_outdated(name, cube)
-    cube, _ = assemble(results, name, study)
+    if standing.flaws <= {Flaw.OTHER_ANALYSIS, Flaw.OTHER_ENGINE}:
+        cube = open_cube(standing.cube)
+        if Flaw.OTHER_ENGINE in standing.flaws:
+            log.warning(_OTHER_ENGINE, name)
+        if Flaw.OTHER_ANALYSIS not in standing.flaws:
+            return cube
+        log.warning("The analysis code has changed, so %s is analysed again. `symlab run` stores that.", name)
+        return analysed(standing.study, cube)
+    cube, _ = assemble(results, name, standing.study)
     runs = cube[""].attrs["runs"]
     if runs["pending"] or runs["failed"]:
         log.warning("%s is unfinished: of %d runs, %d are pending and %d failed.", name, *runs.values())
-    return analysed(study, cube) if with_analysis else cube
+    return analysed(standing.study, cube) if with_analysis else cube
 
 
 def open_groups(name: str, results: str | PathLike[str], *, with_analysis: bool = True) -> Cube:
@@ -155,10 +147,10 @@ def open_runs(results: str | PathLike[str] = "results") -> xr.Dataset:
             shared = {
                 "kind": run.kind,
                 "run_hash": run.hash,
-                "current": load(run.kind, "settings").is_current(run),
+                "current": kind_named(run.kind).is_current(run),
                 "cpu_seconds": record.attrs["cpu_seconds"],
                 "path": path.relative_to(store.root).as_posix(),
             }
-            furthest[run.hash] = progress, [row | shared for row in load(run.kind, "cube").describe(record)]
+            furthest[run.hash] = progress, [row | shared for row in kind_named(run.kind).cube.describe(record)]
     table = pd.DataFrame([row for _, rows in furthest.values() for row in rows])
     return xr.Dataset({name: ("run", column.to_numpy()) for name, column in table.items()})

@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from .config.values import plain
+from .engines.catalogue import engine_for
 from .engines.training import Training, dynamics_for
 from .errors import SettingsError
 from .kinds.recovery.cube import labelled
@@ -85,7 +86,7 @@ def simulate(
         problem = replace(problem, starts=_directions("start", start, run.width, run.d))
     samples = None
     if inputs is not None:
-        if run.engine != "ambient":
+        if not engine_for(run).has_weights:
             raise SettingsError(f"The {run.engine} engine never forms an input. With `inputs`, use engine='ambient'.")
         run = replace(run, compiled=False)
         samples = _vectors("inputs", inputs, run.d)
@@ -101,7 +102,7 @@ def simulate(
     }
     coordinates = {key: value for key, value in point.items() if value is not None} | {"seed": run.seed}
     result = xr.Dataset({name: labelled(name, (), value) for name, value in values.items()}, coordinates)
-    if run.engine == "ambient":
+    if engine_for(run).has_weights:
         weights = training.dynamics.save()
         single = run.width == 1 and not several
         result["weights"] = ("coordinate", weights[0]) if single else (("weight", "coordinate"), weights)

@@ -1,76 +1,133 @@
-"""The sweep that the rules work through, and helpers that read it.
+"""How the store's verdicts reach Snakemake.
 
-Snakemake's own triggers miss edits under src/ and deleted shards, and retrain when .snakemake/ is lost. So symlab
-compares the config with the store, and freezes what is missing as a *sweep*: a folder that lists the jobs. Each job
-declares only a receipt in that folder, since Snakemake wipes declared outputs, and shards must outlive a failed job.
+Snakemake's own triggers miss edits under src/ and deleted shards, and retrain when .snakemake/ is lost. So each rule's
+inputs include NOW, a file that is rewritten at each start, and are `ancient` exactly when its output is current.
+Training jobs declare only a receipt, since Snakemake wipes a failed job's outputs, and shards must outlive that.
 """
 
+import os
+import re
+import shlex
+import signal
 import sys
 
-from symlab.pipeline import standalone
+from symlab.errors import SymlabError
+from symlab.pipeline.job import PARENT_VARIABLE, end_with_parent
+from symlab.pipeline.rules import NOW, Rulebook, project_source
 from symlab.pipeline.sweep import Sweep
+from symlab.store.results import Results
 
-RUN_JOB = [sys.executable, "-m", "symlab.pipeline.job"]
+
+def or_refuse(function):
+    """Snakemake would wrap any exception in a traceback. A cluster job, which parses this again, plans nothing."""
+
+    def answer(wildcards):
+        try:
+            return function(wildcards) if workflow.is_main_process else []
+        except (SymlabError, OSError) as error:
+            print(f"error: {error}", file=sys.stderr, flush=True)
+            os._exit(1)
+
+    return answer
 
 
-wildcard_constraints:
-    # The sweep's folder, and a job's place in its list. No study name ever reaches a shell.
-    sweep=r".+",
-    job=r"\d+",
+def executing():
+    """Snakemake has no public way to tell a run from -n, --dag or --report. tests/workflow/test_rules.py guards this."""
+    return workflow.executor_plugin is not None and not workflow.dryrun
+
+
+def open_rulebook(_):
+    # As typed: in `config`, study=1.10 has become 1.1.
+    typed = dict(word.partition("=")[::2] for word in workflow.config_settings.config_args or ()) if IS_MAIN else {}
+    for key in set(typed) - {"study", "results", "sweep"}:
+        raise SymlabError(f"--config {key}: only study= and results= are known. Settings belong in the config file.")
+    options = config | typed
+    files = workflow.overwrite_configfiles if IS_MAIN else [config.get("studies_file")]
+    chosen = options.get("study", [])
+    chosen = [str(name) for name in (chosen if isinstance(chosen, list) else str(chosen).split(",")) if name != ""]
+    load = project_source(config, [Path(file) for file in files if file])
+    book = Rulebook(RESULTS, load, chosen, executing, lambda: workflow.local_exec)
+    if "sweep" in typed:
+        end_with_parent(signal.SIGKILL)
+        book.take_orders()
+    return book
+
+
+WILDCARDS = {"d": r"\d+", "r": r"\d+", "seeds": r"\d+-\d+", "digest": "[0-9a-f]+"}
+RESULTS = os.path.normpath(str(config.get("results", "results")))
+LAB = or_refuse(open_rulebook)(None)
+# A user's rules may write other files beside the cubes and the figures.
+KNOWN = "|".join(map(re.escape, or_refuse(lambda _: LAB.project.studies)(None))) or "[^/]+"
+RUN = lambda _: f"exec env {PARENT_VARIABLE}=$PPID {shlex.join([sys.executable, '-m', 'symlab.pipeline.job', RESULTS])}"
+
+
+def stored(path):
+    return f"{RESULTS}/{path}"
+
+
+def constrained(pattern):
+    """Each wildcard is one part of a path. A global `wildcard_constraints` would bind the user's own rules too."""
+    return re.sub(r"{(\w+)}", lambda match: "{%s,%s}" % (match[1], WILDCARDS.get(match[1], "[^/]+")), pattern)
+
+
+def log_of(job):
+    return stored(f".work/sweep/logs/{job}.log")
+
+
+def unless(current, output, inputs):
+    if current:
+        return [ancient(path) for path in (*inputs, NOW)]
+    LAB.outdate(output)
+    return [*inputs, NOW]
+
+
+def job_inputs(pattern):
+    """For a job that generates or trains: the receipts of the jobs that make what its runs need."""
+
+    def inputs(wildcards):
+        name = pattern.format(**wildcards)
+        return unless(not LAB.job(name).tasks, LAB.receipt(name), LAB.inputs_of(name))
+
+    return or_refuse(inputs)
+
+
+def stage_inputs(stage, output, inputs):
+    def answer(wildcards):
+        files = inputs(wildcards.study) if callable(inputs) else [inputs.format(**wildcards)]
+        return unless(stage not in LAB.standing(wildcards.study).stages, output.format(**wildcards), files)
+
+    return or_refuse(answer)
+
+
+def minutes(pattern):
+    return lambda wildcards: task_of(pattern.format(**wildcards)).minutes
+
+
+def memory(pattern):
+    return lambda wildcards, attempt: task_of(pattern.format(**wildcards)).megabytes * min(attempt, 2)
+
+
+def longest_first(pattern):
+    return lambda wildcards: LAB.job(pattern.format(**wildcards)).priority if LAB else 0
+
+
+def task_of(job):
+    return LAB.task(job) if LAB else Sweep(Results(Path(RESULTS))).task(job)
+
+
+def for_each_study(files):
+    return or_refuse(lambda _: [file for study in LAB.chosen for file in files(study)])
+
+
+def caption_of(wildcards, output):
+    return LAB.figures(wildcards.study).get(output[0], "") if LAB else ""
 
 
 def drop_default_rate_limit():
     """Under a limit, each finished job leaves a timer that wakes the scheduler every second from then on.
 
-    After a hundred jobs that takes a quarter of a core. The default limit, 100 jobs a second, is never reached.
+    After a hundred jobs that takes a quarter of a core. No option lifts the default limit, of 100 jobs a second.
     """
     limiter = workflow.scheduler.job_rate_limiter
     if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
         workflow.scheduler.job_rate_limiter = None
-
-
-# A cluster job parses this file again, and finds its sweep in its wildcards.
-if "sweep" in config:
-    SWEEP = Sweep(Path(config["sweep"]))
-
-    onstart:
-        drop_default_rate_limit()
-
-elif workflow.is_main_process:
-    SESSION = standalone.Session(workflow.overwrite_configfiles, config)
-    SWEEP = SESSION.sweep
-
-    onstart:
-        drop_default_rate_limit()
-        SESSION.start()
-
-    onsuccess:
-        SESSION.finish()
-
-else:
-    SWEEP = None
-
-
-def receipts_up_to(stage):
-    return SWEEP.receipts_up_to(stage) if SWEEP else []
-
-
-def job_of(wildcards):
-    return Sweep(Path(wildcards.sweep)).jobs[int(wildcards.job)]
-
-
-def earlier_receipts(wildcards):
-    return [Sweep(Path(wildcards.sweep)).receipt(job) for job in job_of(wildcards).after]
-
-
-def longest_first(wildcards):
-    """A sweep lists its jobs by their longest run."""
-    return len(Sweep(Path(wildcards.sweep)).jobs) - int(wildcards.job)
-
-
-def predicted_minutes(wildcards):
-    return job_of(wildcards).minutes
-
-
-def predicted_memory(wildcards, attempt):
-    return job_of(wildcards).megabytes * min(attempt, 2)

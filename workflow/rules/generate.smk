@@ -1,21 +1,38 @@
-rule generate_inputs:
-    """Store a batch of problems, or whatever else a kind of study trains on."""
+PROBLEMS = "problems/d{d}_r{r}"
+DATA = "data/{kind}/{data}/seeds{seeds}.{digest}"
+
+
+rule generate_problems:
+    """Draw the teachers and the starting weights at one size, for every seed."""
     input:
-        earlier_receipts,
+        job_inputs(PROBLEMS),
     output:
-        touch("{sweep}/generate/{job}.done"),
+        touch(constrained(stored(f"receipts/{PROBLEMS}.done"))),
     log:
-        "{sweep}/logs/generate-{job}.log",
-    # Before any training, so that the longest run is ready to start first.
-    priority: 10**12
-    resources:
-        runtime=predicted_minutes,
-        mem_mb=predicted_memory,
-    shell:
-        "exec {RUN_JOB:q} {wildcards.sweep:q} {wildcards.job} >> {log:q} 2>&1"
-
-
-rule generate:
+        log_of(PROBLEMS),
     localrule: True
+    priority: 10**15
+    params:
+        run=RUN,
+        job=PROBLEMS,
+    shell:
+        "{params.run} generate {params.job:q} >> {log:q} 2>&1"
+
+
+rule generate_data:
+    """Make the data sets, or the zoo of networks, that a companion study trains on."""
     input:
-        receipts_up_to("generate"),
+        job_inputs(DATA),
+    output:
+        touch(constrained(stored(f"receipts/{DATA}.done"))),
+    log:
+        log_of(DATA),
+    priority: 10**15
+    resources:
+        runtime=minutes(DATA),
+        mem_mb=memory(DATA),
+    params:
+        run=RUN,
+        job=DATA,
+    shell:
+        "{params.run} generate {params.job:q} >> {log:q} 2>&1"

@@ -1,17 +1,48 @@
+PLOTTED = stored("cubes/{study}/plot.json")
+FIGURE = stored(f"figures/{{study,{KNOWN}}}/{{figure,[^/]+}}")
+REPORT = stored("report.html")
+
+
 rule plot_figures:
-    """Draw one study's figures from its cube."""
+    """Draw all of one study's figures. Their names depend on its analyses, so the output is their list."""
     input:
-        earlier_receipts,
+        stage_inputs("plot", PLOTTED, FITTED),
     output:
-        touch("{sweep}/plot/{job}.done"),
+        update(constrained(PLOTTED)),
     log:
-        "{sweep}/logs/plot-{job}.log",
+        log_of("plot/{study}"),
     localrule: True
+    params:
+        run=RUN,
     shell:
-        "exec {RUN_JOB:q} {wildcards.sweep:q} {wildcards.job} >> {log:q} 2>&1"
+        "{params.run} plot {wildcards.study:q} >> {log:q} 2>&1"
 
 
-rule plot:
-    localrule: True
+rule offer_figure:
+    """One of those figures, as a target."""
     input:
-        receipts_up_to("plot"),
+        stage_inputs("plot", "", PLOTTED),
+    output:
+        report(update(FIGURE), caption="../report/figure.rst", category="{study}"),
+    log:
+        log_of("figure/{study}/{figure}"),
+    localrule: True
+    params:
+        caption=caption_of,
+    shell:
+        "test -f {output:q} || (echo The study draws no such figure. | tee {log:q} >&2; false)"
+
+
+rule write_report:
+    """Gather every stored study's verdicts, figures and tables on one page."""
+    input:
+        or_refuse(lambda _: unless(LAB.report_is_current(), REPORT, expand(PLOTTED, study=LAB.chosen))),
+    output:
+        update(REPORT),
+    log:
+        log_of("report"),
+    localrule: True
+    params:
+        run=RUN,
+    shell:
+        "{params.run} report >> {log:q} 2>&1"

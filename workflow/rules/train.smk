@@ -1,20 +1,41 @@
-rule train_runs:
-    """Train one long run, or a batch of short ones. Each gets its own shard."""
+# `seeds` is a block of seeds, as first-last. `digest` stands for its runs' other settings and their budgets.
+STUDENTS = "students/{link}/d{d}_r{r}/{procedure}/seeds{seeds}.{digest}"
+EXPERIMENTS = "experiments/{kind}/{experiment}/seeds{seeds}.{digest}"
+
+
+rule train_students:
+    """Train one procedure at one size, on a block of seeds. Each run that is missing gets a shard."""
     input:
-        earlier_receipts,
+        job_inputs(STUDENTS),
     output:
-        touch("{sweep}/train/{job}.done"),
+        touch(constrained(stored(f"receipts/{STUDENTS}.done"))),
     log:
-        "{sweep}/logs/train-{job}.log",
-    priority: longest_first
+        log_of(STUDENTS),
+    priority: longest_first(STUDENTS)
     resources:
-        runtime=predicted_minutes,
-        mem_mb=predicted_memory,
+        runtime=minutes(STUDENTS),
+        mem_mb=memory(STUDENTS),
+    params:
+        run=RUN,
+        job=STUDENTS,
     shell:
-        "exec {RUN_JOB:q} {wildcards.sweep:q} {wildcards.job} >> {log:q} 2>&1"
+        "{params.run} train {params.job:q} >> {log:q} 2>&1"
 
 
-rule train:
-    localrule: True
+rule run_experiment:
+    """The same for one experiment of a companion study."""
     input:
-        receipts_up_to("train"),
+        job_inputs(EXPERIMENTS),
+    output:
+        touch(constrained(stored(f"receipts/{EXPERIMENTS}.done"))),
+    log:
+        log_of(EXPERIMENTS),
+    priority: longest_first(EXPERIMENTS)
+    resources:
+        runtime=minutes(EXPERIMENTS),
+        mem_mb=memory(EXPERIMENTS),
+    params:
+        run=RUN,
+        job=EXPERIMENTS,
+    shell:
+        "{params.run} train {params.job:q} >> {log:q} 2>&1"

@@ -9,8 +9,8 @@ import typer
 
 from .. import threads  # noqa: F401
 from ..errors import SymlabError
-from ..pipeline.console import err
 from ..pipeline.driver import InterruptedSweepError
+from ..terminal import err
 from . import export, inspect, maintain, publish, run
 
 app = typer.Typer(

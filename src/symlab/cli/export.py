@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from ..errors import SymlabError
-from ..pipeline.console import out
 from ..store.files import write_all
+from ..terminal import out
 from .options import DEFAULT_RESULTS, Group, ResultsFolder, Show, Where
 
 

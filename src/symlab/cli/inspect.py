@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..config.project import Project
 from ..errors import SymlabError
-from ..pipeline.console import err, print_table
-from ..pipeline.heartbeat import heartbeats
 from ..pipeline.plan import make_plan
+from ..pipeline.sweep import Sweep
+from ..project import Project
 from ..store.results import Results
 from ..store.runs import Run, RunStore
+from ..terminal import err, print_table
 from .options import DEFAULT_RESULTS, Config, Group, ResultsFolder, Show, Studies, Where
 
 
@@ -20,8 +20,7 @@ def status(studies: Studies = None, config: Config = None, folder: ResultsFolder
     """Count each study's done, running, failed and pending runs."""
     project, results = Project.load(config), Results(folder)
     plan, store = make_plan(results, project.select(studies or list(project.studies))), RunStore(results.root)
-    beats = (beat for sweep in results.work.glob("sweep-*") for beat in heartbeats(sweep).values())
-    running = {beat.current for beat in beats if beat.alive}
+    running = {beat.current for beat in Sweep(results).heartbeats() if beat.at_work}
 
     def state(run: Run) -> str:
         return "running" if run.hash in running else "failed" if store.failure(run) else "pending"

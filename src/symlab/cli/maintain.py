@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
-from ..config.project import DEFAULT_CONFIG, Project, study_name
 from ..errors import SymlabError
-from ..pipeline import bundle, housekeeping, merging, verification
-from ..pipeline.console import err, out, shown_path
-from ..store.files import write_bytes
+from ..pipeline import bundle
+from ..project import DEFAULT_CONFIG, Project, study_name
+from ..store.files import write_all
 from ..store.results import Results
+from ..terminal import err, out, shown_path
+from ..upkeep import housekeeping, merging, verification
 from .options import DEFAULT_RESULTS, Config, ResultsFolder
 
 
@@ -71,8 +72,10 @@ def merge(
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path()) -> None:
-    """Start a project: write a config.yaml with the shipped studies."""
+    """Start a project: write a config.yaml with the shipped studies, and a Snakefile for rules of your own."""
     if (path := folder / DEFAULT_CONFIG).exists():
         raise SymlabError(f"{path} exists, and is left as it is. Choose another folder.")
-    write_bytes(path, bundle.CONFIG.read_bytes())
-    out.print(f"Wrote {path}. Next, in that folder: `symlab run`, or `symlab unpack` for the published results.")
+    files = {folder / "Snakefile": bundle.STARTER, path: bundle.CONFIG}
+    write_all(new := {file: source.read_bytes() for file, source in files.items() if not file.exists()})
+    out.print(f"Wrote {' and '.join(map(str, new))}.")
+    out.print("Next, in that folder: `symlab run`, or `symlab unpack` for the published results.")

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from ..config.project import DEFAULT_CONFIG, Project
 from ..kinds import Study
-from ..pipeline.console import err, out, shown_path
 from ..pipeline.plan import make_plan
+from ..project import DEFAULT_CONFIG, Project
 from ..store.results import Results
+from ..terminal import err, out, shown_path
 from .options import DEFAULT_RESULTS, Config, ResultsFolder, Studies
 
 
@@ -27,7 +27,7 @@ def publish(
     refit: Annotated[bool, typer.Option("--refit", help="Analyse and draw the published runs again instead.")] = False,
 ) -> None:
     """Copy finished cubes and their figures into results/published, to be committed."""
-    from ..pipeline import publication
+    from ..upkeep import publication
 
     results = Results(folder).must_exist()
     if refit:
@@ -45,7 +45,7 @@ def publish(
 
 def redraw(studies: Studies = None, config: Config = None, folder: ResultsFolder = DEFAULT_RESULTS) -> None:
     """Draw figures and a report from the published cubes, with the config's plot options. Trains nothing."""
-    from ..pipeline import publication
+    from ..upkeep import publication
 
     configured, names = _studies_and_names(config, studies)
     drawn = publication.redraw(Results(folder), names, {name: study.plot for name, study in configured.items()})
@@ -54,7 +54,7 @@ def redraw(studies: Studies = None, config: Config = None, folder: ResultsFolder
 
 def unpack(studies: Studies = None, config: Config = None, folder: ResultsFolder = DEFAULT_RESULTS) -> None:
     """Copy the published results that come with symlab into results/published. It needs no network."""
-    from ..pipeline import publication
+    from ..upkeep import publication
 
     (_, names), results = _studies_and_names(config, studies), Results(folder)
     with results.lock():

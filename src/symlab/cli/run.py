@@ -5,13 +5,15 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
-from ..config.project import Project
 from ..errors import SymlabError
 from ..pipeline import preflight
-from ..pipeline.console import duration, out, print_findings, print_table
-from ..pipeline.driver import Driver, available_cores, profile_location
+from ..pipeline.console import print_findings
+from ..pipeline.driver import Driver
+from ..pipeline.executors import ThroughSnakemake, available_cores, profile_location
 from ..pipeline.plan import Plan, make_plan, worst_seconds
+from ..project import Project
 from ..store.results import Results
+from ..terminal import duration, out, print_table
 from .options import DEFAULT_RESULTS, Config, ResultsFolder, Studies
 
 
@@ -22,11 +24,12 @@ def _print_plan(plan: Plan) -> None:
         stages = ", ".join(part.stages) or "nothing"
         rows.append([name, f"{len(part.runs):,}", f"{len(part.missing):,}", typical, stages, worst])
     print_table(None, ["study", "runs", "new", "CPU time", "then", "CPU time at worst"], rows)
+    later = max((part.study.analysis_megabytes() for part in plan.studies.values() if part.stages), default=0)
     out.print(
         f"\n{len(plan.runs):,} new runs. Predicted: {duration(plan.cpu_seconds)} of CPU time in training, "
         f"{decimal(int(plan.megabytes * 1e6))} of memory a job, {decimal(int(plan.disk_bytes))} of disk.\n"
-        f"At worst, if every run spends its budget: {duration(plan.worst_cpu_seconds)} of CPU time. "
-        f"Fits and figures take up to {decimal(int(plan.analysis_megabytes * 1e6))} of memory."
+        f"At worst, if every run spends its budget: {duration(worst_seconds(plan.inputs + plan.runs))} of CPU time. "
+        f"Fits and figures take up to {decimal(int(later * 1e6))} of memory."
     )
 
 
@@ -68,6 +71,6 @@ def run(
     with results.lock():
         plan = make_plan(results, chosen)
         _check_cost(plan, max_cpu_hours)
-        left = Driver(results, chosen, project.jobs, cores or available_cores(), options).run(plan)
+        left = Driver(results, chosen, ThroughSnakemake(project.jobs, cores or available_cores(), options)).run(plan)
     if not print_findings(results, left):
         raise typer.Exit(1)

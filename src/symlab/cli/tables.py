@@ -16,8 +16,8 @@ import xarray as xr
 from ..config.values import BadValueError, exactly, parse_number, suggestion
 from ..errors import SymlabError
 from ..kinds.stacking import WORDS
-from ..pipeline.console import print_table
-from ..pipeline.text import latex_table, spreadsheet_text
+from ..report.text import latex_table, spreadsheet_text
+from ..terminal import print_table
 
 AGGREGATES = {"median": np.median, "mean": np.mean, "min": np.min, "max": np.max}
 _VALUES_LISTED = 20

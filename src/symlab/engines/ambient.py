@@ -11,9 +11,9 @@ from ..errors import SettingsError
 from ..kernels.ambient import BLOCK
 from ..kernels.layout import Fence
 from ..kernels.variations import choose_shifts, draw_variation
-from ..model.networks import STUDENTS, Teacher
 from ..model.problem import Problem
 from ..model.streams import normals, stream_key
+from ..nn.cyclic import STUDENTS, Teacher
 from .settings import RunSettings
 from .variations import variation_of
 

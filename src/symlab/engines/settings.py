@@ -1,4 +1,4 @@
-"""The values that determine one run, and each engine's version and cost."""
+"""The values that determine one run."""
 
 import math
 from dataclasses import dataclass
@@ -9,9 +9,6 @@ from ..model.theory import chance_of_overlap, reference_rate, scrambling_steps, 
 PROCEDURES = ("tied", "augmented", "untied")
 
 MAX_TUNED_R = 512
-
-ENGINE_VERSIONS = {"ambient": 1, "flow": 1, "reduced": 1}
-"""Part of each run's identity. Raise an engine's whenever its numbers, or what is recorded of them, change."""
 
 
 @dataclass(frozen=True)
@@ -100,45 +97,3 @@ class RunSettings:
     def default_budget(self, factor: float) -> float:
         """A multiple of the typical count, rounded to two digits so that every platform agrees on it."""
         return float(f"{max(factor * self.typical_samples, 1000):.1e}")
-
-    @property
-    def seconds_per_sample(self) -> float:
-        """Rough: fitted to the benchmark on one machine, and used only to order, group and size jobs."""
-        shifts = self.shifts_used
-        if self.engine == "flow":
-            return 0.1 / self.typical_samples
-        if self.compiled:
-            return 1e-9 * (
-                50
-                + self.d * (0.5 * shifts + 0.1 * self.r)
-                + math.ceil(self.width / 8) * (1 + shifts) * (50 + 1.5 * self.d)
-            )
-        if self.engine == "ambient":
-            return 6e-5 + 1e-9 * self.d * (self.r + 2 * shifts * (1 + self.width))
-        if not self.plain:
-            transforms = (1 if self.procedure == "untied" else 3) + 2 * bool(self.leaps)
-            step = 1e-9 * (100 + transforms * (60 + min(6 * self.r + self.r**2 / 25, 25 * self.r)))
-            return step * min(self.leaps / self.typical_samples or 1, 1)
-        if self.procedure == "untied":
-            return 1e-9 * (28 + 0.45 * self.r + self.r**2 / 55)
-        return 1e-9 * (55 + 3 * self.r + self.r**2 / 10)
-
-    def worst_seconds(self, budget: float) -> float:
-        """If it spends its budget. The flow comes to rest long before the end of a large one."""
-        samples = min(budget, 50 * self.typical_samples) if self.engine == "flow" else budget
-        return 0.01 + samples * self.seconds_per_sample
-
-    def predicted_seconds(self, budget: float) -> float:
-        if self.may_stall:
-            return self.worst_seconds(budget)
-        # The mean lies above the median, and the last of many weights further still.
-        spread = 1.3 * (1 + math.log(self.width) if self.recovery == "every_weight" else 1)
-        return 0.01 + min(spread * self.typical_samples, budget) * self.seconds_per_sample
-
-    @property
-    def predicted_megabytes(self) -> float:
-        if self.engine == "flow":
-            return 300 + 8e-5 * self.d
-        if self.engine == "ambient":
-            return 450 + 8e-6 * self.d * (self.r * (8 + self.width) + 200 * self.width)
-        return 300 + 8e-6 * (10 * self.d + 2 * min(self.r, MAX_TUNED_R) ** 2 + 400 * self.r)

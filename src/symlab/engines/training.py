@@ -1,63 +1,32 @@
 """One run in progress: an engine, a recorder and a budget."""
 
 import math
-from typing import Protocol
 
 import numpy as np
 
-from ..kernels.layout import Fence
 from ..model.problem import Problem
+from .catalogue import Placement, engine_for
+from .dynamics import Dynamics
 from .recorder import Arrays, Recorder
 from .settings import RunSettings
 
 SLICE_SECONDS = 0.2
 
 
-class Dynamics(Protocol):
-    """An engine at work. Its path must not depend on where it pauses."""
-
-    def advance(self, samples: float, until: float, fence: Fence) -> float:
-        """Train from `samples` until a step ends at or past `until`, or reaches the fence. Return the count."""
-
-    def observe(self) -> tuple[np.ndarray, np.ndarray]:
-        """The overlaps (s, r), and each weight's length in the teacher's span (s,): NaN if it has broken down."""
-
-    def save(self) -> np.ndarray: ...
-
-    def restore(self, state: np.ndarray) -> None: ...
-
-
 def dynamics_for(
     settings: RunSettings, problem: Problem, *, device: str = "cpu", inputs: np.ndarray | None = None
 ) -> Dynamics:
-    # Imported here so that the reduced engine never pays for torch.
-    if settings.engine == "flow":
-        from .flow import PopulationFlow
-
-        return PopulationFlow(settings, problem.geometry())
-    if settings.compiled:
-        from .ambient_compiled import CompiledAmbientSGD
-
-        return CompiledAmbientSGD(settings, problem)
-    if settings.engine == "ambient":
-        from .ambient import AmbientSGD
-
-        return AmbientSGD(settings, problem, device=device, inputs=inputs)
-    if not settings.plain:
-        from .reduced_general import GeneralChain
-
-        return GeneralChain(settings, problem.geometry())
-    from .reduced import ReducedChain
-
-    return ReducedChain(settings, problem.geometry())
+    return engine_for(settings).build(settings, problem, Placement(device, inputs))
 
 
 class Training:
     def __init__(self, settings: RunSettings, dynamics: Dynamics, budget: float, saved: Arrays | None = None) -> None:
         self.dynamics, self.budget = dynamics, budget
         self.recorder = Recorder(settings, dynamics.prediction_error if settings.prediction_error else None)  # type: ignore[attr-defined]
-        # The flow's cost does not grow with the samples that it stands for, so it pauses only to record.
-        self.slice = math.inf if settings.engine == "flow" else math.ceil(SLICE_SECONDS / settings.seconds_per_sample)
+        engine = engine_for(settings)
+        self.slice = (
+            math.inf if engine.comes_to_rest else math.ceil(SLICE_SECONDS / engine.seconds_per_sample(settings))
+        )
         self.progress, self.diverged = 0.0, False
         self.recorder.record(0.0, *dynamics.observe())
         if saved is not None:

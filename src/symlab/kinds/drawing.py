@@ -12,7 +12,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from . import PlotOptions
+from .study import PlotOptions
 
 PALETTE = sns.color_palette("colorblind")
 REFERENCE = "0.35"

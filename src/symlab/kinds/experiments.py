@@ -14,8 +14,8 @@ from ..config.sections import setting
 from ..config.values import MAX_RUNS, choice, listed
 from ..store.runs import Cost, Run
 from ..store.shards import Record
-from . import Study
 from .stacking import OutcomeOf, Position, labels_of, stack
+from .study import Study
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -66,11 +66,6 @@ class Experiment:
 def some_of(options: Sequence[str], meaning: str = "Which to run.") -> Any:
     """A setting that lists some options, in their own order. By default it lists them all."""
     return setting(list(options), listed(choice(*options), options.index), meaning)
-
-
-def version_check(versions: dict[str, int]) -> Callable[[Run], bool]:
-    """`is_current` for a kind with one version."""
-    return lambda run: run.version == versions[run.kind]
 
 
 def as_recorded(_run: Run, record: Record) -> dict:

@@ -4,31 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from ..stats.verdicts import BOUND, FLOOR, Rule
 from .experiments import is_complete
+from .tables import Number, Table
 
 
-def with_interval(group: xr.Dataset, name: str, form: str = ".2f") -> str:
+def estimate(group: xr.Dataset, name: str, form: str = ".2f") -> Number:
+    """`name` with its interval. In a sentence, it reads as in a table."""
     value, low, high = (float(group[name + end]) for end in ("", "_low", "_high"))
-    if low == high == value:
-        return f"{value:{form}}"
-    if np.isnan(value):
-        return "-"
-    return f"{value:{form}}" + ("" if np.isnan(low) else f" [{low:{form}}, {high:{form}}]")
-
-
-@dataclass(frozen=True)
-class Table:
-    """Text, ready for the terminal or the report."""
-
-    name: str
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    note: str = ""
+    return Number(value, form, low, high)
 
 
 @dataclass(frozen=True)
@@ -45,12 +31,12 @@ class Claim:
 
     @classmethod
     def judged(
-        cls, rule: Rule, prediction: float, estimate: xr.Dataset, name: str, form: str = ".3g", **wording: Any
+        cls, rule: Rule, prediction: float, group: xr.Dataset, name: str, form: str = ".3g", **wording: Any
     ) -> "Claim":
         """Hold `name` against a prediction. An estimate without `name_low` and `name_high` has no sampling error."""
-        bounds = {name + end: estimate.get(name + end, estimate[name]) for end in ("_low", "_high")}
+        bounds = {name + end: group.get(name + end, group[name]) for end in ("_low", "_high")}
         verdict = rule.verdict(prediction, *map(float, bounds.values()))
-        measured = with_interval(estimate.assign(bounds), name, form)
+        measured = str(estimate(group.assign(bounds), name, form))
         return cls(prediction=rule.stated(prediction), measured=measured, verdict=verdict, **wording)
 
     @classmethod

@@ -13,7 +13,7 @@ OutcomeOf = Callable[[Run], Record | str]
 """Gives a run's record, or else its status: pending or failed."""
 
 WORDS = {
-    "status": ("recovered", "done", "censored", "diverged", "failed", "pending", "unused"),
+    "status": ("recovered", "learnt", "done", "censored", "diverged", "failed", "pending", "unused"),
     "censoring": ("rising", "stalled", "wrong_sign"),
 }
 """The values that a variable of text can take."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -28,14 +27,6 @@ def seed_torch(purpose: str, *numbers: int) -> None:
 def use_one_thread() -> None:
     """Long float32 training would amplify any change in the order of a sum."""
     torch.set_num_threads(1)
-
-
-def mlp(*widths: int, dropout: float = 0) -> nn.Sequential:
-    """Affine maps through these widths, with a ReLU between each and the next."""
-    layers: list[nn.Module] = [nn.Linear(widths[0], widths[1])]
-    for inputs, outputs in pairwise(widths[1:]):
-        layers += [nn.ReLU(), *([nn.Dropout(dropout)] if dropout else []), nn.Linear(inputs, outputs)]
-    return nn.Sequential(*layers)
 
 
 def _packed(tensors: Iterable[Tensor]) -> np.ndarray:

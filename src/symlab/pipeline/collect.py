@@ -1,9 +1,9 @@
 """The collect stage: shards to a cube. It also works on an unfinished study, outside any sweep."""
 
 from collections import Counter
-from pathlib import Path
 
-from ..kinds import Study, load
+from ..errors import SymlabError
+from ..kinds import Study, kind_named
 from ..store.cubes import Cube, write_zipped
 from ..store.files import FORMAT_VERSION
 from ..store.provenance import commit, package_versions, platform_of
@@ -12,10 +12,6 @@ from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
 from ..store.stamps import Stamp
 from . import keys
-
-
-def collected_path(results: Results, name: str) -> Path:
-    return results.derived(name) / "collected.zarr.zip"
 
 
 def assemble(results: Results, name: str, study: Study) -> tuple[Cube, str]:
@@ -30,7 +26,8 @@ def assemble(results: Results, name: str, study: Study) -> tuple[Cube, str]:
         platforms.add(platform_of(record.attrs))
         return record
 
-    cube: Cube = load(study.kind, "cube").assemble(study, outcome_of)
+    kind = kind_named(study.kind)
+    cube = kind.cube.assemble(study, outcome_of)
     runs, tally = study.runs(), Counter(outcomes.values())
     cube[""].attrs.update(
         format_version=FORMAT_VERSION,
@@ -38,7 +35,7 @@ def assemble(results: Results, name: str, study: Study) -> tuple[Cube, str]:
         kind=study.kind,
         settings=study.definition("plot"),
         runs={"total": len(runs), "pending": tally["pending"], "failed": tally["failed"]},
-        versions=load(study.kind, "settings").VERSIONS,
+        versions=dict(kind.versions),
         platforms=sorted(platforms),
         packages=package_versions(),
         commit=commit(),
@@ -48,5 +45,7 @@ def assemble(results: Results, name: str, study: Study) -> tuple[Cube, str]:
 
 def run(results: Results, name: str, study: Study) -> None:
     cube, key = assemble(results, name, study)
-    write_zipped(collected_path(results, name), cube)
-    Stamp(results, name, "collect").write(key, [collected_path(results, name)])
+    if pending := cube[""].attrs["runs"]["pending"]:  # No rule downstream may take such a cube for finished.
+        raise SymlabError(f"{name} has lost {pending} runs since the sweep began. Run it again.")
+    write_zipped(results.collected(name), cube)
+    Stamp(results, name, "collect").write(key, [results.collected(name)])

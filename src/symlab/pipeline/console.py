@@ -1,100 +1,62 @@
 """What a sweep prints: its progress, and its findings."""
 
 import time
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections import deque
 
-from rich import box
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
-from rich.table import Table
 
+from ..kinds import kind_named
 from ..store.ownership import cube_attributes
 from ..store.results import Results
-from ..store.runs import RunStore
-from .heartbeat import Heartbeat, heartbeats
+from ..terminal import duration, err, out, print_table, shown_path
 from .plan import Plan
 from .sweep import Sweep
-
-# No markup: a path or a name in brackets is text.
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 _LOG_SECONDS = 30
 _FAILURES_SHOWN = 5
 
 
-def duration(seconds: float) -> str:
-    """
-    >>> [duration(seconds) for seconds in (5, 600, 9000, 1e8)]
-    ['5 s', '10 min', '2.5 h', '3.2 years']
-    """
-    for unit, size, limit in (("s", 1, 120), ("min", 60, 120), ("h", 3600, 10_000)):
-        if seconds / size < limit:
-            return f"{seconds / size:,.{int(unit == 'h')}f} {unit}"
-    return f"{seconds / 31_557_600:.2g} years"
-
-
-def print_table(title: str | None, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for column in table.columns:
-        column.overflow = "fold"
-    for row in rows:
-        table.add_row(*row)
-    if title:
-        out.print(f"\n{title}", style="bold")
-    Console(markup=False, highlight=False, emoji=False, width=None if out.is_terminal else 1000).print(table)
-
-
 class ProgressDisplay:
-    """A bar on a terminal, and a line now and then in a log."""
+    """A bar on a terminal or in a notebook, and a line now and then in a log."""
 
     def __init__(self, sweep: Sweep, plan: Plan) -> None:
         self.sweep, self.plan = sweep, plan
-        self.counts_samples = all(run.kind == "recovery" for run in plan.runs)  # Other kinds count steps.
+        units = {kind_named(part.study.kind).unit for part in plan.studies.values() if part.missing}
+        self.unit = units.pop() if len(units) == 1 else None
         self.began = self.logged = time.monotonic()
-        self.history: list[tuple[float, dict[int, Heartbeat]]] = []
-        columns = BarColumn(20), TextColumn("{task.description}")
-        self.bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+        self.history: deque[tuple[float, dict[str, float]]] = deque(maxlen=20)
+        columns, live = (BarColumn(20), TextColumn("{task.description}")), err.is_terminal or err.is_jupyter
+        self.bar = Progress(*columns, console=err, transient=True, disable=not live)
         self.task = self.bar.add_task("starting", total=1)
 
     def update(self) -> None:
-        now, beats = time.monotonic(), heartbeats(self.sweep.folder)
-        training = {job: beat for job, beat in beats.items() if self.sweep.jobs[job].stage == "train"}
-        done = sum(beat.runs_done for beat in training.values())
-        share = sum(beat.predicted_seconds_done for beat in beats.values()) / max(self.plan.cpu_seconds, 1e-9)
-        self.history = [*self.history[-20:], (now, training)]
+        now, beats, total = time.monotonic(), self.sweep.heartbeats(), len(self.plan.runs)
+        done = min(sum(beat.runs_done for beat in beats), total)
+        share = min(sum(beat.predicted_seconds_done for beat in beats) / max(self.plan.cpu_seconds, 1e-9), 1)
+        self.history.append((now, {beat.job: beat.progress for beat in beats}))
         then, earlier = self.history[0]
         # Job by job, since a leaping job's count would swamp the others' in a sum.
-        samples = sum(
-            beat.progress - (earlier[job].progress if job in earlier else 0) for job, beat in training.items()
-        )
-        rate = max(samples, 0) / max(now - then, 1e-9)
+        rate = max(sum(beat.progress - earlier.get(beat.job, 0) for beat in beats), 0) / max(now - then, 1e-9)
         left = f"about {duration((now - self.began) * (1 - share) / share)} left" if share > 0 else "starting"
-        text = f"{done}/{len(self.plan.runs)} runs, " + f"{rate:.3g} samples/s, " * self.counts_samples + left
-        if done == len(self.plan.runs):
-            text = "collecting, fitting and plotting"
+        text = f"{done}/{total} runs, " + (f"{rate:.3g} {self.unit}/s, " if self.unit else "") + left
+        text = text if done < total else "collecting, fitting and plotting"
         self.bar.update(self.task, completed=share, description=text)
-        if not err.is_terminal and now - self.logged > _LOG_SECONDS:
+        if self.bar.disable and now - self.logged > _LOG_SECONDS:
             self.logged = now
             err.print(text)
 
 
-def shown_path(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
 def print_findings(results: Results, plan: Plan) -> bool:
     """Print each study's tables and files. Return whether every study is complete."""
-    store, complete = RunStore(results.root), True
+    complete = True
     claims = []
     for name, part in plan.studies.items():
-        failures = [f"  {run.label}: {why}" for run in part.missing if (why := store.failure(run))]
+        failures = [f"  {run.label}: {why}" for run in part.missing if (why := part.store.failure(run))]
         if len(failures) < len(part.missing) or (part.stages and not failures):
             err.print(f"{name} is not finished. Run the same command again to carry on.")
             complete = False
             continue
-        findings = cube_attributes(results.cube(name))
+        findings = cube_attributes(part.cube)
         claims += findings["claims"]
         for table in findings["tables"]:
             print_table(f"{name}: {table['title']}", table["header"], table["rows"])

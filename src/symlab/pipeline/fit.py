@@ -2,27 +2,27 @@
 
 from dataclasses import asdict
 
-from ..kinds import Study, load
+from ..kinds import Study, kind_named
 from ..store.cubes import Cube, open_cube, write_linked
 from ..store.results import Results
 from ..store.stamps import Stamp
 from . import keys
-from .collect import collected_path
 
 
 def analysed(study: Study, cube: Cube) -> Cube:
-    findings = load(study.kind, "analysis").analyse(study, cube)
+    findings = kind_named(study.kind).analysis.analyse(study, cube)
     root = cube[""].assign_attrs(
         settings=study.definition("plot"),
-        tables=[asdict(table) for table in findings.tables if table.rows],
+        tables=[table.stored() for table in findings.tables if table.cells],
         claims=[asdict(claim) for claim in findings.claims],
         sentences=findings.sentences,
-        analysis_code=keys.stage_code(study.kind, "fit"),
+        analysis_code=keys.analysis_code(study.kind),
     )
     return cube | findings.groups | {"": root}
 
 
 def run(results: Results, name: str, study: Study) -> None:
     key = keys.fit_key(study, Stamp(results, name, "collect").key)
-    cube = analysed(study, open_cube(collected_path(results, name)))
-    Stamp(results, name, "fit").write(key, write_linked(results, name, cube))
+    cube = analysed(study, open_cube(results.collected(name)))
+    files = write_linked(results, name, cube)
+    Stamp(results, name, "fit").write(key, files, version=results.cube(name).resolve().name)

@@ -12,7 +12,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from ..errors import SymlabError
-from ..kinds import PlotOptions, Study, load
+from ..kinds import PlotOptions, Study, kind_named
 from ..kinds.drawing import style
 from ..store.cubes import Cube, open_cube
 from ..store.files import write_bytes
@@ -44,14 +44,14 @@ def _images(figure: Figure, options: PlotOptions) -> dict[str, bytes]:
 
 def _pictures(study: Study, cube: Cube) -> Iterator[tuple[str, str, dict[str, bytes]]]:
     """Each figure's name, caption, and content by suffix."""
-    for name, figure, caption in load(study.kind, "figures").draw(study, cube):
+    for name, figure, caption in kind_named(study.kind).figures.draw(study, cube):
         yield name, caption, _images(figure, study.plot)
     for name, source in study.plot.scripts.items():
         script, names = f"{name}.py", dict[str, Any](__name__=name)
         with _blamed_on(script):
             exec(compile(source, script, "exec"), names)
-            figure = names["draw"](cube) if "draw" in names else None
-            images = _images(figure, study.plot) if isinstance(figure, Figure) else None
+            drawn = names["draw"](cube) if "draw" in names else None
+            images = _images(drawn, study.plot) if isinstance(drawn, Figure) else None
         if images is None:
             raise SymlabError(f"{script} must define draw(cube), and return a matplotlib Figure from it.")
         yield "own_" + re.sub(r"[^\w-]", "_", name), inspect.getdoc(names["draw"]) or "", images
@@ -70,8 +70,8 @@ def draw_figures(folder: Path, study: Study, cube: Cube) -> tuple[list[Path], di
 
 
 def run(results: Results, name: str, study: Study) -> None:
-    fitted, stamp = Stamp(results, name, "fit").key, Stamp(results, name, "plot")
-    files, captions = draw_figures(results.figures(name), study, open_cube(results.cube(name)))
+    fit, stamp = Stamp(results, name, "fit"), Stamp(results, name, "plot")
+    files, captions = draw_figures(results.figures(name), study, open_cube(fit.cube_folder))
     for outdated in set(stamp.files) - set(files):
         outdated.unlink(missing_ok=True)
-    stamp.write(keys.plot_key(study, fitted), files, captions=captions, cube=fitted)
+    stamp.write(keys.plot_key(study, fit.key), files, captions=captions, cube=fit.key)

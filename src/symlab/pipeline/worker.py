@@ -1,20 +1,19 @@
-"""Computes a batch of runs: resumes each, checkpoints it, and records its failure as data."""
+"""Computes a job's runs: resumes each, checkpoints it, and records its failure as data."""
 
-import os
-import signal
+import fcntl
 import time
 import traceback
-from contextlib import suppress
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from ..kinds import load, record_of
-from ..store.files import StoreError
+from ..kinds import kind_named, record_of
+from ..store.files import StoreError, writing
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
-from .heartbeat import INTERVAL, Heartbeat, process_exists
-from .sweep import Sweep
+from .sweep import Heartbeat, Sweep
 
-DRIVER_VARIABLE = "SYMLAB_DRIVER"
-"""Holds the driver's process id, so that a local job ends when its driver has been killed."""
+BEAT_SECONDS = 1.0
 
 
 class StoppedError(Exception):
@@ -22,21 +21,30 @@ class StoppedError(Exception):
 
 
 class Worker:
-    def __init__(self, sweep: Sweep, job: int) -> None:
-        self.sweep, self.job, self.task = sweep, job, sweep.task(job)
-        self.store, self.heartbeat = RunStore(sweep.results.root), Heartbeat()
-        self.signalled = False
-        self.driver = None if "SLURM_JOB_ID" in os.environ else os.environ.get(DRIVER_VARIABLE)
+    def __init__(self, sweep: Sweep, job: str) -> None:
+        if (task := sweep.task(job)) is None:
+            raise StoreError(f"The job {job} has no task in {sweep.folder}. Its sweep has ended.")
+        self.sweep, self.task, self.store = sweep, task, RunStore(sweep.results.root)
+        self.heartbeat, self.signalled = Heartbeat(job), False
 
-    def _on_signal(self, *_: object) -> None:
+    def on_signal(self, *_: object) -> None:
         self.signalled = True
 
     def _must_stop(self) -> bool:
-        orphaned = self.driver is not None and not process_exists(int(self.driver))
-        return self.signalled or orphaned or self.sweep.stop_request.exists()
+        return self.signalled or self.sweep.stop_request.exists()
 
-    def _beat(self) -> None:
-        self.heartbeat.write(self.sweep.folder, self.job)
+    @contextmanager
+    def _claim(self, run: Run) -> Iterator[bool]:
+        """Studies share runs, so two jobs can hold one. A lock on one byte of a file saves computing it twice."""
+        with writing(path := self.sweep.results.work / "claims"):
+            file = path.open("ab")
+        with file:
+            try:
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, int(run.hash[:7], 16))
+                free = True
+            except OSError as error:  # Without locks both compute it, which is harmless.
+                free = not isinstance(error, BlockingIOError | PermissionError)
+            yield free
 
     def _input(self, need: Run) -> Record:
         if not self.store.find(need):
@@ -49,7 +57,7 @@ class Worker:
 
     def _compute(self, run: Run) -> None:
         saved = self.store.furthest(run)
-        inputs, start = [self._input(need) for need in run.needs], load(run.kind, "compute").start
+        inputs, start = [self._input(need) for need in run.needs], kind_named(run.kind).compute.start
         earlier = saved.attrs["cpu_seconds"] if saved else 0.0
         began, last_saved = time.process_time(), time.monotonic()
         computation = start(run, inputs, saved)
@@ -66,11 +74,11 @@ class Worker:
             computation.advance()
             self.heartbeat.progress = progress_before + computation.progress
             stopping = self.signalled
-            if time.time() - self.heartbeat.written > INTERVAL:
+            if time.time() - self.heartbeat.written > BEAT_SECONDS:
                 self.heartbeat.predicted_seconds_done = predicted_before + min(cpu_seconds(), 0.9 * run.cost.seconds)
-                self._beat()
+                self.sweep.beat(self.heartbeat)
                 stopping = self._must_stop()
-            due = time.monotonic() - last_saved > self.task["checkpoint_seconds"]
+            due = time.monotonic() - last_saved > self.task.checkpoint_seconds
             if (stopping or due) and not computation.done:
                 self.store.save_checkpoint(run, record())
                 last_saved = time.monotonic()
@@ -79,28 +87,34 @@ class Worker:
         self.store.save(run, record())
 
     def _attempt(self, run: Run) -> None:
+        if self.store.find(run):
+            return
         predicted_before = self.heartbeat.predicted_seconds_done
         self.heartbeat.current = run.hash
-        self._beat()
+        self.sweep.beat(self.heartbeat)
         try:
-            if not self.store.find(run):
-                self._compute(run)
+            self._compute(run)
         except (StoppedError, StoreError):
             raise
         except Exception as error:
             self.store.save_failure(run, f"{type(error).__name__}: {error}", traceback.format_exc())
-        self.heartbeat.runs_done += 1
+        self.heartbeat.runs_done += not run.is_input
         self.heartbeat.predicted_seconds_done = predicted_before + run.cost.seconds
 
     def work(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, self._on_signal)
+        waiting = deque(map(Run.from_json, self.task.runs))
         try:
-            for description in self.task["runs"]:
+            while waiting:
                 if self._must_stop():
                     raise StoppedError
-                self._attempt(Run.from_json(description))
+                with self._claim(run := waiting.popleft()) as free:
+                    if free:
+                        self._attempt(run)
+                    else:
+                        waiting.append(run)
+                        self.store = RunStore(self.store.root)  # What it has listed is about to change.
+                        time.sleep(0.2 / len(waiting))
         finally:
             self.heartbeat.current = None
             with suppress(StoreError):  # On a full disk, the error that names the shard matters more.
-                self._beat()
+                self.sweep.beat(self.heartbeat)

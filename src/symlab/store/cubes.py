@@ -19,7 +19,7 @@ from zarr.errors import UnstableSpecificationWarning
 from zarr.storage import MemoryStore, ZipStore
 
 from .files import DamagedFileError, StoreError, check_format, digest, temporary_beside, walk, write_bytes, writing
-from .ownership import set_aside_if_edited
+from .ownership import point_link, set_aside_if_edited
 from .results import Results
 
 Cube = dict[str, xr.Dataset]
@@ -95,9 +95,7 @@ def write_linked(results: Results, study: str, cube: Cube) -> list[Path]:
         set_aside_if_edited(results, study)
         if link.is_dir() and not link.is_symlink():  # A copy of the results has turned the link into a folder.
             shutil.move(link, folder / f"{uuid.uuid4().hex[:12]}.zarr")
-        new_link = temporary_beside(link)
-        new_link.symlink_to(version.relative_to(results.root))
-        new_link.replace(link)
+        point_link(results, study, version)
         # The version before stays, for whoever is still reading it.
         for old in set(folder.iterdir()) - {version}:
             if _VERSION_NAME.fullmatch(old.name) and old.resolve() != previous:

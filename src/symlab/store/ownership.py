@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .files import StoreError, read_json, walk
+from .files import StoreError, read_json, temporary_beside, walk, writing
 from .results import Results
 from .stamps import Stamp
 
@@ -27,7 +27,7 @@ def links_to_own_version(results: Results, study: str) -> bool:
 
 def report_is_foreign(results: Results) -> bool:
     """symlab's own may be damaged, so a stamp of it counts as well as its title."""
-    if not results.report.exists() or Stamp(results, ".all", "report").key:
+    if not results.report.exists() or Stamp.of_report(results).key:
         return False
     return not results.report.is_file() or _REPORT_TITLE not in results.report.read_bytes()[:1000]
 
@@ -64,6 +64,22 @@ def set_aside_if_edited(results: Results, study: str) -> None:
         place = next(place for place in places if not place.exists())
         results.kept.mkdir(exist_ok=True)
         shutil.move(results.cube(study).resolve(), place)
+
+
+def point_link(results: Results, study: str, version: Path) -> None:
+    """In one step, so that a reader finds the old cube or the new one."""
+    link = results.cube(study)
+    with writing(link):
+        new_link = temporary_beside(link)
+        new_link.symlink_to(version.relative_to(results.root))
+        new_link.replace(link)
+
+
+def restore_link(results: Results, study: str) -> None:
+    """Point the study's link at the cube of its last fit, if it is lost or leads elsewhere."""
+    version = Stamp(results, study, "fit").cube_folder
+    if version.is_dir() and results.cube(study).resolve() != version.resolve():
+        point_link(results, study, version)
 
 
 def warn_of_edited(results: Results, studies: list[str]) -> None:

@@ -8,15 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .files import (
-    FORMAT_VERSION,
-    StoreError,
-    check_format,
-    read_json,
-    walk,
-    write_json,
-    writing,
-)
+from .files import FORMAT_VERSION, StoreError, check_format, read_json, walk, write_json, writing
 
 SHARD_NAME = re.compile(r"(?:[^.].*?(?:_upto(?P<progress>\d+))?-)?(?P<hash>[0-9a-f]{16})\.zarr\.zip")
 
@@ -49,8 +41,13 @@ class Results:
 
     @property
     def work(self) -> Path:
-        """Job lists, receipts and logs. Nothing in it outlives a sweep."""
+        """Task lists, heartbeats and logs. Nothing in it outlives a sweep."""
         return self.root / ".work"
+
+    @property
+    def receipts(self) -> Path:
+        """The outputs that training jobs declare. They are empty, and nothing is lost with them."""
+        return self.root / "receipts"
 
     @property
     def report(self) -> Path:
@@ -71,6 +68,9 @@ class Results:
     def derived(self, study: str) -> Path:
         """The study's definition, the versions of its cube, and each stage's stamp."""
         return self.root / "cubes" / study
+
+    def collected(self, study: str) -> Path:
+        return self.derived(study) / "collected.zarr.zip"
 
     def figures(self, study: str) -> Path:
         return self.root / "figures" / study

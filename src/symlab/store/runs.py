@@ -40,6 +40,11 @@ class Run:
     needs: tuple["Run", ...] = ()
     worst_seconds: float = 0  # if it can take longer than its cost says; for forecasts only, and not stored
 
+    @property
+    def is_input(self) -> bool:
+        """Whether the generate stage makes it, for other runs to train on."""
+        return self.label.startswith("inputs/")
+
     @cached_property
     def hash(self) -> str:
         return digest([self.kind, self.settings, self.version])
@@ -121,6 +126,11 @@ class RunStore:
         """An intact shard that answers this run at its budget."""
         far_enough = [path for progress, path in self.unfinished_shards(run) if progress >= run.budget]
         return next(filter(None, map(self._intact, [*far_enough, self._path(run)])), None)
+
+    def outcome(self, run: Run) -> str:
+        """The checksum of the run's shard, or else its status."""
+        shard = self.find(run)
+        return shard.checksum if shard else "failed" if self.failure(run) else "pending"
 
     def furthest(self, run: Run) -> Record | None:
         """The most advanced state from which this run can carry on."""

@@ -2,11 +2,11 @@
 
 import xarray as xr
 
-from ...config.values import exactly
 from ...stats.bootstrap import Bootstrap
 from ...stats.verdicts import BOUND, FLOOR
 from ...store.cubes import Cube
-from ..findings import Claim, Findings, Table, with_interval
+from ..findings import Claim, Findings, estimate
+from ..tables import Number, Table
 from .settings import CONTROLS, Study
 
 HARD, EASY = 0.9, 0.3
@@ -25,7 +25,7 @@ def _fixed(study: Study, group: xr.Dataset) -> Findings:
     rows, claims = [], []
     for target in group.target.values:
         line, hard = fit.sel(target=target), target in CONTROLS
-        rows.append([target, *(with_interval(line, name, ".3f") for name in ("train", "test"))])
+        rows.append([target, *(estimate(line, name, ".3f") for name in ("train", "test"))])
         statement = f"Median test error on the {'hard target' if hard else 'control'} ({target}); chance is 1"
         claims.append(
             Claim.judged(
@@ -47,10 +47,10 @@ def _fresh(study: Study, group: xr.Dataset) -> Findings:
     sizes = [name for name in ("n", "k") if name in group.dims]
     rows = [
         [
-            *(str(int(row[size])) for size in sizes),
-            f"{row.learnt:.0f}/{group.sizes['seed']}",
-            f"{row.learnt_step:.0f}".replace("inf", "censored"),
-            f"{row.final_test_mse:.3f}",
+            *(Number(row[size]) for size in sizes),
+            Number(row.learnt, words=f"{{}}/{group.sizes['seed']}"),
+            Number(row.learnt_step, ".0f", words="censored" if row.learnt_step == float("inf") else "{}"),
+            Number(row.final_test_mse, ".3f"),
         ]
         for _, row in summary.to_dataframe(sizes).reset_index().iterrows()
     ]
@@ -66,7 +66,7 @@ def _optimisers(_study: Study, group: xr.Dataset) -> Findings:
     )
     frame = summary.to_dataframe(["target", "optimiser", "rate"]).dropna()
     rows = [
-        [target, optimiser, exactly(rate), f"{row.best:.3f}", f"{row.diverged:.0f}"]
+        [target, optimiser, Number(rate), Number(row.best, ".3f"), Number(row.diverged)]
         for (target, optimiser, rate), row in frame.iterrows()
     ]
     header = ["target", "optimiser", "rate", "best test error", "diverged"]

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...nn.invariant_students import InvariantCNN, InvariantGNN, initialise
+from ...nn.invariant_targets import DegreeCount, PlanarReLU
 from ...store.runs import Run
 from ...store.shards import Record
-from .. import Computation
+from ..computation import Computation
 from ..training import Descent, stream, use_one_thread
 from .settings import BATCH, EVALUATE_EVERY, TEST_SAMPLES
-from .students import InvariantCNN, InvariantGNN, initialise
-from .targets import DegreeCount, PlanarReLU
 
 
 class Training:

@@ -7,10 +7,9 @@ from ...config import values
 from ...config.sections import setting
 from ...config.values import BadValueError, listed, multiple_of, number, seed_list, whole
 from ...store.runs import Run
-from ..experiments import Experiment, ExperimentStudy, simple_run, some_of, version_check
+from ..experiments import Experiment, ExperimentStudy, simple_run, some_of
 
 VERSIONS = {"hardness": 1}
-is_current = version_check(VERSIONS)
 BATCH, EVALUATE_EVERY, TEST_SAMPLES = 32, 100, 2000
 EXPERIMENTS = ("fixed", "fresh_gnn", "fresh_cnn", "optimisers")
 CONTROLS = {"parity": "count", "planar": "planar_control"}

@@ -8,7 +8,8 @@ import xarray as xr
 from ...stats.chances import share
 from ...stats.verdicts import BOUND, CHANCE, FLOOR, IDENTITY, READING, Rule
 from ...store.cubes import Cube
-from ..findings import Claim, Findings, Table, with_interval
+from ..findings import Claim, Findings, estimate
+from ..tables import Cell, Number, Table
 from .settings import Study
 
 SOLVED_LOSS = 5e-4
@@ -28,14 +29,14 @@ _POINT_COLUMNS = {
 
 
 def _claim(statement: str, rule: Rule, prediction: float, value: Any, name: str = "value") -> Claim:
-    estimate = value if isinstance(value, xr.Dataset) else xr.Dataset({name: float(value)})
+    group = value if isinstance(value, xr.Dataset) else xr.Dataset({name: float(value)})
     wording: dict[str, Any] = {
         "source": "Landscape",
         "order": 100,
         "statement": statement,
         "engine": "closed form (exact)",
     }
-    return Claim.judged(rule, prediction, estimate, name, **wording)
+    return Claim.judged(rule, prediction, group, name, **wording)
 
 
 def _share(study: Study, event: xr.DataArray) -> xr.Dataset:
@@ -43,8 +44,8 @@ def _share(study: Study, event: xr.DataArray) -> xr.Dataset:
 
 
 def _point_table(name: str, title: str, group: xr.Dataset, along: str) -> Table:
-    rows = [
-        [str(at), *(f"{float(group[key].sel({along: at})):.5g}" for key in _POINT_COLUMNS)]
+    rows: list[list[Cell]] = [
+        [str(at), *(Number(float(group[key].sel({along: at})), ".5g") for key in _POINT_COLUMNS)]
         for at in group[along].values
     ]
     return Table(name, title, [along, *_POINT_COLUMNS.values()], rows)
@@ -100,8 +101,8 @@ def _basins(_study: Study, group: xr.Dataset) -> Findings:
         "ever across": group.ever_crossed == 1,
     }
     counts = xr.Dataset({name: event.sum(("theta1", "theta2")) for name, event in events.items()})
-    rows = [
-        [*labels, *map(str, row)]
+    rows: list[list[Cell]] = [
+        [*labels, *map(Number, row)]
         for labels, row in counts.to_dataframe(["optimiser", "basis"])[list(events)].iterrows()
     ]
     crossings = counts["ever across"].sel(optimiser="descent", basis="orthonormal")
@@ -148,12 +149,14 @@ def _random_teachers(study: Study, group: xr.Dataset) -> Findings:
 def _symmetric_groups(_study: Study, group: xr.Dataset) -> Findings:
     note = "Where no eigenvalue is negative, relaxing the constraint cannot help."
     table = _point_table("symmetric_groups", "the spurious minimum for S_n", group, "n")
-    return Findings(tables=[Table(table.name, table.title, table.header, table.rows, note)])
+    return Findings(tables=[Table(table.name, table.title, table.header, table.cells, note)])
 
 
 def _width(study: Study, group: xr.Dataset) -> Findings:
     solved = _share(study, group.loss < SOLVED_LOSS)
-    rows = [[str(blocks), with_interval(solved.sel(blocks=blocks), "share")] for blocks in group.blocks.values]
+    rows: list[list[Cell]] = [
+        [Number(int(blocks)), estimate(solved.sel(blocks=blocks), "share")] for blocks in group.blocks.values
+    ]
     title = f"share of {group.sizes['seed']} random starts that reach a loss below {SOLVED_LOSS:g}"
     return Findings({"width_fit": solved}, [Table("width", title, ["blocks", "share"], rows)])
 

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...nn.equivariant_relu import GaussianLoss, Sharing, equivariance_error, reference_teacher
 from ...store.runs import Run
 from ...store.shards import Record
-from .. import Computation, Finished
+from ..computation import Computation, Finished
 from ..training import stream
-from .model import GaussianLoss, Sharing, equivariance_error, reference_teacher
 from .optimise import descent, match_neurons, minimise, mirrored, spectra
 from .settings import RECORD_EVERY, plane
 

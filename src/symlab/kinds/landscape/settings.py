@@ -9,10 +9,9 @@ from ...config import values
 from ...config.sections import setting
 from ...config.values import listed, multiple_of, number, seed_list, whole
 from ...store.runs import Run
-from ..experiments import Experiment, ExperimentStudy, simple_run, some_of, version_check
+from ..experiments import Experiment, ExperimentStudy, simple_run, some_of
 
 VERSIONS = {"landscape": 1}
-is_current = version_check(VERSIONS)
 RECORD_EVERY = 20
 EXPERIMENTS = ("critical_points", "hypotheses", "basins", "relaxation", "random_teachers", "symmetric_groups", "width")
 

@@ -1,20 +1,32 @@
-"""The analyses that a study can ask for, and what each needs of it. Each has a module in analysis/ and in figures/."""
+"""The analyses that a study can ask for: what each estimates and draws, and what it needs of the study."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-if TYPE_CHECKING:
-    from .settings import Study
+from ...lazy import lazily
+from .design import Design
 
-Need = tuple[str, Callable[["Study"], Any]]
+if TYPE_CHECKING:
+    from ...store.cubes import Cube
+    from ..drawing import Drawing
+    from ..findings import Findings
+    from . import analysis, figures
+else:
+    analysis, figures = lazily(__package__, "analysis", "figures")
+
+Need = tuple[str, Callable[[Design], Any]]
 
 
 class Analysis(NamedTuple):
+    """Its functions are named inside lambdas, so that reading a config imports none of them."""
+
     meaning: str
+    estimator: Callable[[], Callable[["analysis.runs.Runs"], "Findings"]]
+    drawers: Callable[[], list[Callable[[Design, "Cube"], Iterator["Drawing"]]]] = list
     needs: tuple[Need, ...] = ()
 
 
-def _values(study: "Study", key: str) -> set:
+def _values(study: Design, key: str) -> set:
     return {combination.point[key] for combination in study.combinations}
 
 
@@ -35,59 +47,137 @@ _ONE_RHO: Need = "a single `rho`", lambda study: not isinstance(study.rho, list)
 _SEVERAL_SHIFTS: Need = "r >= 2", lambda study: min(_values(study, "r")) > 1
 
 ANALYSES = {
-    "scaling": Analysis("Recovery time against d, the untied/tied ratio, and trajectories."),
-    "powers": Analysis("Verdicts on the log-corrected powers of d (Theorems 3.2 and 3.7)."),
-    "published": Analysis("Verdicts on the exponents of the paper's Figure 1."),
+    "scaling": Analysis(
+        "Recovery time against d, the untied/tied ratio, and trajectories.",
+        lambda: analysis.scaling.analyse,
+        lambda: [figures.scaling.draw, figures.trajectories.draw],
+    ),
+    "powers": Analysis(
+        "Verdicts on the log-corrected powers of d (Theorems 3.2 and 3.7).", lambda: analysis.powers.against_theory
+    ),
+    "published": Analysis(
+        "Verdicts on the exponents of the paper's Figure 1.", lambda: analysis.powers.against_figure_1
+    ),
     "identity": Analysis(
         "Augmented against tied, along the path.",
+        lambda: analysis.identity.analyse,
+        lambda: [figures.dynamics.identity],
         (_only("engine", "ambient"), _only("compiled", False), _includes("procedure", "tied", "augmented"), _CURVES),
     ),
-    "race": Analysis("The leader against its largest competitor (Figure 2).", (_CURVES, _ONE_RHO, _SEVERAL_SHIFTS)),
+    "race": Analysis(
+        "The leader against its largest competitor (Figure 2).",
+        lambda: analysis.selection.race,
+        lambda: [figures.dynamics.race],
+        (_CURVES, _ONE_RHO, _SEVERAL_SHIFTS),
+    ),
     "phases": Analysis(
         "Selection and growth (Figure 3), and SGD against the flow.",
+        lambda: analysis.phases.analyse,
+        lambda: [figures.dynamics.phases, figures.dynamics.against_flow],
         (_includes("engine", "flow", "reduced"), _CURVES, _ONE_RHO, _SEVERAL_SHIFTS),
     ),
-    "quadratic": Analysis("Subspace recovery beside its closed form.", (_only("link", "h2"), _ONE_RHO)),
-    "rank": Analysis("A joint fit of the powers of d and r.", (_listed("r"),)),
+    "quadratic": Analysis(
+        "Subspace recovery beside its closed form.",
+        lambda: analysis.quadratic.analyse,
+        lambda: [figures.sizes.quadratic],
+        (_only("link", "h2"), _ONE_RHO),
+    ),
+    "rank": Analysis(
+        "A joint fit of the powers of d and r.",
+        lambda: analysis.rank.analyse,
+        lambda: [figures.sizes.rank],
+        (_listed("r"),),
+    ),
     "tuned_rate": Analysis(
         "Each procedure at its own best rate, chosen on half of the seeds and measured on the others.",
+        lambda: analysis.tuned_rate.analyse,
+        lambda: [figures.rates.draw],
         (_listed("rate"), _includes("procedure", "tied", "untied"), ("two seeds", lambda s: len(s.axes["seed"]) > 1)),
     ),
     "coverage": Analysis(
-        "Orbit coverage at every width up to the study's.", (_only("recovery", "every_weight"), _ONE_RHO)
+        "Orbit coverage at every width up to the study's.",
+        lambda: analysis.coverage.analyse,
+        lambda: [figures.coverage.draw],
+        (_only("recovery", "every_weight"), _ONE_RHO),
     ),
-    "escape": Analysis("Scaled escape times (Theorem 5.4).", (_ONE_RHO, _SEVERAL_SHIFTS)),
+    "escape": Analysis(
+        "Scaled escape times (Theorem 5.4).",
+        lambda: analysis.escape.analyse,
+        lambda: [figures.sizes.escape],
+        (_ONE_RHO, _SEVERAL_SHIFTS),
+    ),
     "selection": Analysis(
-        "Whether the starting leader wins, and the size of its competitors.", (_ONE_RHO, _SEVERAL_SHIFTS)
+        "Whether the starting leader wins, and the size of its competitors.",
+        lambda: analysis.selection.analyse,
+        lambda: [figures.selection.draw],
+        (_ONE_RHO, _SEVERAL_SHIFTS),
     ),
-    "starts": Analysis("The scale of the initial overlap and of its lead (Appendix A).", (_ONE_RHO, _SEVERAL_SHIFTS)),
+    "starts": Analysis(
+        "The scale of the initial overlap and of its lead (Appendix A).",
+        lambda: analysis.selection.starts,
+        lambda: [figures.selection.starts],
+        (_ONE_RHO, _SEVERAL_SHIFTS),
+    ),
     "leap_error": Analysis(
         "Leaps against exact SGD from the same starts.",
+        lambda: analysis.leap_error.analyse,
+        lambda: [figures.leaps.error],
         (_listed("leaps"), _includes("leaps", 0), ("some leaps", lambda study: any(_values(study, "leaps")))),
     ),
-    "local_slope": Analysis("The local slope against d."),
-    "high_rank": Analysis(
-        "The factor r, and the starting leader, as r grows.", (_listed("r"), _includes("procedure", "tied", "untied"))
+    "local_slope": Analysis(
+        "The local slope against d.", lambda: analysis.local_slope.analyse, lambda: [figures.leaps.local_slope]
     ),
-    "partial": Analysis("Samples and computation against q.", (_listed("shifts"), _includes("procedure", "augmented"))),
+    "high_rank": Analysis(
+        "The factor r, and the starting leader, as r grows.",
+        lambda: analysis.open_questions.high_rank,
+        lambda: [figures.open_questions.high_rank],
+        (_listed("r"), _includes("procedure", "tied", "untied")),
+    ),
+    "partial": Analysis(
+        "Samples and computation against q.",
+        lambda: analysis.open_questions.partial,
+        lambda: [figures.open_questions.partial],
+        (_listed("shifts"), _includes("procedure", "augmented")),
+    ),
     "squared": Analysis(
         "The squared loss against the correlation loss.",
+        lambda: analysis.open_questions.squared,
+        lambda: [figures.open_questions.squared],
         (_includes("loss", "correlation", "squared"), _includes("procedure", "tied", "untied")),
     ),
     "strong": Analysis(
         "The cost of high thresholds, and the prediction error at each.",
+        lambda: analysis.open_questions.strong,
+        lambda: [figures.open_questions.strong],
         (
             ("a list of `rho`", lambda study: isinstance(study.rho, list)),
             ("`prediction_error: true`", lambda study: study.prediction_error),
             _includes("procedure", "tied"),
         ),
     ),
-    "two_notions": Analysis("Subspace and directional recovery from the same runs.", (_only("recovery", "both"),)),
+    "two_notions": Analysis(
+        "Subspace and directional recovery from the same runs.",
+        lambda: analysis.open_questions.two_notions,
+        lambda: [figures.open_questions.two_notions],
+        (_only("recovery", "both"),),
+    ),
 }
 
 
-def check_needs(study: "Study") -> None:
+def check_needs(study: Design) -> None:
     for name in study.analyses:
         for wording, met in ANALYSES[name].needs:
             if not met(study):
                 raise ValueError(f"the analysis `{name}` needs {wording}. Set that, or take it out of `analyses`.")
+
+
+def analyse(study: Design, cube: "Cube") -> "Findings":
+    runs = analysis.runs.Runs(study, cube[""])
+    return sum((ANALYSES[name].estimator()(runs) for name in study.analyses), analysis.scaling.fitted(runs))
+
+
+def draw(study: Design, cube: "Cube") -> Iterator["Drawing"]:
+    for name in study.analyses:
+        if name == "scaling" or name in cube:
+            for drawer in ANALYSES[name].drawers():
+                yield from drawer(study, cube)

@@ -6,7 +6,7 @@ from ...engines.training import Training, dynamics_for
 from ...model.problem import Problem
 from ...store.runs import Run
 from ...store.shards import Record
-from .. import Computation, Finished
+from ..computation import Computation, Finished
 from .runs import settings_of
 
 
@@ -22,7 +22,7 @@ def _generate(d: int, r: int, seed: int, width: int) -> dict:
 
 
 def start(run: Run, inputs: list[Record], saved: Record | None) -> Computation:
-    if run.settings.get("problem"):
+    if run.is_input:
         return Finished(_generate(*(run.settings[name] for name in ("d", "r", "seed", "width"))))
     settings = settings_of(run.settings)
     problem = Problem(settings.r, np.array(inputs[0]["teacher"]), np.array(inputs[0]["starts"]))

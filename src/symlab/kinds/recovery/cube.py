@@ -10,8 +10,8 @@ from ...store.cubes import Cube
 from ...store.runs import Run
 from ...store.shards import Record
 from ..stacking import OutcomeOf, labels_of, stack
+from .design import Design
 from .runs import settings_of
-from .settings import Study
 from .variables import VARIABLES, results_of
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
@@ -35,7 +35,7 @@ def labelled(name: str, dimensions: tuple[str, ...], values: np.ndarray) -> xr.V
     return xr.Variable((*dimensions, *variable.axes), values, {"description": variable.meaning})
 
 
-def _derived_coordinate(study: Study, name: str) -> xr.Variable | None:
+def _derived_coordinate(study: Design, name: str) -> xr.Variable | None:
     """A setting that is no dimension, along the fewest dimensions that determine it."""
     points = [combination.point for combination in study.combinations]
     dimensions = [dimension for dimension in study.axes if dimension != "seed"]
@@ -52,7 +52,7 @@ def _derived_coordinate(study: Study, name: str) -> xr.Variable | None:
     return xr.Variable(dimensions, values if isinstance(points[0][name], str) else np.array(values.tolist()))
 
 
-def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
+def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
     shape, rho = tuple(map(len, study.axes.values())), as_list(study.rho)
     cells = {}
     for position, run in study.cells.items():

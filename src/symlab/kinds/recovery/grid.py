@@ -9,7 +9,8 @@ from typing import Any
 from ...config import values
 from ...config.sections import Section, setting
 from ...config.values import BadValueError, as_list, choice, flag, number, parse_number, swept, whole
-from ...engines.settings import ENGINE_VERSIONS, PROCEDURES
+from ...engines.catalogue import ENGINE_VERSIONS
+from ...engines.settings import PROCEDURES
 from ...model.links import Link
 
 MAX_D = 2**22

@@ -2,13 +2,12 @@
 
 from typing import Any
 
+from ...engines.catalogue import engine_for
 from ...engines.settings import RunSettings
 from .grid import parse_link
 
-MAX_AMBIENT_VALUES = 10**8
 MAX_CHAIN_R = 65_536
 MAX_EXACT_SAMPLES = 2**53
-MIN_LEAPS = 10
 
 
 def run_settings(point: dict[str, Any], rho: list[float], prediction_error: bool) -> tuple[RunSettings, float]:
@@ -27,40 +26,14 @@ def run_settings(point: dict[str, Any], rho: list[float], prediction_error: bool
     fields.update(prediction_error=prediction_error and procedure != "untied")
     settings = RunSettings(**fields)
     budget = float(point["max_samples"] or settings.default_budget(point["budget_factor"]))
-    _check_engine(settings)
+    if refusal := engine_for(settings).refusal(settings):
+        raise ValueError(refusal)
     _check_size(settings, budget)
     return settings, min(budget, MAX_EXACT_SAMPLES if settings.exact else 1e99)
 
 
-def _check_engine(settings: RunSettings) -> None:
-    engine, leaps = settings.engine, settings.leaps
-    if engine != "ambient" and settings.width > 1:
-        raise ValueError(f"width = {settings.width}: the {engine} engine follows one weight. Use engine: ambient.")
-    if engine != "reduced" and (leaps or settings.prediction_error):
-        key = f"leaps = {leaps}" if leaps else "prediction_error = true"
-        raise ValueError(f"{key}: the {engine} engine does not have it. Use engine: reduced.")
-    if 0 < leaps < MIN_LEAPS:
-        raise ValueError(f"leaps = {leaps} is too few to follow a run. Choose {MIN_LEAPS} or more, or 0 for exact SGD.")
-    if settings.loss == "squared" and not settings.exact:
-        raise ValueError(
-            f"loss = squared: {'a leap' if leaps else 'the flow'} follows the drift of the correlation loss. "
-            "Use engine: reduced with leaps: 0, or engine: ambient."
-        )
-    if settings.batch > 1 and leaps:
-        raise ValueError(
-            f"batch = {settings.batch}: a leap stands for single samples. Use engine: reduced with leaps: 0."
-        )
-
-
 def _check_size(settings: RunSettings, budget: float) -> None:
     d, r = settings.d, settings.r
-    if settings.engine == "ambient" and d * max(settings.width, settings.batch) * max(r, 64) > MAX_AMBIENT_VALUES:
-        raise ValueError(
-            f"d = {d}, r = {r}: the ambient engine's limit on d x max(width, batch) x max(r, 64) is "
-            f"{MAX_AMBIENT_VALUES:.0e}. Use engine: reduced."
-        )
-    if settings.engine == "flow" and settings.typical_samples < 0.01:
-        raise ValueError(f"rate = {settings.rate:g}: the flow would be over within one sample. Choose a smaller rate.")
     if r > MAX_CHAIN_R:
         raise ValueError(f"r = {r}: the limit is {MAX_CHAIN_R:,}. Choose a smaller r.")
     if settings.exact and min(budget, settings.typical_samples) > MAX_EXACT_SAMPLES:

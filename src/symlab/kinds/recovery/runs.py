@@ -4,7 +4,8 @@ from dataclasses import fields
 from functools import lru_cache
 from typing import Any
 
-from ...engines.settings import ENGINE_VERSIONS, RunSettings
+from ...engines.catalogue import ENGINE_VERSIONS, engine_for
+from ...engines.settings import RunSettings
 from ...store.runs import Cost, Run
 from .grid import parse_link
 
@@ -31,18 +32,18 @@ def training_run(settings: RunSettings, budget: float, device: str) -> Run:
     # A run depends on its problem, so a new way to draw problems retires it too.
     identity["problem_version"] = PROBLEM_VERSION
     folder = f"runs/{KIND}/{settings.link.label[:60]}_d{settings.d}_r{settings.r}"
-    ambient = settings.engine == "ambient"
-    state_bytes = 8 * (settings.d * settings.width if ambient else 2 * settings.r)
+    engine = engine_for(settings)
+    state_bytes = 8 * (settings.d * settings.width if engine.has_weights else 2 * settings.r)
     return Run(
         KIND,
         identity,
-        ENGINE_VERSIONS[settings.engine],
+        engine.version,
         f"{folder}/{settings.engine}_{settings.procedure}_rate{settings.rate:g}_seed{settings.seed}",
-        Cost(settings.predicted_seconds(budget), settings.predicted_megabytes, 16_000 + state_bytes),
+        Cost(engine.seconds(settings, budget), engine.megabytes(settings), 16_000 + state_bytes),
         budget,
-        {"device": device} if ambient else {},
+        {"device": device} if engine.has_weights else {},
         (problem_run(settings.d, settings.r, settings.seed, settings.width),),
-        settings.worst_seconds(budget),
+        engine.worst_seconds(settings, budget),
     )
 
 
@@ -54,9 +55,18 @@ def settings_of(identity: dict[str, Any]) -> RunSettings:
 
 def is_current(run: Run) -> bool:
     """Whether this symlab would compute a stored run the same way."""
-    if run.settings.get("problem"):
+    if run.is_input:
         return run.version == PROBLEM_VERSION
     return (run.version, run.settings["problem_version"]) == (
         ENGINE_VERSIONS.get(run.settings["engine"]),
         PROBLEM_VERSION,
+    )
+
+
+def job_label(run: Run) -> str:
+    size = f"d{run.settings['d']}_r{run.settings['r']}"
+    return (
+        f"problems/{size}"
+        if run.is_input
+        else f"students/{run.settings['link'][:60]}/{size}/{run.settings['procedure']}"
     )

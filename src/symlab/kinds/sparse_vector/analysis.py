@@ -7,7 +7,8 @@ import xarray as xr
 
 from ...stats.means import mean_over_seeds
 from ...store.cubes import Cube
-from ..findings import Claim, Findings, Table, control_claims, training_tally, with_interval
+from ..findings import Claim, Findings, control_claims, estimate, training_tally
+from ..tables import Cell, Number, Table
 from . import published
 from .settings import LEARNED, Study
 
@@ -32,10 +33,9 @@ def _means(study: Study, group: xr.Dataset) -> xr.Dataset:
     return fit
 
 
-def _beside(score: xr.DataArray, other: float | None) -> str:
-    if score.isnull():
-        return "-"
-    return f"{score:.3f}" + ("" if other is None else f" ({other:.3f}, {round(float(score) - other, 3) + 0:+.3f})")
+def _beside(score: xr.DataArray, other: float | None) -> Number:
+    gap = "" if other is None or score.isnull() else f" ({other:.3f}, {round(float(score) - other, 3) + 0:+.3f})"
+    return Number(float(score), ".3f", words="{}" + gap)
 
 
 def _columns(study: Study) -> list[str]:
@@ -78,7 +78,7 @@ def _reference_claims(study: Study, fit: xr.Dataset) -> list[Claim]:
 def _synthetic(study: Study, group: xr.Dataset) -> Findings:
     fit, columns = _means(study, group), _columns(study)
     comparable = study.at_published_size
-    rows = []
+    rows: list[list[Cell]] = []
     differences: dict[str, float] = {}
     for scheme, covariance in itertools.product(study.schemes, study.covariances):
         paper = published.PAPER.get((scheme, covariance), {}) if comparable else {}
@@ -110,7 +110,9 @@ def _synthetic(study: Study, group: xr.Dataset) -> Findings:
 
 def _digits(study: Study, group: xr.Dataset) -> Findings:
     fit, columns = _means(study, group), _columns(study)
-    rows, gains, learned = [], [], [name for name in columns if name in LEARNED]
+    learned = [name for name in columns if name in LEARNED]
+    rows: list[list[Cell]] = []
+    gains: list[list[Cell]] = []
     for side, corruption in itertools.product(study.sides, study.corruptions):
         line = fit.sel(side=side, corruption=corruption)
         scores = {name: line.score.sel(estimator=name) for name in columns}
@@ -120,8 +122,8 @@ def _digits(study: Study, group: xr.Dataset) -> Findings:
             _beside(score, reference.get(_as_published(name), {}).get(corruption)) for name, score in scores.items()
         )
         rows.append([str(side), corruption, *cells])
-        gains.append([*rows[-1][:2], *(with_interval(line.sel(estimator=name), "gain", "+.3f") for name in learned)])
-    bracketed = any("(" in cell for row in rows for cell in row)
+        gains.append([*rows[-1][:2], *(estimate(line.sel(estimator=name), "gain", "+.3f") for name in learned)])
+    bracketed = any("(" in str(cell) for row in rows for cell in row)
     title = "mean <v, v_hat>^2 on digits" + " (in brackets, the reference's score and ours minus it)" * bracketed
     note = f"{_trials(fit)} The ceiling is the mean over those of {study.estimators[0]}."
     tables = [Table("digits", title, ["side", "corruption", *columns, "ceiling"], rows, note)]

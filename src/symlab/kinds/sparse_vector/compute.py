@@ -8,14 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...nn.sparse_vector import SumOfSquaresI, build, overlap
+from ...nn.tensors import EquivariantTensorMap, Group, transformed
 from ...store.runs import Run
 from ...store.shards import Record
-from .. import Computation, Finished, digits
+from .. import digits
+from ..computation import Computation, Finished
 from ..training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream, use_one_thread
 from . import sampling
-from .estimators import SumOfSquaresI, build, overlap
 from .settings import LEARNED
-from .tensors import EquivariantTensorMap, Group, transformed
 
 Estimator = Callable[[Tensor], Tensor]
 _GROUPS = {"orthogonal": Group.orthogonal(4), "lorentz": Group.lorentz(), "symplectic": Group.symplectic(4)}
@@ -96,7 +97,7 @@ def start(run: Run, inputs: list[Record], saved: Record | None) -> Computation:
     settings = run.settings
     if settings["experiment"] == "equivariance":
         return Finished(equivariance(settings["group"], settings["order"]))
-    if "split" in settings:
+    if run.is_input:
         return Finished(data_set(settings, run.options.get("folder")))
     seed_torch("start", settings["seed"])
     model, task = build(settings["estimator"], settings["n"], settings["d"]), Recovery(inputs)

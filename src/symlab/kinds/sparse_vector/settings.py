@@ -10,12 +10,10 @@ from ...config.sections import setting
 from ...config.values import among, listed, number, seed_list, whole
 from ...store.runs import Run
 from ..digits import Source, mnist_files
-from ..experiments import Experiment, ExperimentStudy, some_of, version_check
+from ..experiments import Experiment, ExperimentStudy, some_of
 from . import published
-from .runs import VERSIONS, data_set, equivariance_check, scoring
+from .runs import data_set, equivariance_check, scoring
 from .sampling import CORRUPTIONS, COVARIANCES, DIGIT_NOISE, SCHEMES, check_scheme
-
-is_current = version_check(VERSIONS)
 
 EXPERIMENTS = ("equivariance", "synthetic", "digits")
 UNTRAINED, LEARNED = ("sos1", "sos2", "ones"), ("mlp", "svh_diag", "svh")

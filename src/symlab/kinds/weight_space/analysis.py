@@ -6,7 +6,8 @@ import xarray as xr
 
 from ...stats.means import mean_over_seeds
 from ...store.cubes import Cube
-from ..findings import Findings, Table, control_claims, training_tally, with_interval
+from ..findings import Findings, control_claims, estimate, training_tally
+from ..tables import Number, Table
 from .settings import CHECKS, CONTROLS, Study
 
 _CHANGE = (
@@ -38,14 +39,14 @@ def _standing(where: str, fit: xr.Dataset) -> list[str]:
     for model in (model for model in fit.model.values if model != "magep"):
         line = fit.sel(model=model)
         side = "ahead of" if line.lead_low > 0 else "behind" if line.lead_high < 0 else "not told apart from"
-        rivals[side].append(f"{model} ({with_interval(line, 'lead', '+.3f')})")
+        rivals[side].append(f"{model} ({estimate(line, 'lead', '+.3f')})")
     return [
         f"{where}, MAGEP is " + "; ".join(f"{side} {', '.join(names)}" for side, names in rivals.items() if names) + "."
     ]
 
 
-def _size(group: xr.Dataset, at: dict[str, str]) -> str:
-    return f"{group.parameters.sel(at).max():.0f}"
+def _size(group: xr.Dataset, at: dict[str, str]) -> Number:
+    return Number(float(group.parameters.sel(at).max()), ".0f")
 
 
 def _prediction(study: Study, group: xr.Dataset) -> Findings:
@@ -54,8 +55,8 @@ def _prediction(study: Study, group: xr.Dataset) -> Findings:
     rows, sentences = [], []
     for architecture, model in itertools.product(group.architecture.values, group.model.values):
         at = {"architecture": architecture, "model": model}
-        taus = (with_interval(fit.sel(at | {axis: level}), "tau", ".3f") for level in levels)
-        rows.append([architecture, model, _size(group, at), *taus, f"{group.change.sel(at).max():.0e}"])
+        taus = (estimate(fit.sel(at | {axis: level}), "tau", ".3f") for level in levels)
+        rows.append([architecture, model, _size(group, at), *taus, Number(float(group.change.sel(at).max()), ".0e")])
     for architecture, level in itertools.product(group.architecture.values, dict.fromkeys(levels[[0, -1]])):
         copies = f"at scale {level}" if axis == "scale" else f"with {level} copies"
         sentences += _standing(
@@ -72,8 +73,8 @@ def _classification(study: Study, group: xr.Dataset) -> Findings:
     rows = []
     for start, model in itertools.product(group.start.values, group.model.values):
         at = {"start": start, "model": model}
-        accuracies = (with_interval(fit.sel(at), name, ".3f") for name in ("accuracy", "accuracy_moved"))
-        rows.append([start, model, _size(group, at), *accuracies, f"{group.change.sel(at).max():.0e}"])
+        accuracies = (estimate(fit.sel(at), name, ".3f") for name in ("accuracy", "accuracy_moved"))
+        rows.append([start, model, _size(group, at), *accuracies, Number(float(group.change.sel(at).max()), ".0e")])
     sentences = [
         text for start in group.start.values for text in _standing(f"With {start} starts", fit.sel(start=start))
     ]

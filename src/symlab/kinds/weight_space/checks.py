@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...nn.weight_space import networks
+from ...nn.weight_space.baselines import NPEquivariant
+from ...nn.weight_space.magep import MagepEquivariant, MagepInvariant
+from ...nn.weight_space.monomial import MonomialEquivariant, MonomialInvariant
+from ...nn.weight_space.space import Layout, Symmetry, Weights, evaluate
 from ..training import seed_torch, stream
-from . import networks
-from .baselines import NPEquivariant
-from .magep import MagepEquivariant, MagepInvariant
-from .monomial import MonomialEquivariant, MonomialInvariant
-from .space import Layout, Symmetry, Weights, evaluate
 
 WIDTHS = ((2, 5, 3), (2, 5, 4, 3), (3, 6, 5, 4, 2))
 SCALING: dict[str, Any] = {"scale": 1e4}

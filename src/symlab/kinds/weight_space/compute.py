@@ -7,11 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...nn.weight_space import networks
 from ...store.runs import Run
 from ...store.shards import Record
-from .. import Computation, Finished, digits
+from .. import digits
+from ..computation import Computation, Finished
 from ..training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream, use_one_thread
-from . import checks, networks, zoos
+from . import checks, zoos
 from .runs import PART
 from .settings import INVARIANT, LEVELS
 from .tasks import AccuracyPrediction, Classification
@@ -58,7 +60,7 @@ def _training(settings: dict[str, Any], zoo: list[Record], saved: Record | None)
 
 def start(run: Run, inputs: list[Record], saved: Record | None) -> Computation:
     use_one_thread()
-    if "part" in run.settings:
+    if run.is_input:
         return Finished(zoo_part(run.settings, run.options["folder"]))
     if run.settings["experiment"] == "symmetry":
         errors = checks.errors(run.settings["check"])

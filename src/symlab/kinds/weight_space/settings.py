@@ -10,10 +10,8 @@ from ...config.sections import Section, setting
 from ...config.values import BadValueError, among, as_list, choice, flag, listed, number, seed_list, whole
 from ...store.runs import Run
 from ..digits import Source, mnist_files
-from ..experiments import Experiment, ExperimentStudy, some_of, version_check
-from .runs import VERSIONS, symmetry_check, training, zoo_parts
-
-is_current = version_check(VERSIONS)
+from ..experiments import Experiment, ExperimentStudy, some_of
+from .runs import symmetry_check, training, zoo_parts
 
 EXPERIMENTS = ("symmetry", "rescaling", "signs", "classification")
 MODELS = ("magep", "monomial", "np", "statnn", "flat")

@@ -8,8 +8,8 @@ import torch
 from scipy.stats import kendalltau
 from torch import Tensor
 
+from ...nn.weight_space.space import Symmetry, Weights
 from ..training import scalar_arrays, stream
-from .space import Symmetry, Weights
 
 Model = Callable[[Any], Tensor]
 Labelled = tuple[Weights, Tensor]

@@ -9,11 +9,11 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from ...nn.weight_space.space import Layout, Weights, evaluate
 from ...store.shards import Record
 from ..digits import Digits, shrunk
 from ..training import stream
 from .settings import HELD_OUT
-from .space import Layout, Weights, evaluate
 
 COMPONENTS, BATCH, MOST_STEPS = 16, 32, 300
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"relu": torch.relu, "tanh": torch.tanh}

@@ -9,8 +9,8 @@ import xarray as xr
 
 from ....stats.verdicts import Rule
 from ...findings import Claim, Findings
+from ..design import Combination
 from ..premises import Premise, objection
-from ..settings import Combination
 from ..slices import method, named, slices
 from .runs import Runs
 

@@ -3,7 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from ...findings import Findings, Table, with_interval
+from ...findings import Findings, estimate
+from ...tables import Cell, Number, Table
 from ..slices import named, slices
 from .runs import Runs
 
@@ -58,11 +59,11 @@ def analyse(all_runs: Runs) -> Findings:
         "noise_iqr_ratio": "IQR of the noise alone",
     }
     columns = {name: label for name, label in columns.items() if name in group}
-    rows = [
+    rows: list[list[Cell]] = [
         [
             named(cell),
-            f"{float(group.leap_length.sel(cell)):.0f}",
-            *(with_interval(group.sel(cell), name, ".3f") for name in columns),
+            Number(float(group.leap_length.sel(cell)), ".0f"),
+            *(estimate(group.sel(cell), name, ".3f") for name in columns),
         ]
         for cell in slices(used.transpose(..., "leaps"))
         if used.sel(cell)

@@ -8,7 +8,8 @@ import xarray as xr
 
 from ....config.values import exactly
 from ....stats.power_laws import power_law
-from ...findings import Findings, Table, with_interval
+from ...findings import Findings, estimate
+from ...tables import Cell, Table
 from ..slices import named, slices
 from .runs import Runs
 from .scaling import untied_and_tied
@@ -28,7 +29,7 @@ def _series(group: xr.Dataset, name: str, *kept: str) -> Iterator[tuple[str, xr.
 def _along(line: xr.Dataset, name: str, dimension: str, symbol: str | None = None, form: str = ".2f") -> str:
     labels = line[dimension].values[line[name].notnull().values]
     return "; ".join(
-        f"{with_interval(line.sel({dimension: at}), name, form)} at {symbol or dimension} = {exactly(at)}"
+        f"{estimate(line.sel({dimension: at}), name, form)} at {symbol or dimension} = {exactly(at)}"
         for at in labels.tolist()
     )
 
@@ -89,8 +90,8 @@ def partial(all_runs: Runs) -> Findings:
         power, _ = power_law(q, samples, lowest.used, "shifts")
         group.update(runs.interval(power, f"{name}_power") | runs.interval(power + 1, f"{name}_gradients_power"))
         sentences += [
-            f"{opening}{wording[name]} samples go as q to the power {with_interval(line, f'{name}_power')}, and "
-            f"computation (q gradients a sample) as q to the power {with_interval(line, f'{name}_gradients_power')}."
+            f"{opening}{wording[name]} samples go as q to the power {estimate(line, f'{name}_power')}, and "
+            f"computation (q gradients a sample) as q to the power {estimate(line, f'{name}_gradients_power')}."
             for opening, line in _series(group, f"{name}_power")
         ]
     return Findings({"partial": group}, sentences=sentences)
@@ -107,12 +108,10 @@ def squared(runs: Runs) -> Findings:
     )
     sentences = []
     for opening, line in _series(group.sel(_at_largest_d(runs)), "ratio_over_r"):
-        costs = (
-            f"{with_interval(line.sel(procedure=name), 'over_correlation')} ({name})" for name in line.procedure.values
-        )
+        costs = (f"{estimate(line.sel(procedure=name), 'over_correlation')} ({name})" for name in line.procedure.values)
         sentences.append(
             f"{opening}the squared loss takes {', '.join(costs)} times the samples of the correlation loss. "
-            f"Under it, untied / tied samples over r is {with_interval(line, 'ratio_over_r')}."
+            f"Under it, untied / tied samples over r is {estimate(line, 'ratio_over_r')}."
         )
     return Findings({"squared": group}, sentences=sentences)
 
@@ -129,7 +128,9 @@ def strong(runs: Runs) -> Findings:
     group.update(runs.interval(runs.over_seeds(errors), "error"))
     cells = [cell for cell in slices(runs.used) if runs.used.sel(cell) and cell["d"] == cube.d.max()]
     names = ("reached", "relative_samples", "error")
-    rows = [[named(cell), *(with_interval(group.sel(cell), name, ".3g") for name in names)] for cell in cells]
+    rows: list[list[Cell]] = [
+        [named(cell), *(estimate(group.sel(cell), name, ".3g") for name in names)] for cell in cells
+    ]
     header = ["setting", "share that reached it", "samples over the lowest threshold's", "median prediction error"]
 
     first, last, sentences = exactly(float(cube.rho[0])), exactly(float(cube.rho[-1])), []
@@ -137,7 +138,7 @@ def strong(runs: Runs) -> Findings:
         low, high = line.isel(rho=0), line.isel(rho=-1)
         sentences.append(
             f"{opening}{float(high.reached):.0%} of the tied runs reach {last}, in "
-            f"{with_interval(high, 'relative_samples')} times the samples for {first}. "
+            f"{estimate(high, 'relative_samples')} times the samples for {first}. "
             f"The median prediction error goes from {float(low.error):.2g} to {float(high.error):.2g}."
         )
     note = "The prediction error is the tied network's, so untied runs have none." * runs.has("untied")
@@ -154,8 +155,8 @@ def two_notions(runs: Runs) -> Findings:
     sentences = []
     for opening, line in _series(group, "delay", "d"):
         powers = (
-            f"the subspace takes d to the power {with_interval(line, 'subspace_exponent')} samples, "
-            f"and a direction d to the power {with_interval(line, 'directional_exponent')}."
+            f"the subspace takes d to the power {estimate(line, 'subspace_exponent')} samples, "
+            f"and a direction d to the power {estimate(line, 'directional_exponent')}."
             if line.subspace_exponent.notnull() and line.directional_exponent.notnull()
             else "the powers of d need three sizes, with finite medians above zero."
         )

@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 
 from ....stats.verdicts import CHANCE
-from ...findings import Findings, Table, with_interval
+from ...findings import Findings, estimate
+from ...tables import Cell, Table
 from ..premises import THEOREM, directional
 from ..slices import named, slices
 from .claims import judge
@@ -35,12 +36,12 @@ def analyse(runs: Runs) -> Findings:
         | own.interval(own.over_seeds(selecting), "share_before_escape")
         | own.share("lead_widens", _lead_widens(sgd), ["d", "seed"])
     )
-    rows = []
+    rows: list[list[Cell]] = []
     for cell in slices(group.median_sgd_over_flow):
         if own.used.sel(cell):
             line = group.sel(cell)
             spread = f"{float(line.sgd_over_flow.min()):.2f} to {float(line.sgd_over_flow.max()):.2f}"
-            medians = [with_interval(line, name) for name in ("median_sgd_over_flow", "share_before_escape")]
+            medians = [estimate(line, name) for name in ("median_sgd_over_flow", "share_before_escape")]
             rows.append([named(cell), medians[0], spread, medians[1]])
     header = ["setting", "SGD / flow, median", "range", "share of the time before escape"]
     table = Table("phases", "exact SGD against the flow from the same start", header, rows)

@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 
 from ....stats.verdicts import BOUND
-from ...findings import Findings, Table, with_interval
+from ...findings import Findings, estimate
+from ...tables import Cell, Table
 from ..premises import EVIDENCE, THEOREM, THEORY, quadratic, sharing
 from ..slices import named, slices
 from .claims import judge
@@ -24,8 +25,8 @@ def analyse(runs: Runs) -> Findings:
         | runs.interval(worst, "over_bound")
     )
     cells = (cell for cell in slices(group.over_prediction) if runs.used.sel(cell))
-    rows = [
-        [named(cell), with_interval(group.sel(cell).drop_vars(["over_bound"]), "over_prediction")] for cell in cells
+    rows: list[list[Cell]] = [
+        [named(cell), estimate(group.sel(cell).drop_vars(["over_bound"]), "over_prediction")] for cell in cells
     ]
     table = Table(
         "quadratic", "median samples over log(d/r - 1) / (4 eta), times r if untied", ["setting", "ratio"], rows

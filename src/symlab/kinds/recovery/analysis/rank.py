@@ -5,7 +5,8 @@ import xarray as xr
 from ....model.theory import predicted_exponent
 from ....stats.power_laws import joint_power_law
 from ....stats.verdicts import POWER
-from ...findings import Findings, Table, with_interval
+from ...findings import Findings, estimate
+from ...tables import Cell, Table
 from ..premises import EVIDENCE, THEOREM, directional
 from ..slices import named, slices
 from .claims import judge
@@ -19,7 +20,7 @@ def analyse(runs: Runs) -> Findings:
         for name, power in joint_power_law(medians, runs.used, ("d", "r")).items():
             group.update(runs.interval(power, f"{prefix}power_of_{name}"))
     columns = [f"{prefix}power_of_{name}" for prefix in ("", "corrected_") for name in "dr"]
-    rows = [[named(at), *(with_interval(group.sel(at), name) for name in columns)] for at in slices(group)]
+    rows: list[list[Cell]] = [[named(at), *(estimate(group.sel(at), name) for name in columns)] for at in slices(group)]
     header = ["series", "power of d", "power of r", "log-corrected power of d", "log-corrected power of r"]
 
     findings = Findings({"rank": group}, [Table("joint_exponents", "the powers of d and r", header, rows)])

@@ -11,12 +11,12 @@ import xarray as xr
 from ....model.theory import overlap_scale, reference_rate
 from ....stats.bootstrap import Bootstrap, Statistic
 from ....stats.chances import share
+from ..design import Combination, Design
 from ..premises import Premise, objection
-from ..settings import Combination, Study
 
 
 class Runs:
-    def __init__(self, study: Study, cube: xr.Dataset, resamples: int | None = None) -> None:
+    def __init__(self, study: Design, cube: xr.Dataset, resamples: int | None = None) -> None:
         self.study, self.cube = study, cube
         self.bootstrap = Bootstrap(resamples or study.fit.resamples, study.fit.confidence)
         self.interval, self.ratio = self.bootstrap.interval, self.bootstrap.ratio

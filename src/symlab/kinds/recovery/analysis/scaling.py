@@ -1,5 +1,6 @@
 """The group `fit`: median recovery times, their power of d, and the untied/tied ratio."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -7,10 +8,11 @@ import xarray as xr
 
 from ....model.theory import predicted_exponent
 from ....stats.power_laws import MIN_POINTS, power_law
-from ...findings import Findings, Table, with_interval
+from ...findings import Findings, estimate
 from ...stacking import WORDS
+from ...tables import Cell, Number, Table
+from ..design import MAX_RESAMPLED
 from ..premises import THEORY, figure_1, objection
-from ..settings import MAX_RESAMPLED
 from ..slices import method, named, slices
 from .runs import Runs
 
@@ -98,6 +100,11 @@ def fit_group(runs: Runs) -> xr.Dataset:
     )
 
 
+def fitted(runs: Runs) -> Findings:
+    """What every study has, whichever analyses it asks for."""
+    return Findings({"fit": fit_group(runs)})
+
+
 def recovered_of(runs: xr.Dataset) -> str:
     counts = {status: int((runs.status == status).sum()) for status in STATUSES}
     others = [f"{counts[status]} {status}" for status in STATUSES[1:] if counts[status]]
@@ -108,19 +115,19 @@ def recovered_of(runs: xr.Dataset) -> str:
 
 
 def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
-    rows = []
+    rows: list[list[Cell]] = []
     for series in slices(fit.exponent):
         line, own = fit.sel(series), runs.cube.sel(series)
         if line.seeds.any():
-            exponents = [with_interval(line, name) for name in ("exponent", "corrected_exponent")]
-            theory = f"{float(line.theory_exponent):.3g}".replace("nan", "-")
+            exponents = [estimate(line, name) for name in ("exponent", "corrected_exponent")]
+            theory = Number(float(line.theory_exponent), ".3g")
             settings = [combination.settings for combination in runs.combinations(series)]
-            published = "-" if objection([figure_1], settings) else str(PUBLISHED[series["procedure"]])
+            published = Number(np.nan if objection([figure_1], settings) else PUBLISHED[series["procedure"]])
             rows.append(
                 [named(series), *exponents, theory, published, recovered_of(own), method(own), line.note.item()]
             )
     header = ["series", "exponent", "log-corrected", "theory", "published", "recovered", "engine", "note"]
-    shown = [column for column in range(len(header)) if column < 2 or any(row[column].strip("-") for row in rows)]
+    shown = [column for column in range(len(header)) if column < 2 or any(str(row[column]).strip("-") for row in rows)]
     note = f"Brackets: {runs.bootstrap.confidence:.0%} bootstrap intervals over seeds."
     if header.index("published") in shown:
         note += " The published exponents are second-hand, and for d = {} to {}.".format(*PUBLISHED_SIZES)
@@ -133,19 +140,17 @@ def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
     )
 
 
-def ratio_cell(cell: xr.Dataset) -> str:
+def ratio_cell(cell: xr.Dataset) -> Number:
     """From the medians and their ratio at one setting."""
     censored = [name for name in ("tied", "untied") if cell["median"].sel(procedure=name) == np.inf]
-    return f"{' and '.join(censored)} censored" if censored else with_interval(cell, "ratio", ".3g")
+    return replace(estimate(cell, "ratio", ".3g"), words=f"{' and '.join(censored)} censored" if censored else "{}")
 
 
 def _ratio_table(runs: Runs, fit: xr.Dataset) -> Table:
     cells = ((selection, fit.sel(selection)) for selection in slices(fit.ratio))
     predicted = runs.cube.r.where(runs.holds(THEORY).sel(procedure=["tied", "untied"]).all("procedure"))
-    rows = [
-        [named(at), f"{float(predicted.sel(at)):g}".replace("nan", "-"), ratio_cell(cell)]
-        for at, cell in cells
-        if cell.seeds.any()
+    rows: list[list[Cell]] = [
+        [named(at), Number(float(predicted.sel(at))), ratio_cell(cell)] for at, cell in cells if cell.seeds.any()
     ]
     few = ((fit.seeds > 0) & (fit.seeds < FEW_SEEDS)).any()
     note = f"With under {FEW_SEEDS} seeds, an interval is unreliable." if few else ""

@@ -7,7 +7,8 @@ import xarray as xr
 
 from ....stats.power_laws import power_law
 from ....stats.verdicts import CHANCE, GROWTH, POWER
-from ...findings import Findings, Table, with_interval
+from ...findings import Findings, estimate
+from ...tables import Cell, Table
 from ..premises import THEOREM, directional, low_rank, noisy, several_shifts, sharing
 from ..slices import named, slices
 from .claims import judge
@@ -42,17 +43,17 @@ def _tables(runs: Runs, group: xr.Dataset) -> Findings:
         "large_competitor": (f"share of runs with it above {LARGE}", ".2f"),
     }
     cells = [cell for cell in slices(group.leader_wins) if runs.used.sel(cell)]
-    rows = [
-        [named(at), *(with_interval(group.sel(at), name, form) for name, (_, form) in columns.items())] for at in cells
+    rows: list[list[Cell]] = [
+        [named(at), *(estimate(group.sel(at), name, form) for name, (_, form) in columns.items())] for at in cells
     ]
     note = "The competitor is the second largest overlap at recovery, as a median. The paper bounds it by C alpha."
     if unrecovered := int(runs.cube.status.isin(["censored", "diverged"]).sum()):
         note += f" {unrecovered} runs did not recover. Each counts as a loss, and as an infinite competitor."
     header = ["setting", *(label for label, _ in columns.values())]
-    powers = [
+    powers: list[list[Cell]] = [
         [
             named(at),
-            *(with_interval(group.sel(at), f"{name}_power") for name in ("competitor_over_alpha", "competitor")),
+            *(estimate(group.sel(at), f"{name}_power") for name in ("competitor_over_alpha", "competitor")),
         ]
         for at in slices(group.competitor_power)
         if group.competitor_power.sel(at).notnull()

@@ -9,7 +9,8 @@ import xarray as xr
 from ....config.values import exactly
 from ....stats.power_laws import power_law
 from ....stats.verdicts import POWER
-from ...findings import Findings, Table, with_interval
+from ...findings import Findings, estimate
+from ...tables import Cell, Number, Table
 from ..premises import EVIDENCE, directional, is_luck, low_rank, papers_sgd, several_shifts
 from ..slices import named, slices
 from .claims import judge
@@ -55,25 +56,26 @@ def tuned(runs: Runs) -> tuple[xr.Dataset, xr.DataArray]:
     return group, measured.where(bracketed)
 
 
-def rate_cell(line: xr.Dataset) -> str:
-    rate, lucky = exactly(float(line.best_rate)).replace("nan", "none"), float(line.chance_rate)
+def rate_cell(line: xr.Dataset) -> Number:
+    rate, lucky = float(line.best_rate), float(line.chance_rate)
     if line.bracketed:
-        return rate
+        return Number(rate)
     if not np.isnan(lucky):
-        return f"{rate} (from {exactly(lucky)} on, recovery may be chance)"
-    return f"{rate} (edge of the sweep)" if line.best_rate.notnull() else "none recovers"
+        return Number(rate, words=f"{{}} (from {exactly(lucky)} on, recovery may be chance)")
+    return Number(rate, words="none recovers" if np.isnan(rate) else "{} (edge of the sweep)")
 
 
 def analyse(runs: Runs) -> Findings:
     group, measured = tuned(runs)
     untied, tied = untied_and_tied(measured)
     group.update(runs.ratio(untied, tied, "ratio"))
-    used, rows = runs.used.any(("rate", "procedure")), []
+    used = runs.used.any(("rate", "procedure"))
+    rows: list[list[Cell]] = []
     for cell in slices(group.ratio):
         if used.sel(cell):
             line = group.sel(cell)
             both = [line.sel(procedure=name) for name in ("tied", "untied")]
-            medians = [with_interval(own, "median", ".3g") for own in both]
+            medians = [estimate(own, "median", ".3g") for own in both]
             rows.append([named(cell), *map(rate_cell, both), *medians, ratio_cell(line)])
     header = ["setting", "tied rate", "untied rate", "tied samples", "untied samples", "untied / tied"]
     note = "Each rate is chosen on half of the seeds, and measured on the other half."

@@ -6,11 +6,11 @@ import numpy as np
 
 from ....store.cubes import Cube
 from ...drawing import REFERENCE, Drawing
-from ..settings import Study
+from ..design import Design
 from .marks import band, facets, legend, provenance
 
 
-def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
     for name, label, caption in (
         (
             "chance",

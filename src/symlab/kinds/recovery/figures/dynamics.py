@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from ....model.theory import ESCAPE_FACTOR, overlap_scale
 from ....store.cubes import Cube
 from ...drawing import PALETTE, REFERENCE, Drawing
-from ..settings import Study
+from ..design import Design
 from .marks import COLOURS, MARKERS, facets, legend, provenance
 
 LEADER, COMPETITOR = PALETTE[0], PALETTE[1]
@@ -35,7 +35,7 @@ def _typical(runs: xr.Dataset) -> xr.Dataset:
     return runs.isel(seed=np.argsort(runs.recovery_samples.values)[(runs.sizes["seed"] - 1) // 2])
 
 
-def race(study: Study, cube: Cube) -> Iterator[Drawing]:
+def race(study: Design, cube: Cube) -> Iterator[Drawing]:
     if "curve_samples" not in cube[""]:
         return
     figure, panels = facets(study, cube[""], "d")
@@ -58,7 +58,7 @@ def race(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("race", figure, f"{caption} {provenance(study, cube[''], intervals=False)}")
 
 
-def phases(study: Study, cube: Cube) -> Iterator[Drawing]:
+def phases(study: Design, cube: Cube) -> Iterator[Drawing]:
     sgd = cube[""].sel(engine="reduced")
     figure, panels = facets(study, sgd, "d")
     for axes, selection in panels:
@@ -81,7 +81,7 @@ def phases(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("phases", figure, f"{caption} {provenance(study, sgd, intervals=False)}")
 
 
-def against_flow(study: Study, cube: Cube) -> Iterator[Drawing]:
+def against_flow(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, panels = facets(study, cube[""].sel(engine="reduced"), "d", "procedure")
     for axes, selection in panels:
         times = cube[""].recovery_samples.sel(selection)
@@ -99,7 +99,7 @@ def against_flow(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("against_flow", figure, f"{caption} {provenance(study, cube[''], intervals=False)}")
 
 
-def identity(study: Study, cube: Cube) -> Iterator[Drawing]:
+def identity(study: Design, cube: Cube) -> Iterator[Drawing]:
     if "curve_samples" not in cube[""]:
         return
     figure, panels = facets(study, cube[""], "d", "procedure")

@@ -6,7 +6,7 @@ from ....store.cubes import Cube
 from ...drawing import REFERENCE, Drawing, panels
 from ..analysis.leap_error import TOLERANCES
 from ..analysis.local_slope import WINDOW
-from ..settings import Study
+from ..design import Design
 from .marks import COLOURS, band, estimates, facets, legend, log_axes, provenance, series, used_values
 
 _ERRORS = {
@@ -16,7 +16,7 @@ _ERRORS = {
 }
 
 
-def error(study: Study, cube: Cube) -> Iterator[Drawing]:
+def error(study: Design, cube: Cube) -> Iterator[Drawing]:
     group = cube["leap_error"]
     names = [name for name in _ERRORS if name in group]
     figure, all_axes = panels(study.plot, len(names), columns=3)
@@ -33,7 +33,7 @@ def error(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("leap_error", figure, f"{caption} {provenance(study, cube[''])}")
 
 
-def local_slope(study: Study, cube: Cube) -> Iterator[Drawing]:
+def local_slope(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, all_panels = facets(study, cube[""], "d", "procedure", "leaps")
     for axes, selection in all_panels:
         group, fit = cube["local_slope"].sel(selection), cube["fit"].sel(selection)

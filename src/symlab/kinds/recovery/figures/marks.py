@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from ...drawing import PALETTE, intervals, panels
-from ..settings import Study
+from ..design import Design
 from ..slices import method, named, slices
 
 MAX_PANELS = 12
@@ -24,7 +24,7 @@ MARKERS: dict[str, dict[str, Any]] = {
 }
 
 
-def facets(study: Study, runs: xr.Dataset, *kept: str) -> tuple[Figure, Iterator[tuple[Axes, dict[str, Any]]]]:
+def facets(study: Design, runs: xr.Dataset, *kept: str) -> tuple[Figure, Iterator[tuple[Axes, dict[str, Any]]]]:
     """A panel for each combination in use of the dimensions that are not kept, up to MAX_PANELS."""
     asked = runs.status != "unused"
     selections = [selection for selection in slices(asked, "seed", *kept) if asked.sel(selection).any()]
@@ -124,7 +124,7 @@ def legend(axes: Axes, **options: Any) -> None:
         axes.legend(**options)
 
 
-def provenance(study: Study, runs: xr.Dataset, *, intervals: bool = True) -> str:
+def provenance(study: Design, runs: xr.Dataset, *, intervals: bool = True) -> str:
     """The sentence that ends a caption."""
     counts = {status: int((runs.status == status).sum()) for status in ("censored", "diverged", "failed", "pending")}
     outcomes = ", ".join(f"{count} {status}" for status, count in counts.items() if count) or "every run recovered"

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from ....store.cubes import Cube
 from ...drawing import PALETTE, REFERENCE, Drawing, panels
-from ..settings import Study
+from ..design import Design
 from .marks import estimates, facets, legend, log_axes, log_scale_y, provenance, series, used_values
 
 
-def high_rank(study: Study, cube: Cube) -> Iterator[Drawing]:
+def high_rank(study: Design, cube: Cube) -> Iterator[Drawing]:
     group, r = cube["high_rank"], cube["high_rank"].r.values
     figure, (factor, wins) = panels(study.plot, 2)
     series(factor, r, group, "ratio_over_r", "r", label="the paper's step sizes")
@@ -24,7 +24,7 @@ def high_rank(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("high_rank", figure, f"{caption} {provenance(study, cube[''])}")
 
 
-def partial(study: Study, cube: Cube) -> Iterator[Drawing]:
+def partial(study: Design, cube: Cube) -> Iterator[Drawing]:
     group = cube["partial"]
     q = group.q.max([name for name in group.q.dims if name != "shifts"])
     group = group.sortby(q)
@@ -44,7 +44,7 @@ def partial(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("partial", figure, f"{caption} {provenance(study, cube[''])}")
 
 
-def squared(study: Study, cube: Cube) -> Iterator[Drawing]:
+def squared(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, all_panels = facets(study, cube[""].sel(loss="squared"), "d", "procedure")
     for axes, selection in all_panels:
         group = cube["squared"].sel(selection)
@@ -58,7 +58,7 @@ def squared(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("squared", figure, f"{caption} {provenance(study, cube[''])}")
 
 
-def strong(study: Study, cube: Cube) -> Iterator[Drawing]:
+def strong(study: Design, cube: Cube) -> Iterator[Drawing]:
     group = cube["strong"].isel(d=-1)
     figure, (time, error) = panels(study.plot, 2)
     distance = 1 - group.rho.values
@@ -78,7 +78,7 @@ def strong(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("strong", figure, f"{caption} {provenance(study, cube[''])}")
 
 
-def two_notions(study: Study, cube: Cube) -> Iterator[Drawing]:
+def two_notions(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, all_panels = facets(study, cube[""], "d")
     for axes, selection in all_panels:
         group = cube["two_notions"].sel(selection)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from ....store.cubes import Cube
 from ...drawing import Drawing
-from ..settings import Study
+from ..design import Design
 from .marks import COLOURS, by_procedure, facets, legend, log_axes, provenance, used_values
 from .scaling import plot_ratio
 
 
-def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
     runs, tuned = cube[""], cube["tuned_rate"]
     figure, panels = facets(study, runs, "rate", "procedure")
     for axes, selection in panels:

@@ -10,7 +10,7 @@ from matplotlib.ticker import LogFormatter
 
 from ....store.cubes import Cube
 from ...drawing import REFERENCE, Drawing
-from ..settings import Study
+from ..design import Design
 from .marks import COLOURS, estimates, facets, legend, log_axes, provenance
 
 
@@ -51,7 +51,7 @@ def plot_ratio(axes: Axes, fit: xr.Dataset) -> None:
     legend(axes, loc="upper left")
 
 
-def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
     runs, fit = cube[""], cube["fit"]
     figure, panels = facets(study, runs, "d", "procedure")
     for axes, selection in panels:

@@ -7,11 +7,11 @@ import numpy as np
 
 from ....store.cubes import Cube
 from ...drawing import REFERENCE, Drawing, panels
-from ..settings import Study
+from ..design import Design
 from .marks import legend, log_axes, provenance, series
 
 
-def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
     group = cube["selection"]
     figure, (by_gap, *sizes) = panels(study.plot, 3, columns=3)
     edges, bins = group.gap.values, np.arange(group.sizes["gap"])
@@ -30,7 +30,7 @@ def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("selection", figure, f"{caption} {provenance(study, cube[''])}")
 
 
-def starts(study: Study, cube: Cube) -> Iterator[Drawing]:
+def starts(study: Design, cube: Cube) -> Iterator[Drawing]:
     group, d = cube["starts"], cube["starts"].d.values
     figure, all_axes = panels(study.plot, 3, columns=3)
     labels = {

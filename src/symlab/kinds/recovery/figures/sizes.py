@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from ....store.cubes import Cube
 from ...drawing import REFERENCE, Drawing
-from ..settings import Study
+from ..design import Design
 from .marks import COLOURS, by_procedure, facets, legend, log_axes, provenance, used_values
 
 
-def quadratic(study: Study, cube: Cube) -> Iterator[Drawing]:
+def quadratic(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, panels = facets(study, cube[""], "d", "procedure")
     for axes, selection in panels:
         fit, predicted = (
@@ -28,7 +28,7 @@ def quadratic(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("quadratic", figure, f"{caption} {provenance(study, cube[''])}")
 
 
-def rank(study: Study, cube: Cube) -> Iterator[Drawing]:
+def rank(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, panels = facets(study, cube[""], "r", "procedure")
     for axes, selection in panels:
         fit = cube["fit"].sel(selection)
@@ -39,7 +39,7 @@ def rank(study: Study, cube: Cube) -> Iterator[Drawing]:
     yield Drawing("rank", figure, f"{caption} {provenance(study, cube[''])}")
 
 
-def escape(study: Study, cube: Cube) -> Iterator[Drawing]:
+def escape(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, panels = facets(study, cube[""], "d", "procedure")
     for axes, selection in panels:
         group = cube["escape"].sel(selection)

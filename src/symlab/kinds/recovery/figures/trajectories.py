@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from ....store.cubes import Cube
 from ...drawing import REFERENCE, Drawing
-from ..settings import Study
+from ..design import Design
 from .marks import COLOURS, facets, legend, provenance
 
 MAX_SEEDS = 20
@@ -30,7 +30,7 @@ def plot_trajectories(axes: Axes, runs: xr.Dataset) -> None:
     legend(axes, loc="upper left", bbox_to_anchor=(0, 0.93))
 
 
-def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
     runs = cube[""]
     if "curve_samples" not in runs:
         return

@@ -6,11 +6,11 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-from ..errors import SettingsError
-from ..kinds import Study, parse_study
-from .reader import read_yaml
-from .sections import Section, setting
-from .values import BadValueError, as_list, listed, number, suggestion, text
+from .config.reader import read_yaml
+from .config.sections import Section, setting
+from .config.values import BadValueError, as_list, listed, number, suggestion, text
+from .errors import SettingsError
+from .kinds import Study, parse_study
 
 DEFAULT_CONFIG = Path("config.yaml")
 _STUDY_NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -40,11 +40,20 @@ def _groups(value: Any) -> dict[str, list[str]]:
 
 
 class Jobs(Section):
-    batch_seconds: float = setting(30.0, number(0, 1e6), "Short runs share a job, up to this much predicted CPU time.")
+    batch_seconds: float = setting(
+        30.0,
+        number(0, 1e6),
+        "Short runs share a job, up to this much predicted CPU time. Left out, a small study is cut finer.",
+    )
     checkpoint_seconds: float = setting(60.0, number(0, 1e6), "A long run saves its state this often.")
     max_minutes: float = setting(
         240.0, number(1, 1e6), "The longest time to ask of a queue. A longer run carries on in further jobs."
     )
+
+    def job_seconds(self, study_seconds: float) -> float:
+        """The predicted CPU time to aim for in each job. Starting one costs about a second."""
+        finer = min(self.batch_seconds, max(study_seconds / 4, 3))
+        return self.batch_seconds if "batch_seconds" in self.model_fields_set else finer
 
 
 class Project(Section):
@@ -58,20 +67,25 @@ class Project(Section):
     @classmethod
     def load(cls, path: Path | None) -> "Project":
         """Read and validate a config file. One that is named has no default selection: all its studies run."""
-        data = read_yaml(path or DEFAULT_CONFIG)
+        project = cls.of(read_yaml(path or DEFAULT_CONFIG), path or DEFAULT_CONFIG)
+        return project.model_copy(update={"default": []}) if path else project
+
+    @classmethod
+    def of(cls, data: Any, path: Path = DEFAULT_CONFIG) -> "Project":
+        """From the content of a config file."""
         if not isinstance(data, dict) or not data:
-            raise SettingsError(f"{path or DEFAULT_CONFIG} defines no study. Start it with `studies:`.")
+            raise SettingsError(f"{path} defines no study. Start it with `studies:`.")
         project = cls.parse(data)
         if not project.studies:
-            raise SettingsError(f"{path or DEFAULT_CONFIG} defines no study. Add one under `studies:`.")
-        with contextlib.chdir((path or DEFAULT_CONFIG).parent):  # Files are named relative to the config.
+            raise SettingsError(f"{path} defines no study. Add one under `studies:`.")
+        with contextlib.chdir(path.parent):  # Files are named relative to the config.
             studies = {name: parse_study(entry, f"studies.{name}") for name, entry in project.studies.items()}
         for group, members in project.groups.items():
             if group in studies:
                 raise SettingsError(f"groups.{group}: a study has this name too. Rename one.")
             for member in set(members) - set(studies):
                 raise SettingsError(f"groups.{group}: there is no study '{member}'. {suggestion(member, studies)}")
-        return project.model_copy(update={"studies": studies, "default": [] if path else project.default})
+        return project.model_copy(update={"studies": studies})
 
     def select(self, names: list[str]) -> dict[str, Study]:
         """The studies that some names, of studies or of groups, stand for. No name means the default."""

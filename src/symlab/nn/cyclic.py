@@ -8,7 +8,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from .links import Link
+from ..model.links import Link
 
 
 class CyclicGroup(nn.Module):

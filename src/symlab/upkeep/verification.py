@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import MissingDataError
-from ..kinds import load, parse_study, record_of
+from ..kinds import kind_named, parse_study, record_of
+from ..pipeline.currency import Flaw, flaws_of
+from ..pipeline.definitions import stored_study
+from ..pipeline.keys import STUDY_STAGES
 from ..store.files import DamagedFileError, StoreError
 from ..store.ownership import cube_attributes
 from ..store.provenance import platform_name, platform_of
@@ -17,8 +20,6 @@ from ..store.results import Results
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
 from ..store.stamps import Stamp
-from .definitions import stored_study
-from .keys import STUDY_STAGES, changed_versions
 
 if TYPE_CHECKING:
     from ..store.cubes import Cube
@@ -54,7 +55,7 @@ def difference(first: Record, second: Record) -> str | None:
 def recompute(run: Run, inputs: list[Record] | None = None) -> Record:
     """From scratch, in memory and on the CPU. Its inputs are made again too, unless they are given."""
     run = replace(run, options={key: value for key, value in run.options.items() if key != "device"})
-    computation = load(run.kind, "compute").start(run, inputs or [recompute(need) for need in run.needs], None)
+    computation = kind_named(run.kind).compute.start(run, inputs or [recompute(need) for need in run.needs], None)
     while not computation.done:
         computation.advance()
     return record_of(run, computation, cpu_seconds=0)
@@ -68,7 +69,7 @@ def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
         (platforms, settings.get("device", "cpu")) == ([platform_name()], "cpu"),
     )
     records = {run.budget: recompute(run) for run in study.runs() if run.hash == run_hash}
-    again = load(study.kind, "cube").assemble(
+    again = kind_named(study.kind).cube.assemble(
         study, lambda run: records[run.budget] if run.hash == run_hash else "pending"
     )
     for group, fresh in again.items():
@@ -109,7 +110,7 @@ class Audit:
             place = store.place_of(record.attrs, checkpoint=path.parent.name == "checkpoints")
             if path.resolve() != place.resolve():
                 self.problems.append(f"{path} is in the wrong place. The run in it belongs at {place}.")
-            elif path.is_relative_to(self.results.root / "runs") and load(run.kind, "settings").is_current(run):
+            elif path.is_relative_to(self.results.root / "runs") and kind_named(run.kind).is_current(run):
                 affordable += [path] * self._affordable(run, record.attrs["cpu_seconds"])
         yield f"Checked the checksums of {len(paths)} shards."
         for path in self._choose(affordable):
@@ -160,8 +161,8 @@ class Audit:
                 self.problems += [f"{path} is missing or altered." for path in altered]
                 continue
             cube = cubes[name] = open_cube(publication.cube_path(self.results, name))
-            if changed := changed_versions(cube[""].attrs):
-                yield f"Published {name} is not computed again: {', '.join(changed)} has another version now."
+            if Flaw.OTHER_ENGINE in flaws_of(cube[""].attrs):
+                yield f"Published {name} is not computed again: an engine has another version now."
                 continue
             runs = {run.hash: run for run in parse_study(cube[""].attrs["settings"]).runs()}
             cheap = [

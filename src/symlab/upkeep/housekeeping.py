@@ -7,12 +7,12 @@ from pathlib import Path
 from ..config.values import suggestion
 from ..errors import SymlabError
 from ..kinds import Study
+from ..pipeline.definitions import hashes_used, stored_study
+from ..pipeline.sweep import Sweep
 from ..store.files import TEMPORARY_SUFFIX
 from ..store.ownership import is_edited, links_to_own_version, report_is_foreign
 from ..store.results import Results
 from ..store.stamps import Stamp
-from .definitions import hashes_used, stored_study
-from .heartbeat import heartbeats
 
 _TEMPORARY = "." + "[0-9a-f]" * 32 + TEMPORARY_SUFFIX
 _HASH = re.compile(r"([0-9a-f]{16})\.(zarr\.zip|json)$")
@@ -25,7 +25,7 @@ def _written_for(results: Results, name: str) -> list[Path]:
     own_cube = links_to_own_version(results, name) or Stamp(results, name, "fit").key
     folder, definition = results.derived(name), results.definition_path(name)
     stamps = [folder / f"{stage}.json" for stage in ("collect", "fit", "plot")]
-    cubes = [*folder.glob("[0-9a-f]" * 12 + ".zarr"), folder / "collected.zarr.zip"]
+    cubes = [*folder.glob("[0-9a-f]" * 12 + ".zarr"), results.collected(name)]
     return [*Stamp(results, name, "plot").files, *[results.cube(name)] * bool(own_cube), *cubes, *stamps, definition]
 
 
@@ -44,13 +44,13 @@ def unused(results: Results, configured: dict[str, Study], forgotten: list[str])
         raise SymlabError(f"The config still defines '{name}'. Take it out of there before you forget it.")
     used = hashes_used([*configured.values(), *(stored_study(results, n) for n in stored if n not in forgotten)])
 
-    sweeps = list(results.work.glob("sweep-*"))
-    if any(beat.current and beat.alive for sweep in sweeps for beat in heartbeats(sweep).values()):
+    if any(beat.at_work for beat in Sweep(results).heartbeats()):
         raise SymlabError(f"Jobs are still at work in {results.root}. Wait for them, or cancel them.")
     files = [*results.shards("runs", "inputs", "checkpoints"), *results.root.glob("failures/[!.]*.json")]
     paths = [path for path in files if (named := _HASH.search(path.name)) and named[1] not in used]
-    paths += [*sweeps, *_leftovers(results)]
+    paths += [*results.work.glob("sweep*"), *_leftovers(results)]
     paths += [results.report] if forgotten and not report_is_foreign(results) else []  # It shows them.
+    paths += sorted(results.receipts.glob("**/[!.]*.done")) if forgotten else []
     paths += [path for name in forgotten for path in _written_for(results, name)]
     return [path for path in paths if path.exists() or path.is_symlink()]
 

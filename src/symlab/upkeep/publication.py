@@ -14,15 +14,15 @@ from typing_extensions import TypedDict
 from ..config.values import suggestion
 from ..errors import SymlabError
 from ..kinds import PlotOptions, Study, parse_study
+from ..pipeline import bundle
+from ..pipeline.currency import Flaw, flaws_of
+from ..pipeline.fit import analysed
+from ..pipeline.keys import AFTER_COLLECTING
+from ..pipeline.plan import Plan
+from ..report.page import Chapter, render
 from ..store.cubes import Cube, open_cube, zipped
 from ..store.files import DamagedFileError, file_checksum, read_checked, write_all, write_bytes
 from ..store.results import Results
-from ..store.stamps import Stamp
-from . import bundle
-from .fit import analysed
-from .keys import AFTER_COLLECTING, stage_code
-from .plan import Plan
-from .report import Chapter, render
 
 
 class _Entry(TypedDict):
@@ -84,9 +84,9 @@ def _replace(results: Results, name: str, files: dict[str, bytes], command: str)
 def publish(results: Results, plan: Plan, command: str) -> None:
     if behind := [name for name, part in plan.studies.items() if part.stages]:
         raise SymlabError(f"Not finished or not current: {', '.join(behind)}. First: symlab run {' '.join(behind)}")
-    for name in plan.studies:
-        figures = Stamp(results, name, "plot").content.captions
-        _replace(results, name, _files_of(name, open_cube(results.cube(name)), results.figures(name), figures), command)
+    for name, part in plan.studies.items():
+        figures = part.stamps["plot"].content.captions
+        _replace(results, name, _files_of(name, open_cube(part.cube), results.figures(name), figures), command)
 
 
 def _analysed_again(results: Results, name: str, configured: Study | None) -> tuple[Study, Cube]:
@@ -100,15 +100,14 @@ def _analysed_again(results: Results, name: str, configured: Study | None) -> tu
 
 def _check_runs_are_published(results: Results, name: str) -> None:
     """A refit must not vouch for an altered cube. One that an interrupted refit left has today's analysis code."""
-    if (path := cube_path(results, name)) in altered_files(results, name):
-        attrs = open_cube(path, load=False)[""].attrs
-        if attrs.get("analysis_code") != stage_code(attrs["kind"], "fit"):
-            raise DamagedFileError(f"{path} does not match the manifest. Restore it first.")
+    path = cube_path(results, name)
+    if path in altered_files(results, name) and Flaw.OTHER_ANALYSIS in flaws_of(open_cube(path, load=False)[""].attrs):
+        raise DamagedFileError(f"{path} does not match the manifest. Restore it first.")
 
 
 def refit(results: Results, names: list[str], configured: Mapping[str, Study]) -> list[str]:
     """Replace the fits and figures of published cubes. Their runs stay as they are. Return their names."""
-    from .plot import draw_figures  # seaborn is slow to import
+    from ..pipeline.plot import draw_figures  # seaborn is slow to import
 
     for name in (names := _chosen(results, names)):
         _check_runs_are_published(results, name)
@@ -121,7 +120,7 @@ def refit(results: Results, names: list[str], configured: Mapping[str, Study]) -
 
 def redraw(results: Results, names: list[str], options: dict[str, PlotOptions]) -> Path:
     """Draw published cubes again, with a report. Return the folder that holds them."""
-    from .plot import draw_figures
+    from ..pipeline.plot import draw_figures
 
     folder, chapters = results.root / "redrawn", []
     for name in _chosen(results, names):

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..training import mlp
+from .layers import mlp
 
 HIDDEN = (128, 128, 128)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from ..training import mlp
+from ..layers import mlp
 from .baselines import BlockMeans, Flattened, NPEquivariant, Statistics
 from .magep import MagepEquivariant, MagepInvariant
 from .monomial import MonomialEquivariant, MonomialInvariant

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..training import mlp
+from .layers import mlp
 
 Pairing = tuple[tuple[int, int], ...]
 

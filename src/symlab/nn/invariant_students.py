@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..training import mlp
-from .targets import cyclic_shifts
+from .invariant_targets import cyclic_shifts
+from .layers import mlp
 
 
 class InvariantGNN(nn.Module):

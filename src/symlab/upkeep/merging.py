@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..pipeline.definitions import hashes_used, stored_study
 from ..store.files import DamagedFileError, digest, write_bytes
 from ..store.results import Results
 from ..store.runs import RunStore
 from ..store.shards import Record, read_shard
-from .definitions import hashes_used, stored_study
 from .verification import difference
 
 

@@ -1,0 +1,171 @@
+"""Every engine: which runs it takes, what it refuses, what it costs, and how to build it.
+
+Costs are rough. They are fitted to the benchmark on one machine, and only forecast, order, group and size jobs.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..lazy import lazily
+from .dynamics import Dynamics
+from .settings import MAX_TUNED_R, RunSettings
+
+if TYPE_CHECKING:
+    from ..model.problem import Problem
+    from . import ambient, ambient_compiled, flow, reduced, reduced_general
+else:
+    ambient, ambient_compiled, flow, reduced, reduced_general = lazily(
+        __package__, "ambient", "ambient_compiled", "flow", "reduced", "reduced_general"
+    )
+
+MAX_AMBIENT_VALUES = 10**8
+MIN_LEAPS = 10
+
+
+class Placement(NamedTuple):
+    """What only the engine in torch takes."""
+
+    device: str
+    inputs: np.ndarray | None
+
+
+Refusal = Callable[[RunSettings], str | None]
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str  # the setting `engine`. Engines that share a name give the same law, and share a version
+    version: int  # part of each run's identity. Raise it whenever its numbers, or what is recorded of them, change
+    build: Callable[[RunSettings, "Problem", Placement], Dynamics]
+    seconds_per_sample: Callable[[RunSettings], float]
+    megabytes: Callable[[RunSettings], float]
+    refusals: tuple[Refusal, ...]
+    takes: Callable[[RunSettings], bool] = lambda _: True  # among the engines of its name, the first that does is used
+    has_weights: bool = False
+    comes_to_rest: bool = False  # its cost does not grow with the samples that it stands for
+
+    def refusal(self, run: RunSettings) -> str | None:
+        """Why it cannot train a run, with the remedy."""
+        return next(filter(None, (check(run) for check in self.refusals)), None)
+
+    def worst_seconds(self, run: RunSettings, budget: float) -> float:
+        """If the run spends its budget."""
+        samples = min(budget, 50 * run.typical_samples) if self.comes_to_rest else budget
+        return 0.01 + samples * self.seconds_per_sample(run)
+
+    def seconds(self, run: RunSettings, budget: float) -> float:
+        # The mean lies above the median, and the last of many weights further still.
+        spread = 1.3 * (1 + math.log(run.width) if run.recovery == "every_weight" else 1)
+        return self.worst_seconds(run, budget if run.may_stall else min(spread * run.typical_samples, budget))
+
+
+def _wide(run: RunSettings) -> str | None:
+    return (
+        f"width = {run.width}: the {run.engine} engine follows one weight. Use engine: ambient."
+        if run.width > 1
+        else None
+    )
+
+
+def _chains_own(run: RunSettings) -> str | None:
+    key = f"leaps = {run.leaps}" if run.leaps else "prediction_error = true" if run.prediction_error else None
+    return key and f"{key}: the {run.engine} engine does not have it. Use engine: reduced."
+
+
+def _other_drift(run: RunSettings) -> str | None:
+    if run.loss == "correlation" or run.exact:
+        return None
+    return (
+        f"loss = squared: {'a leap' if run.leaps else 'the flow'} follows the drift of the correlation loss. "
+        "Use engine: reduced with leaps: 0, or engine: ambient."
+    )
+
+
+def _unfit_leaps(run: RunSettings) -> str | None:
+    if 0 < run.leaps < MIN_LEAPS:
+        return f"leaps = {run.leaps} is too few to follow a run. Choose {MIN_LEAPS} or more, or 0 for exact SGD."
+    if run.leaps and run.batch > 1:
+        return f"batch = {run.batch}: a leap stands for single samples. Use engine: reduced with leaps: 0."
+    return None
+
+
+def _too_large(run: RunSettings) -> str | None:
+    if run.d * max(run.width, run.batch) * max(run.r, 64) <= MAX_AMBIENT_VALUES:
+        return None
+    return (
+        f"d = {run.d}, r = {run.r}: the ambient engine's limit on d x max(width, batch) x max(r, 64) is "
+        f"{MAX_AMBIENT_VALUES:.0e}. Use engine: reduced."
+    )
+
+
+def _too_fast(run: RunSettings) -> str | None:
+    if run.typical_samples >= 0.01:
+        return None
+    return f"rate = {run.rate:g}: the flow would be over within one sample. Choose a smaller rate."
+
+
+def _compiled_seconds(run: RunSettings) -> float:
+    weights = math.ceil(run.width / 8) * (1 + run.shifts_used) * (50 + 1.5 * run.d)
+    return 1e-9 * (50 + run.d * (0.5 * run.shifts_used + 0.1 * run.r) + weights)
+
+
+def _general_seconds(run: RunSettings) -> float:
+    transforms = (1 if run.procedure == "untied" else 3) + 2 * bool(run.leaps)
+    step = 1e-9 * (100 + transforms * (60 + min(6 * run.r + run.r**2 / 25, 25 * run.r)))
+    return step * min(run.leaps / run.typical_samples or 1, 1)
+
+
+def _tuned_seconds(run: RunSettings) -> float:
+    r = run.r
+    return 1e-9 * (28 + 0.45 * r + r**2 / 55 if run.procedure == "untied" else 55 + 3 * r + r**2 / 10)
+
+
+AMBIENT = Engine(
+    name="ambient",
+    version=1,
+    build=lambda run, problem, at: ambient.AmbientSGD(run, problem, device=at.device, inputs=at.inputs),
+    seconds_per_sample=lambda run: 6e-5 + 1e-9 * run.d * (run.r + 2 * run.shifts_used * (1 + run.width)),
+    megabytes=lambda run: 450 + 8e-6 * run.d * (run.r * (8 + run.width) + 200 * run.width),
+    refusals=(_chains_own, _too_large),
+    has_weights=True,
+)
+COMPILED_AMBIENT = replace(
+    AMBIENT,
+    takes=lambda run: run.compiled,
+    build=lambda run, problem, _: ambient_compiled.CompiledAmbientSGD(run, problem),
+    seconds_per_sample=_compiled_seconds,
+)
+FLOW = Engine(
+    name="flow",
+    version=1,
+    build=lambda run, problem, _: flow.PopulationFlow(run, problem.geometry()),
+    seconds_per_sample=lambda run: 0.1 / run.typical_samples,
+    megabytes=lambda run: 300 + 8e-5 * run.d,
+    refusals=(_wide, _chains_own, _other_drift, _too_fast),
+    comes_to_rest=True,
+)
+GENERAL_CHAIN = Engine(
+    name="reduced",
+    version=1,
+    build=lambda run, problem, _: reduced_general.GeneralChain(run, problem.geometry()),
+    seconds_per_sample=_general_seconds,
+    megabytes=lambda run: 300 + 8e-6 * (10 * run.d + 2 * min(run.r, MAX_TUNED_R) ** 2 + 400 * run.r),
+    refusals=(_wide, _unfit_leaps, _other_drift),
+)
+TUNED_CHAIN = replace(
+    GENERAL_CHAIN,
+    takes=lambda run: run.plain,
+    build=lambda run, problem, _: reduced.ReducedChain(run, problem.geometry()),
+    seconds_per_sample=_tuned_seconds,
+)
+
+ENGINES = (COMPILED_AMBIENT, AMBIENT, FLOW, TUNED_CHAIN, GENERAL_CHAIN)
+ENGINE_VERSIONS = {engine.name: engine.version for engine in ENGINES}
+
+
+def engine_for(run: RunSettings) -> Engine:
+    return next(engine for engine in ENGINES if engine.name == run.engine and engine.takes(run))

@@ -1,0 +1,49 @@
+"""A run in progress, of any kind."""
+
+from typing import Any, Protocol
+
+from ..store.runs import Run, RunStore
+from ..store.shards import Record
+
+
+class Computation(Protocol):
+    """A run in progress. It must end the same wherever it is saved and started again."""
+
+    progress: float
+    """How much of its budget is spent."""
+
+    @property
+    def finished(self) -> bool:
+        """Whether a larger budget would change nothing."""
+
+    @property
+    def done(self) -> bool:
+        """Whether it has finished or spent its budget."""
+
+    def advance(self) -> None:
+        """Work for a fraction of a second."""
+
+    def arrays(self) -> dict:
+        """Its results so far and all that it needs to carry on, as {name: (axes, array)}."""
+
+
+def record_of(run: Run, computation: Computation, **provenance: Any) -> Record:
+    """A computation may have a `tolerance`: how far, relatively, another sound way to compute it can differ."""
+    state: dict[str, Any] = {"progress": computation.progress, "finished": computation.finished}
+    tolerance = getattr(computation, "tolerance", 0)
+    return RunStore.record(run, computation.arrays(), tolerance=tolerance, **state, **provenance)
+
+
+class Finished:
+    """A computation so short that it is done in one go, before this is made."""
+
+    progress, finished, done = 0.0, True, True
+
+    def __init__(self, arrays: dict) -> None:
+        self._arrays = arrays
+
+    def advance(self) -> None:
+        """Nothing is left to do."""
+
+    def arrays(self) -> dict:
+        return self._arrays

@@ -1,0 +1,14 @@
+"""The kind `hardness`."""
+
+from typing import TYPE_CHECKING
+
+from ...lazy import lazily
+from ..kind import Kind
+from .settings import VERSIONS, Study
+
+if TYPE_CHECKING:
+    from . import analysis, compute, cube, figures
+else:
+    analysis, compute, cube, figures = lazily(__package__, "analysis", "compute", "cube", "figures")
+
+KIND = Kind("hardness", Study, VERSIONS, compute, cube, analysis, figures, order=2)

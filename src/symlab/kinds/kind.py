@@ -1,0 +1,82 @@
+"""What the pipeline knows of a kind of study."""
+
+import importlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from ..config.values import BadValueError, choice
+from ..errors import SettingsError
+from ..store.runs import Run
+from ..store.shards import Record
+from .computation import Computation
+from .stacking import OutcomeOf
+from .study import Study, kind_names
+
+if TYPE_CHECKING:
+    from ..store.cubes import Cube
+    from .drawing import Drawing
+    from .findings import Findings
+
+Own = TypeVar("Own", bound=Study)
+Given = TypeVar("Given", bound=Study, contravariant=True)
+
+
+class Compute(Protocol):
+    def start(self, run: Run, inputs: list[Record], saved: Record | None, /) -> Computation:
+        """Begin a run or one of its inputs, or carry on from a saved state."""
+
+
+class Layout(Protocol[Given]):
+    def assemble(self, study: Given, outcome_of: OutcomeOf, /) -> "Cube": ...
+
+    def describe(self, record: Record, /) -> list[dict[str, Any]]:
+        """A run's rows in the table of all runs."""
+
+
+class Analysis(Protocol[Given]):
+    def analyse(self, study: Given, cube: "Cube", /) -> "Findings": ...
+
+
+class Figures(Protocol[Given]):
+    def draw(self, study: Given, cube: "Cube", /) -> Iterator["Drawing"]: ...
+
+
+def _by_folder(run: Run) -> str:
+    return f"{'data' if run.is_input else 'experiments'}/{run.kind}/{run.label.split('/')[2]}"
+
+
+@dataclass(frozen=True)
+class Kind(Generic[Own]):
+    """Its four parts are modules that are imported `lazily`, each only in the stage that needs it."""
+
+    name: str
+    study: type[Own]
+    versions: Mapping[str, int]  # one for each way to compute a run
+    compute: Compute
+    cube: Layout[Own]
+    analysis: Analysis[Own]
+    figures: Figures[Own]
+    order: int  # its place in the report
+    unit: str | None = None  # what a run's progress counts, if that is worth showing
+    job_label: Callable[[Run], str] = _by_folder  # runs with one label may share a job; a rule reads it as wildcards
+    cheap_inputs: bool = False  # whether one job on the driver's machine can make all the inputs with one label
+    version_check: Callable[[Run], bool] | None = None  # for a kind with several versions
+
+    def is_current(self, run: Run) -> bool:
+        """Whether this symlab would compute a stored run the same way."""
+        return self.version_check(run) if self.version_check else run.version == self.versions[self.name]
+
+
+def kind_named(name: str) -> Kind[Study]:
+    kind: Kind[Study] = importlib.import_module(f"{__package__}.{name}.kind").KIND
+    return kind
+
+
+def parse_study(data: Any, where: str = "") -> Study:
+    keys = {str(key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+    try:
+        name = choice(*kind_names())(keys.get("kind", "recovery"))
+    except BadValueError as error:
+        raise SettingsError(f"{where}.kind = {error.value}: {error}") from None
+    return kind_named(name).study.parse(data, where)

@@ -1,0 +1,29 @@
+"""The kind `recovery`: the main study."""
+
+from typing import TYPE_CHECKING
+
+from ...engines.catalogue import ENGINE_VERSIONS
+from ...lazy import lazily
+from ..kind import Kind
+from . import analyses, runs
+from .settings import Study
+
+if TYPE_CHECKING:
+    from . import compute, cube
+else:
+    compute, cube = lazily(__package__, "compute", "cube")
+
+KIND = Kind[Study](
+    "recovery",
+    Study,
+    ENGINE_VERSIONS | {"problem": runs.PROBLEM_VERSION},
+    compute,
+    cube,
+    analysis=analyses,
+    figures=analyses,
+    order=0,
+    unit="samples",
+    job_label=runs.job_label,
+    cheap_inputs=True,
+    version_check=runs.is_current,
+)

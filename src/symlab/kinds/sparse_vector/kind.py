@@ -1,0 +1,15 @@
+"""The kind `sparse_vector`."""
+
+from typing import TYPE_CHECKING
+
+from ...lazy import lazily
+from ..kind import Kind
+from .runs import VERSIONS
+from .settings import Study
+
+if TYPE_CHECKING:
+    from . import analysis, compute, cube, figures
+else:
+    analysis, compute, cube, figures = lazily(__package__, "analysis", "compute", "cube", "figures")
+
+KIND = Kind("sparse_vector", Study, VERSIONS, compute, cube, analysis, figures, order=3)

@@ -1,0 +1,102 @@
+"""Is a result current? The planner, the rules, `status`, the report and `open_study` all ask here."""
+
+from collections.abc import Collection
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..kinds import Study, kind_named, parse_study
+from ..store.files import digest
+from ..store.ownership import cube_attributes
+from ..store.results import Results
+from ..store.runs import Run, RunStore
+from ..store.stamps import Stamp
+from . import keys
+
+
+class Flaw(Enum):
+    """Why a stored cube is not what its study would give today."""
+
+    UNREADABLE = auto()  # it is absent, or not what the last fit wrote
+    OTHER_SETTINGS = auto()
+    UNFINISHED = auto()
+    OTHER_ANALYSIS = auto()  # the code that fitted it has changed
+    OTHER_ENGINE = auto()  # an engine's version has
+
+
+def flaws_of(attrs: dict[str, Any], study: Study | None = None) -> set[Flaw]:
+    """What a cube's own attributes tell."""
+    found = {
+        Flaw.OTHER_SETTINGS: study and parse_study(attrs["settings"]).definition("plot") != study.definition("plot"),
+        Flaw.UNFINISHED: attrs["runs"]["pending"] or attrs["runs"]["failed"],
+        Flaw.OTHER_ANALYSIS: attrs.get("analysis_code") != keys.analysis_code(attrs["kind"]),
+        Flaw.OTHER_ENGINE: attrs["versions"].items() - kind_named(attrs["kind"]).versions.items(),
+    }
+    return {flaw for flaw, present in found.items() if present}
+
+
+class Standing:
+    """One study against one results folder. It writes nothing, and reads only what a question needs."""
+
+    def __init__(self, results: Results, name: str, study: Study, given_up: Collection[str] = ()) -> None:
+        """`given_up` holds the hashes of runs that are not to be tried again."""
+        self.results, self.name, self.study, self.given_up = results, name, study, given_up
+        self.store = RunStore(results.root)
+        self.stamps = {stage: Stamp(results, name, stage) for stage in keys.STUDY_STAGES}
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return self.study.runs()
+
+    @cached_property
+    def _outcomes(self) -> list[str]:
+        return [self.store.outcome(run) for run in self.runs]
+
+    @cached_property
+    def missing(self) -> list[Run]:
+        outcomes = zip(self.runs, self._outcomes, strict=True)
+        return [run for run, outcome in outcomes if outcome in ("pending", "failed") and run.hash not in self.given_up]
+
+    @cached_property
+    def missing_inputs(self) -> list[Run]:
+        needs = {need.hash: need for run in self.missing for need in run.needs}
+        return [need for need in needs.values() if need.hash not in self.given_up and not self.store.find(need)]
+
+    @cached_property
+    def stages(self) -> list[str]:
+        """Those after training that are out of date."""
+        collected = keys.collect_key(self.study, self._outcomes)
+        fitted, stages = keys.fit_key(self.study, collected), list(keys.STUDY_STAGES)
+        for place, key in enumerate((collected, fitted, keys.plot_key(self.study, fitted))):
+            if self.missing or not self.stamps[stages[place]].is_current(key):
+                return stages[place:]
+        return []
+
+    @property
+    def cube(self) -> Path:
+        return self.stamps["fit"].cube_folder
+
+    @cached_property
+    def flaws(self) -> set[Flaw]:
+        """Of the stored cube. This reads no shard, so a cube outlives the runs that it was made from."""
+        if not self.stamps["fit"].key or self.stamps["fit"].altered_files():
+            return {Flaw.UNREADABLE}
+        return flaws_of(cube_attributes(self.cube), self.study)
+
+    @property
+    def is_reportable(self) -> bool:
+        """Whether the figures show the stored cube, and that is of these settings. It may have failed runs."""
+        plot = self.stamps["plot"]
+        drawn = plot.content.cube == self.stamps["fit"].key and not plot.altered_files()
+        return drawn and self.flaws <= {Flaw.UNFINISHED, Flaw.OTHER_ANALYSIS}
+
+
+def report_key(results: Results) -> str:
+    studies = [[name, results.definition(name), Stamp(results, name, "plot").key] for name in results.studies()]
+    template = (Path(__file__).parents[1] / "report/report.html.jinja").read_text(encoding="utf-8")
+    return digest([studies, keys.code_key("pipeline/report"), template])
+
+
+def report_is_current(results: Results) -> bool:
+    return Stamp.of_report(results).is_current(report_key(results))

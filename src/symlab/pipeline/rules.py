@@ -1,0 +1,150 @@
+"""What the Snakemake rules ask of the config and the store. Nothing here imports Snakemake."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ..errors import SettingsError, SymlabError
+from ..project import Project
+from ..store.files import read_json, write_bytes
+from ..store.ownership import set_aside_if_edited
+from ..store.results import Results
+from . import preflight
+from .console import print_findings
+from .currency import Standing, report_is_current
+from .jobs import Job, jobs_of
+from .plan import make_plan
+from .sweep import Sweep, Task
+
+NOW = ".snakemake/symlab/now"
+"""An input of every rule, rewritten at each start. It is newer than any output, and `ancient` if that is current."""
+
+
+class Rulebook:
+    """Studies are looked at only once a target needs them. Nothing is written, or locked, unless `executing()`."""
+
+    def __init__(
+        self,
+        results: str,
+        load: Callable[[], Project],
+        chosen: list[str],
+        executing: Callable[[], bool],
+        local: Callable[[], bool],
+    ) -> None:
+        if set("{}") & set(results):
+            raise SettingsError(
+                f"results = {results}: Snakemake reads braces as wildcards. Use `symlab run --results`."
+            )
+        self.results, self.executing, self._load, self._chosen = Results(Path(results)), executing, load, chosen
+        self.sweep, self.ordered, self.local = Sweep(self.results), False, local
+        self.given_up: Collection[str] = ()
+        self._standings: dict[str, Standing] = {}
+        self._stages: dict[str, tuple[list[Job], list[Job]]] = {}
+        self._jobs: dict[str, Job] = {}
+        self._lock: BinaryIO | None = None
+
+    def take_orders(self) -> None:
+        """Follow `symlab run`, which has checked and frozen the studies, and holds the lock."""
+        orders = read_json(self.sweep.folder / "orders.json")
+        self._load, self.given_up, self.ordered = lambda: Project.of(orders["project"]), orders["given_up"], True
+
+    @cached_property
+    def project(self) -> Project:
+        write_bytes(Path(NOW), str(time.time_ns()).encode(), durable=False)
+        return self._load()
+
+    @cached_property
+    def chosen(self) -> list[str]:
+        return list(self.project.select(self._chosen))
+
+    def standing(self, name: str) -> Standing:
+        if name not in self._standings:
+            study = self.project.studies[name]
+            if not self.ordered:
+                preflight.check(self.results, {name: study}, local=self.local())
+            if self.executing() and not self.ordered:
+                if not self._lock:
+                    self._lock = self.results.lock()
+                    self.sweep.clear()
+                self.results.save_definition(name, study.definition())
+            self._standings[name] = Standing(self.results, name, study, self.given_up)
+        return self._standings[name]
+
+    def receipt(self, job: str) -> str:
+        return f"{self.results.receipts}/{job}.done"
+
+    def _receipts(self, jobs: list[Job]) -> list[str]:
+        """A job whose runs came from elsewhere has no receipt, and is left out rather than run for nothing."""
+        return [self.receipt(job.name) for job in jobs if job.tasks or Path(self.receipt(job.name)).exists()]
+
+    def receipts(self, study: str, stage: str) -> list[str]:
+        """Of a study's jobs that `generate` or `train`."""
+        if study not in self._stages:
+            self._stages[study] = generating, training = jobs_of(self.standing(study), self.project.jobs)
+            for job in generating + training:
+                # Studies can share a job, and each need other inputs of it.
+                known = self._jobs.setdefault(job.name, job)
+                known.tasks = list({run.hash + str(run.budget): run for run in known.tasks + job.tasks}.values())
+                if self.executing():
+                    self.sweep.freeze(job.name, self.task(job.name))
+        return self._receipts(self._stages[study][stage == "train"])
+
+    def job(self, name: str) -> Job:
+        for study in self.chosen * (name not in self._jobs):  # Its receipt is the target.
+            self.receipts(study, "train")
+        if name not in self._jobs:
+            raise SymlabError(f"{name} is no job of {', '.join(self.chosen)}. Name its study with --config study=NAME.")
+        return self._jobs[name]
+
+    def inputs_of(self, name: str) -> list[str]:
+        before = [self._jobs[earlier] for earlier in self.job(name).after]
+        # A local job is always listed, since Snakemake reruns a job whose list of inputs has changed.
+        return [self.receipt(job.name) for job in before if job.local] + self._receipts(
+            [j for j in before if not j.local]
+        )
+
+    def task(self, name: str) -> Task:
+        return Task.of(self.job(name).tasks, self.project.jobs.checkpoint_seconds, self.project.jobs.max_minutes)
+
+    def link_is_current(self, study: str) -> bool:
+        standing, link = self.standing(study), self.results.cube(study)
+        if self.executing() and not link.is_symlink():  # Snakemake would delete a real folder.
+            set_aside_if_edited(self.results, study)
+        return "fit" not in standing.stages and link.resolve() == standing.cube.resolve()
+
+    def report_is_current(self) -> bool:
+        return not any(self.standing(name).stages for name in self.chosen) and report_is_current(self.results)
+
+    def figures(self, study: str) -> dict[str, str]:
+        """The captions of the figures by their files, which are known only while they are current."""
+        standing = self.standing(study)
+        plot = standing.stamps["plot"]
+        return {} if standing.stages else {str(path): plot.content.captions[path.stem] for path in plot.files}
+
+    def finish(self) -> None:
+        """Print what `symlab run` would, and fail if a run did."""
+        if self.ordered:
+            return
+        self.sweep.clear()
+        plan = make_plan(self.results, {name: standing.study for name, standing in self._standings.items()})
+        if plan.report_is_current and not print_findings(self.results, plan):
+            sys.exit(1)
+
+    def outdate(self, output: str) -> None:
+        """An output from a machine whose clock is ahead would pass as newer than NOW."""
+        if self.executing() and Path(output).is_file() and Path(output).stat().st_mtime >= Path(NOW).stat().st_mtime:
+            os.utime(output, (1, 1))
+
+
+def project_source(config: dict[str, Any], files: list[Path]) -> Callable[[], Project]:
+    """How to read the studies: from the last of some config files, from Snakemake's `config`, or from config.yaml.
+
+    A file is read afresh, since Snakemake's own reading merges files, and lets duplicate keys pass.
+    """
+    if files or "studies" not in config:
+        return lambda: Project.load(files[-1] if files else None)
+    return lambda: Project.of({key: value for key, value in config.items() if key in Project.model_fields})

@@ -1,0 +1,87 @@
+"""Any number of studies as one page that opens offline."""
+
+import base64
+import csv
+import io
+import math
+import struct
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import yaml
+
+from ..kinds import kind_named
+from ..kinds.tables import Table
+from ..stats.verdicts import RULES
+from .text import latex_table, spreadsheet_text
+
+
+class Chapter(NamedTuple):
+    """One study: its cube's attributes, and its figures' captions and PNG files by name."""
+
+    attrs: dict[str, Any]
+    figures: dict[str, tuple[str, Path]]
+
+
+def as_latex(table: dict[str, Any]) -> str:
+    return latex_table(table["header"], Table.from_stored(table).rows)
+
+
+def as_csv(table: dict[str, Any]) -> str:
+    rows = zip(*([name, *cells] for name, cells in Table.from_stored(table).columns()), strict=True)
+    text = io.StringIO()
+    cells = ([spreadsheet_text(cell) if cell == cell else "" for cell in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
+    return text.getvalue()
+
+
+def _is_single_panel(image: Path) -> bool:
+    """Told by its shape: one panel needs less of the page than a row or a grid of them."""
+    width, height = struct.unpack(">II", image.read_bytes()[16:24])
+    return bool(width < 1.5 * height and width < 1500)
+
+
+def _test(claim: dict[str, Any]) -> tuple[str, ...] | None:
+    """One statement with one estimate and interval is one test, under whichever labels."""
+    parts = (claim["source"], claim["statement"].partition(" (")[0], claim["prediction"], claim["measured"])
+    return parts if "[" in claim["measured"] and claim["source"].startswith("Theorem") else None
+
+
+def sorted_claims(chapters: list[Chapter]) -> list[dict[str, Any]]:
+    """Studies share runs, and so can share a test, which then counts once."""
+    claims: list[dict[str, Any]] = []
+    for attrs, _ in chapters:
+        earlier = {_test(claim) for claim in claims}
+        claims += [
+            claim | {"study": attrs["study"]} for claim in attrs["claims"] if _test(claim) not in earlier - {None}
+        ]
+    return sorted(claims, key=lambda claim: claim["order"])
+
+
+def _in_reading_order(chapter: Chapter) -> tuple[int, float]:
+    """Kind by kind, and within a kind by each study's first claim. Studies with no claim end their kind."""
+    first_claim = min((claim["order"] for claim in chapter.attrs["claims"]), default=math.inf)
+    return kind_named(chapter.attrs["kind"]).order, first_claim
+
+
+def render(chapters: list[Chapter], left_out: list[str]) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(
+        csv=as_csv,
+        is_single=_is_single_panel,
+        rows=lambda table: Table.from_stored(table).rows,
+        latex=as_latex,
+        yaml=lambda settings: yaml.safe_dump(settings, default_flow_style=None, sort_keys=False, allow_unicode=True),
+        base64=lambda content: base64.b64encode(
+            content.read_bytes() if isinstance(content, Path) else content.encode()
+        ).decode(),
+    )
+    template = environment.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
+    chapters = sorted(chapters, key=_in_reading_order)
+    claims = sorted_claims(chapters)
+    tally = Counter(claim["verdict"] for claim in claims)
+    return template.render(chapters=chapters, claims=claims, tally=tally, rules=RULES, left_out=left_out)

@@ -1,0 +1,1 @@
+"""Looking after stored results: checking, merging, clearing out and publishing them."""
