@@ -1,5 +1,19 @@
+import compileall
+import gc
+
 import pytest
-from lab import Lab
+from lab import CHECKOUT, Lab
+
+
+def pytest_sessionstart():
+    """Where Python is told to write no bytecode, each process that a test starts would compile the package anew."""
+    compileall.compile_dir(CHECKOUT / "src", quiet=2)
+
+
+def pytest_collection_finish():
+    """Each full collection of garbage would walk through all of torch and its like."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

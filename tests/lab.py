@@ -1,19 +1,37 @@
-"""A project folder, driven through the real command line."""
+"""A project folder, driven through the command line."""
 
+import contextlib
+import io
+import logging
 import os
+import re
 import shutil
 import struct
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import xarray as xr
 import yaml
 
+from symlab import cli
+from symlab.pipeline.executors import Directly
+from symlab.pipeline.worker import Worker
+
 CHECKOUT = Path(__file__).parents[1]
 TINY = {"p": 3, "d": [16, 36, 64], "delta": 0.5, "seeds": 3, "plot": {"formats": "png", "dpi": 50}}
+
+
+class InProcess(Directly):
+    """Takes Snakemake's place where that is not the subject: most of a tiny sweep's time goes to starting processes."""
+
+    def train(self, sweep, waiting, tick):
+        for job in waiting:
+            Worker(sweep, job.name).work()
+        return True
 
 
 class Lab:
@@ -34,21 +52,45 @@ class Lab:
     def configure(self, jobs=None, **changes):
         self.write(studies={"tiny": TINY | changes}, jobs=jobs or {})
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, command=None, **options):
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        command = [*self.command, *map(str, arguments)]
+        command = [*(command or self.command), *map(str, arguments)]
         # As in a user's shell, which does not limit threads as the tests' own process does.
         environment = {
             key: value for key, value in (self.environment or os.environ).items() if "_NUM_THREADS" not in key
         }
         return subprocess.Popen(command, cwd=self.folder, env=environment, start_new_session=True, **streams, **options)
 
-    def symlab(self, *arguments, status=0, **options):
+    def shell(self, *arguments, status=0, **options):
+        """The command in a process of its own, and so `run` through the real Snakemake."""
         process = self.start(*arguments, **options)
         stdout, stderr = process.communicate(timeout=600)
         assert process.returncode == status, stdout + stderr
         assert "Traceback" not in stderr
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+    def snakemake(self, *arguments, status=0):
+        """With the folder's own Snakefile, or else symlab's."""
+        snakefile = [] if (self.folder / "Snakefile").exists() else ["--snakefile", CHECKOUT / "Snakefile"]
+        return self.shell(*arguments, command=[sys.executable, "-m", "snakemake", *snakefile], status=status)
+
+    def symlab(self, *arguments, status=0):
+        """The command in this process."""
+        stdout, stderr, code = io.StringIO(), io.StringIO(), None
+        with (
+            contextlib.chdir(self.folder),
+            contextlib.redirect_stdout(stdout),
+            contextlib.redirect_stderr(stderr),
+            mock.patch("sys.argv", ["symlab", *map(str, arguments)]),
+            mock.patch.object(logging.root, "handlers", []),
+            mock.patch("symlab.cli.run.ThroughSnakemake", lambda jobs, cores, *_: InProcess(jobs, cores)),
+        ):
+            try:
+                cli.main()
+            except SystemExit as stop:
+                code = stop.code
+        assert code == status, stdout.getvalue() + stderr.getvalue()
+        return subprocess.CompletedProcess(arguments, status, stdout.getvalue(), stderr.getvalue())
 
     def cube(self, study="tiny", group=None):
         return xr.open_zarr(self.results / f"{study}.zarr", group=group).load()
@@ -64,6 +106,11 @@ class Lab:
 
 def assert_same_numbers(first, second):
     xr.testing.assert_equal(first.drop_vars("cpu_seconds"), second.drop_vars("cpu_seconds"))
+
+
+def blocks(page, language):
+    """The examples on a page of the docs."""
+    return re.findall(rf"```{language}\n(.*?)```", (CHECKOUT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
 def wait_for(condition, seconds=180):

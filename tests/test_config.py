@@ -1,7 +1,7 @@
 import pytest
 
 from symlab import SettingsError
-from symlab.config.project import Project
+from symlab.project import Project
 
 CLEAN = """\
 studies:

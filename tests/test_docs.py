@@ -1,18 +1,17 @@
+import json
 import re
 import runpy
 import shlex
 import shutil
+import zipfile
 
 import pytest
-from lab import CHECKOUT, write_mnist
+from lab import CHECKOUT, blocks, write_mnist
 
-from symlab.config.project import Project
+from symlab.pipeline.currency import flaws_of
+from symlab.project import Project
 
 DOCS = CHECKOUT / "docs"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
 def test_the_reference_tables_match_the_code():
@@ -69,6 +68,12 @@ def test_other_examples_run(page, capsys):
     exec("".join(blocks(page, "python")), {})
     printed = capsys.readouterr().out
     assert printed.strip() and "False" not in printed
+
+
+def test_the_published_cubes_were_analysed_by_this_code():
+    for path in CHECKOUT.glob("results/published/*.zarr.zip"):
+        attrs = json.loads(zipfile.ZipFile(path).read("zarr.json"))["attributes"]
+        assert not flaws_of(attrs), "run: symlab publish --refit"
 
 
 def test_links_lead_somewhere():

@@ -6,7 +6,7 @@ from lab import write_mnist
 
 from symlab.errors import MissingDataError, SettingsError
 from symlab.kinds import digits, parse_study
-from symlab.pipeline.verification import recompute
+from symlab.upkeep.verification import recompute
 
 IMAGES, LABELS = "train-images-idx3-ubyte", "train-labels-idx1-ubyte"
 SMALL = {"experiments": "digits", "digit_train": 4, "digit_validation": 4, "digit_test": 4, "estimators": "sos1"}

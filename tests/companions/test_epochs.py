@@ -11,11 +11,12 @@ import xarray as xr
 from torch import nn
 
 from symlab.kinds import load, parse_study
-from symlab.kinds.training import EpochTraining, Schedule, mlp, stream
-from symlab.pipeline.verification import recompute
+from symlab.kinds.training import EpochTraining, Schedule, stream
+from symlab.nn.layers import mlp
 from symlab.stats.means import mean_over_seeds
 from symlab.store.runs import RunStore
 from symlab.store.shards import Record
+from symlab.upkeep.verification import recompute
 
 
 class Regression:

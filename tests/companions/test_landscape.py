@@ -7,13 +7,7 @@ import torch
 from scipy import stats
 
 from symlab.kinds.landscape import compute
-from symlab.kinds.landscape.model import (
-    EquivariantNetwork,
-    GaussianLoss,
-    Sharing,
-    equivariance_error,
-    reference_teacher,
-)
+from symlab.nn.equivariant_relu import EquivariantNetwork, GaussianLoss, Sharing, equivariance_error, reference_teacher
 
 LOSS = GaussianLoss(reference_teacher())
 

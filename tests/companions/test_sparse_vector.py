@@ -6,9 +6,10 @@ import torch
 
 from symlab.errors import SettingsError
 from symlab.kinds import parse_study
-from symlab.kinds.sparse_vector import estimators, sampling
-from symlab.kinds.sparse_vector.tensors import EquivariantTensorMap, Group
-from symlab.pipeline.verification import recompute
+from symlab.kinds.sparse_vector import sampling
+from symlab.nn import sparse_vector as estimators
+from symlab.nn.tensors import EquivariantTensorMap, Group
+from symlab.upkeep.verification import recompute
 
 GROUPS = {
     "O(4)": Group.orthogonal(4),

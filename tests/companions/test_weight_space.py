@@ -8,13 +8,13 @@ from torch import nn
 
 from symlab.kinds import digits, parse_study
 from symlab.kinds.weight_space import checks, tasks, zoos
-from symlab.kinds.weight_space.baselines import NPEquivariant, Statistics
-from symlab.kinds.weight_space.magep import MagepEquivariant, MagepInvariant, Products, StableTerms
-from symlab.kinds.weight_space.monomial import MonomialEquivariant, MonomialInvariant
 from symlab.kinds.weight_space.settings import CHECKS, CONTROLS
-from symlab.kinds.weight_space.space import Layout, Symmetry, Weights, evaluate
-from symlab.pipeline.verification import recompute
+from symlab.nn.weight_space.baselines import NPEquivariant, Statistics
+from symlab.nn.weight_space.magep import MagepEquivariant, MagepInvariant, Products, StableTerms
+from symlab.nn.weight_space.monomial import MonomialEquivariant, MonomialInvariant
+from symlab.nn.weight_space.space import Layout, Symmetry, Weights, evaluate
 from symlab.store.shards import Record
+from symlab.upkeep.verification import recompute
 
 
 @pytest.fixture

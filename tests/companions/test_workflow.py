@@ -8,7 +8,7 @@ import pytest
 from lab import write_mnist
 
 import symlab
-from symlab.kinds import load, parse_study
+from symlab.kinds import kind_named, parse_study
 from symlab.pipeline.fit import analysed
 
 SHARED = {"seeds": 1, "fit": {"resamples": 100}, "plot": {"formats": "png", "dpi": 30}}
@@ -107,6 +107,6 @@ def test_the_equivariant_kinds_run_on_a_users_digits_and_make_each_zoo_once(lab)
 @pytest.mark.parametrize("kind", STUDIES | EQUIVARIANT)
 def test_an_unfinished_study_is_collected_and_has_no_verdict(kind):
     study = parse_study((STUDIES | EQUIVARIANT)[kind])
-    cube = analysed(study, load(kind, "cube").assemble(study, lambda _: "pending"))
+    cube = analysed(study, kind_named(kind).cube.assemble(study, lambda _: "pending"))
     assert not cube[""].attrs["claims"] and "not analysed" in cube[""].attrs["sentences"][0]
-    assert not list(load(kind, "figures").draw(study, cube))
+    assert not list(kind_named(kind).figures.draw(study, cube))

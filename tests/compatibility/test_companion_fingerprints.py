@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from symlab.kinds import parse_study
-from symlab.pipeline.verification import recompute
+from symlab.upkeep.verification import recompute
 
 VECTORS = {"untrained_seeds": 1, "epochs": 1, "digit_epochs": 1, "n": 12, "d": 3, "digit_d": 3, "sides": 14}
 VECTORS |= dict.fromkeys(("train", "validation", "test", "digit_train", "digit_validation", "digit_test"), 20)

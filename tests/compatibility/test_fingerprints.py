@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import symlab
-from symlab.engines.settings import ENGINE_VERSIONS
+from symlab.engines.catalogue import ENGINE_VERSIONS
 from symlab.kinds.recovery.runs import PROBLEM_VERSION
 
 STORED = Path(__file__).with_name("fingerprints.json")
@@ -45,7 +45,7 @@ def test_numbers_change_only_with_a_new_version(case):
     assert versioned(case) in stored, "a new version: run this file to store its fingerprints"
     # The tolerance is for other CPUs, which round differently.
     expected = pytest.approx(stored[versioned(case)], rel=1e-5)
-    assert fingerprint(case) == expected, "raise the engine's entry in ENGINE_VERSIONS"
+    assert fingerprint(case) == expected, "raise the engine's version in engines/catalogue.py"
     assert fingerprint(case, rate=0.102) != expected
 
 

@@ -8,10 +8,10 @@ import xarray as xr
 from scipy import stats
 
 from symlab.kinds import parse_study
-from symlab.kinds.recovery.analysis import analyse
+from symlab.kinds.recovery.analyses import analyse
 from symlab.kinds.recovery.cube import assemble
-from symlab.pipeline.verification import recompute
 from symlab.stats.chances import coupon_collector, share
+from symlab.upkeep.verification import recompute
 
 
 def findings(law, **settings):

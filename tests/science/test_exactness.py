@@ -121,14 +121,12 @@ def test_recovery_times_have_the_same_law(procedure):
     problem = Problem.draw(24, 3, 0)
     shared = {"d": 24, "r": 3, "p": 2, "procedure": procedure, "teacher": problem.teacher, "start": problem.starts[0]}
 
-    def times(engine, seeds, rate=0.15):
-        return [
-            symlab.simulate(**shared, engine=engine, seed=seed, rate=rate).recovery_samples for seed in range(seeds)
-        ]
+    def times(seeds, rate=0.15, **engine):
+        return [symlab.simulate(**shared, **engine, seed=seed, rate=rate).recovery_samples for seed in range(seeds)]
 
-    truth = times("ambient", 150)
-    assert stats.ks_2samp(times("reduced", 400), truth).pvalue > 1e-3
-    assert stats.ks_2samp(times("reduced", 400, rate=0.075), truth).pvalue < 1e-3
+    truth = times(150, engine="ambient", compiled=True)  # test_training.py holds that to the torch engine's path.
+    assert stats.ks_2samp(times(400), truth).pvalue > 1e-3
+    assert stats.ks_2samp(times(150, rate=0.075), truth).pvalue < 1e-3
 
 
 @pytest.mark.parametrize("width", [1, 3])

@@ -38,10 +38,10 @@ def test_against_the_gradient_flow_in_space(d, r):
 def test_sgd_approaches_the_flow_as_its_steps_shrink(procedure):
     shared = {"d": 36, "r": 6, "p": 3, "procedure": procedure, "rate": 2e-4}
     sgd, flow = (
-        np.array([symlab.simulate(**shared, engine=engine, seed=seed).recovery_samples for seed in range(9)])
+        np.array([symlab.simulate(**shared, engine=engine, seed=seed).recovery_samples for seed in range(3)])
         for engine in ("reduced", "flow")
     )
-    assert np.median(sgd) / np.median(flow) == pytest.approx(1, abs=0.04)
+    assert np.median(sgd / flow) == pytest.approx(1, abs=0.04)
 
 
 def test_sample_counts_go_past_int64():

@@ -7,9 +7,10 @@ from test_claims import POWERS, findings, theorem, verdicts
 
 import symlab
 from symlab.kinds import parse_study
-from symlab.kinds.recovery.analysis import analyse, scaling
+from symlab.kinds.recovery.analyses import analyse
+from symlab.kinds.recovery.analysis import scaling
 from symlab.kinds.recovery.cube import assemble
-from symlab.pipeline.verification import recompute
+from symlab.upkeep.verification import recompute
 
 TIED = POWERS | {"procedure": "tied", "p": None}
 OUTSIDE = [

@@ -19,8 +19,8 @@ from symlab.engines.training import dynamics_for
 from symlab.kernels import general
 from symlab.kernels.layout import Fence
 from symlab.model.links import Link
-from symlab.model.networks import Teacher, TiedStudent
 from symlab.model.problem import Problem
+from symlab.nn.cyclic import Teacher, TiedStudent
 
 LINK = Link.of({2: 0.5, 3: 1})
 VARIATIONS = [

@@ -5,7 +5,8 @@ import sys
 import time
 from pathlib import Path
 
-from symlab.pipeline.heartbeat import heartbeats
+from symlab.pipeline.sweep import Sweep
+from symlab.store.results import Results
 
 
 def slurm(*command):
@@ -18,7 +19,7 @@ def main():
     driver = subprocess.Popen([*command, "--", *options])
 
     def training():
-        beats = (beat for sweep in Path().glob("results/.work/sweep-*") for beat in heartbeats(sweep).values())
+        beats = Sweep(Results(Path("results"))).heartbeats()
         return any(beat.current and beat.progress > 1e7 for beat in beats)
 
     while not training():

@@ -11,16 +11,17 @@ import pytest
 from lab import CHECKOUT, TINY, assert_same_numbers
 
 import symlab
-from symlab.config.project import Project
 from symlab.errors import SymlabError
 from symlab.kinds import parse_study
-from symlab.pipeline import housekeeping, merging, plot, publication
-from symlab.pipeline.plan import make_plan
-from symlab.pipeline.verification import Audit, difference, recompute
+from symlab.pipeline import plot
+from symlab.pipeline.plan import make_plan, worst_seconds
+from symlab.project import Project
 from symlab.store.cubes import open_cube
 from symlab.store.results import Results
 from symlab.store.runs import RunStore
 from symlab.store.shards import Record
+from symlab.upkeep import housekeeping, merging, publication
+from symlab.upkeep.verification import Audit, difference, recompute
 
 
 def problems(lab, sample=0):
@@ -65,7 +66,7 @@ def test_any_file_of_bookkeeping_may_hold_anything(finished, content):
     expected = finished.cube()
     for name in ("collect", "fit", "plot"):
         (finished.results / f"cubes/tiny/{name}.json").write_text(content)
-    for name in (".work/sweep-1/heartbeats/0.json", f"failures/{expected.run_hash.values.flat[0]}.json"):
+    for name in (".work/sweep/heartbeats/0.json", f"failures/{expected.run_hash.values.flat[0]}.json"):
         (finished.results / name).parent.mkdir(parents=True)
         (finished.results / name).write_text(content)
     assert problems(finished).count("rebuilds it") == 3
@@ -124,6 +125,8 @@ def test_every_command_follows_links_to_scratch_space(finished, tmp_path):
         link.symlink_to(shutil.move(link, tmp_path / f"scratch {link.name}"))
     finished.configure(seeds=4)
     finished.symlab("run")
+    finished.results.joinpath("report.html").unlink()
+    finished.shell("run")
     assert (finished.cube().status == "recovered").sum() == 36 and all(link.is_symlink() for link in links)
     assert symlab.open_runs(finished.results).sizes["run"] == 24
     assert not problems(finished) and not unused(finished)
@@ -134,8 +137,9 @@ def test_every_command_follows_links_to_scratch_space(finished, tmp_path):
 def test_a_failed_publish_keeps_the_last_and_a_damaged_manifest_fails_the_check(finished):
     publication.publish(Results(finished.results), plan_of(finished), "symlab run")
     before = finished.files("published/**/*")
+    finished.environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would keep half of a .pyc.
     quota = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))}
-    assert "Cannot write" in finished.symlab("publish", status=1, **quota).stderr
+    assert "Cannot write" in finished.shell("publish", status=1, **quota).stderr
     assert finished.files("published/**/*") == before and not problems(finished)
     (finished.results / "published/manifest.json").write_text("{")
     assert "manifest.json is damaged" in problems(finished)
@@ -147,7 +151,7 @@ def test_fits_by_other_analysis_code_are_made_again(finished, tmp_path):
     source = shutil.copytree(CHECKOUT / "src/symlab", tmp_path / "src/symlab") / "stats/power_laws.py"
     source.write_text(source.read_text().replace("MIN_POINTS = 3", "MIN_POINTS = 4"))
     finished.environment = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
-    query = finished.symlab("query", "tiny", "--group", "fit")
+    query = finished.shell("query", "tiny", "--group", "fit")
     assert "analysis code has changed" in query.stderr and "too few values of d" in query.stdout
 
 
@@ -155,7 +159,7 @@ def test_verify_computes_on_one_thread_as_a_job_does(lab):
     settings = {"p": 2, "d": 10000, "r": 100, "procedure": "untied", "engine": "ambient", "compiled": True}
     (run,) = parse_study(settings | {"max_samples": 200, "seeds": 1}).runs()
     RunStore(lab.results).save(run, recompute(run))
-    assert "agrees" in lab.symlab("verify").stdout
+    assert "agrees" in lab.shell("verify").stdout
 
 
 def test_a_shard_from_a_gpu_is_checked_on_the_cpu_with_a_tolerance(lab):
@@ -182,7 +186,7 @@ def test_a_dry_run_shows_the_worst_case_and_warns_before_any_work(lab):
     assert "At worst" in dry.stdout and "Fits and figures take up to" in dry.stdout
     assert "Outside the theory" in dry.stderr and not lab.results.exists()
     lab.configure(max_samples=1e12)
-    assert plan_of(lab).cpu_seconds < 10 < 1e5 < plan_of(lab).worst_cpu_seconds
+    assert plan_of(lab).cpu_seconds < 10 < 1e5 < worst_seconds(plan_of(lab).runs)
     large = parse_study(TINY | {"plot": {"dpi": 1200, "width": 20}})
     assert large.analysis_megabytes() > 4e-6 * 24000 * 18240
 
@@ -207,7 +211,7 @@ def test_a_home_that_cannot_be_written_to(finished):
     (finished.folder / "file").touch()
     finished.environment = os.environ | {"HOME": str(finished.folder / "file/home"), "XDG_CACHE_HOME": ""}
     finished.results.joinpath("report.html").unlink()
-    finished.symlab("run")
+    finished.shell("run")
     assert finished.results.joinpath("report.html").exists()
 
 

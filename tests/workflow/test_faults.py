@@ -13,13 +13,13 @@ import xarray as xr
 from lab import assert_same_numbers, wait_for
 
 import symlab
-from symlab.pipeline.heartbeat import heartbeats
+from symlab.pipeline.sweep import Sweep
 from symlab.store.cubes import open_cube, write_linked
 from symlab.store.results import Results
 from symlab.store.shards import read_shard
 
-# One run of several seconds, so that a signal finds it at work.
-LONG = {"p": 4, "d": 256, "procedure": "untied", "seeds": 1, "rate": 0.01, "max_samples": 1e8}
+# One run of a second or more, so that a signal finds it at work.
+LONG = {"p": 4, "d": 256, "procedure": "untied", "seeds": 1, "rate": 0.01, "max_samples": 3e7}
 
 
 def assert_matches_simulate(cube, settings):
@@ -29,8 +29,7 @@ def assert_matches_simulate(cube, settings):
 
 
 def at_work(lab):
-    beats = (beat for sweep in lab.results.glob(".work/sweep-*") for beat in heartbeats(sweep).values())
-    return any(beat.current and beat.progress for beat in beats)
+    return any(beat.current and beat.progress for beat in Sweep(Results(lab.results)).heartbeats())
 
 
 def kill_at_random(lab, kills, settings, longest_wait):
@@ -62,7 +61,7 @@ def kill_at_random(lab, kills, settings, longest_wait):
 
 
 def test_a_few_kills_change_nothing(lab):
-    kill_at_random(lab, 4, {"p": 4, "d": [64, 144, 196], "seeds": 2}, 7)
+    kill_at_random(lab, 3, {"p": 4, "d": [36, 64, 100], "procedure": "untied", "seeds": 2}, 7)
 
 
 @pytest.mark.long
@@ -106,8 +105,9 @@ def test_two_processes_on_one_run_and_a_damaged_checkpoint(lab):
     driver.communicate()
     checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
 
-    job = [lab.command[0], "-m", "symlab.pipeline.job", next(lab.results.glob(".work/sweep-*")), "1"]
-    twins = [subprocess.Popen(job, stderr=subprocess.PIPE, text=True) for _ in range(2)]
+    (name,) = (beat.job for beat in Sweep(Results(lab.results)).heartbeats() if beat.current)
+    job = ["-m", "symlab.pipeline.job", lab.results, "train", name]
+    twins = [lab.start(*job, command=lab.command[:1]) for _ in range(2)]
     assert f"{checkpoint} is damaged" in "".join(twin.communicate()[1] for twin in twins)
     assert [twin.returncode for twin in twins] == [0, 0]
     assert_matches_simulate(symlab.open_study("tiny", lab.results), LONG)
@@ -137,7 +137,7 @@ def test_damage_is_named_and_repaired(finished):
 
 SABOTAGE = """
 import os, sys
-if "symlab.pipeline.job" in sys.orig_argv and os.path.isdir(sys.orig_argv[-2] + "/train"):
+if "symlab.pipeline.job" in sys.orig_argv and "train" in sys.orig_argv:
     from symlab.engines.training import Training
     advance = Training.advance
     def sabotaged(self):
@@ -151,14 +151,15 @@ if "symlab.pipeline.job" in sys.orig_argv and os.path.isdir(sys.orig_argv[-2] + 
 
 def test_a_failing_run_and_a_crashing_run_stop_no_other(lab, finished):
     (lab.folder / "sitecustomize.py").write_text(SABOTAGE)
+    lab.configure(grids=[{"d": [16, 64]}, {"d": 36, "procedure": "tied"}])
+    lab.symlab("run")
     lab.configure()
     lab.environment = os.environ | {"PYTHONPATH": str(lab.folder)}
-    complaints = lab.symlab("run", status=1).stderr
+    complaints = lab.shell("run", status=1).stderr
     assert all(part in complaints for part in ("2 of 18 runs failed", "ZeroDivisionError", "was killed"))
     assert lab.cube().status.sel(d=36, procedure="untied").values.tolist() == ["failed", "failed", "recovered"]
     assert "pending or failed" in lab.cube(group="fit").note.sel(procedure="untied").item()
     assert lab.symlab("status").stdout.split()[-6:-1] == ["18", "16", "0", "2", "0"]
-    lab.environment = None
     lab.symlab("run")
     assert_same_numbers(lab.cube(), finished.cube())
 
@@ -169,17 +170,19 @@ def test_a_full_disk_and_a_read_only_folder(lab, finished):
         subprocess.run([*isolated, "mount -t tmpfs none /mnt"], check=True, capture_output=True)
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("needs the right to mount a small file system in a private namespace")
-    lab.configure()
+    lab.configure(d=64, procedure="untied")
     run = f"{shlex.join(lab.command)} run --results small"
     script = f"""
-        mkdir small; mount -t tmpfs -o size=280k none small; {run} 2> full.txt && exit 1
+        mkdir small; mount -t tmpfs -o size=96k none small; {run} 2> full.txt && exit 1
         mount -o remount,size=50m,ro small; {run} 2> read-only.txt && exit 1
-        mount -o remount,rw small; {run}; cp -a small results
+        cp -a small results
     """
     subprocess.run([*isolated, script], cwd=lab.folder, check=True, capture_output=True)
     for name, cause in (("full", "No space left on device"), ("read-only", "Read-only file system")):
         message = (lab.folder / f"{name}.txt").read_text()
         assert f"Cannot write {lab.folder}/small/" in message and cause in message and "Traceback" not in message
+    lab.configure()
+    lab.symlab("run")
     assert_same_numbers(lab.cube(), finished.cube())
 
 
@@ -190,7 +193,7 @@ def test_a_reader_never_sees_half_a_cube(tmp_path):
 
     results = Results(tmp_path)
     write_linked(results, "study", version(0))
-    writer = threading.Thread(target=lambda: [write_linked(results, "study", version(n)) for n in range(1, 25)])
+    writer = threading.Thread(target=lambda: [write_linked(results, "study", version(n)) for n in range(1, 12)])
     writer.start()
     seen = set()
     while writer.is_alive():

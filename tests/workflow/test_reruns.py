@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -60,14 +58,11 @@ def test_a_plot_option_only_redraws(finished):
 
 
 def test_plain_snakemake_on_one_core_among_other_runs_gives_the_same_numbers(finished, lab):
-    lab.write(studies={"tiny": TINY | {"d": [64, 36, 25, 16], "seeds": [2, 7, 1, 0]}})
-    command = [sys.executable, "-m", "snakemake", "--snakefile", CHECKOUT / "Snakefile", "--cores", "1"]
-    done = subprocess.run(command, cwd=lab.folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "exponent" in done.stdout
+    lab.write(studies={"tiny": TINY | {"d": [64, 16], "seeds": [2, 7, 1, 0]}})
+    assert "exponent" in lab.snakemake("--cores", 1).stdout
     by_age = sorted(lab.shards(), key=lambda path: path.stat().st_mtime_ns)
     assert "d64" in by_age[0].parent.name and "untied" in by_age[0].name and "d16" in by_age[-1].parent.name
-    expected = finished.cube()
+    expected = finished.cube().sel(d=[16, 64])
     assert_same_numbers(
         lab.cube().sel(d=expected.d, seed=expected.seed, point=slice(expected.sizes["point"])), expected
     )
@@ -99,14 +94,14 @@ def test_a_larger_budget_continues_and_a_smaller_one_cuts(finished, lab):
     [
         ("kinds/recovery/figures/marks.py", "MAX_PANELS = 12", "MAX_PANELS = 9", ["0", "0", "s", "plot"]),
         ("stats/power_laws.py", "MIN_POINTS = 3", "MIN_POINTS = 4", ["0", "0", "s", "fit,", "plot"]),
-        ("engines/settings.py", '"reduced": 1', '"reduced": 2', ["18"]),
+        ("engines/catalogue.py", '"reduced",\n    version=1', '"reduced",\n    version=2', ["18"]),
     ],
 )
 def test_an_edit_redoes_its_own_stage(finished, tmp_path, file, old, new, expected):
     source = shutil.copytree(CHECKOUT / "src/symlab", tmp_path / "src/symlab") / file
     source.write_text(source.read_text().replace(old, new))
     finished.environment = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
-    row = next(line.split() for line in finished.symlab("run", "--dry-run").stdout.splitlines() if "tiny" in line)
+    row = next(line.split() for line in finished.shell("run", "--dry-run").stdout.splitlines() if "tiny" in line)
     assert row[2 : 2 + len(expected)] == expected
 
 

@@ -10,9 +10,11 @@ import pandas as pd
 import pytest
 from lab import CHECKOUT, Lab
 
-from symlab.config.project import Project
-from symlab.pipeline.verification import difference_from_cube
+from symlab.project import Project
 from symlab.store.cubes import open_cube, write_zipped
+from symlab.upkeep.verification import difference_from_cube
+
+pytestmark = pytest.mark.xdist_group("studies")
 
 SHIPPED = Project.load(CHECKOUT / "config.yaml")
 SQUARES, CUBES = [16, 25, 36], [27, 64, 125]
