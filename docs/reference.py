@@ -13,17 +13,17 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from symlab import kinds
-from symlab.config.project import Jobs, Project
 from symlab.kinds import FitOptions, PlotOptions
 from symlab.kinds.recovery.analyses import ANALYSES
 from symlab.kinds.recovery.grid import Grid
 from symlab.kinds.recovery.settings import Study
 from symlab.kinds.recovery.variables import VARIABLES
-from symlab.pipeline.report import Chapter, sorted_claims
+from symlab.pipeline import bundle
+from symlab.project import Jobs, Project
+from symlab.report.page import Chapter, sorted_claims
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
-COMPANIONS = [kind for kind in kinds.kind_names() if kind != "recovery"]
 
 TOPICS = {
     "Figure 1": "the fitted powers are 2.86 and 3.38 (second-hand)",
@@ -62,7 +62,8 @@ TABLES = {
         ["analysis", "gives", "needs"],
         ([f"`{name}`", a.meaning, ", ".join(need for need, _ in a.needs)] for name, a in ANALYSES.items()),
     ),
-    **{kind: keys(kinds.load(kind, "settings").Study, kinds.Study.model_fields) for kind in COMPANIONS},
+    **{kind: keys(kinds.kind_named(kind).study, kinds.Study.model_fields) for kind in kinds.kind_names()},
+    "starter": f"```python\n{bundle.STARTER.read_text(encoding='utf-8')}```\n",
     "fit": keys(FitOptions),
     "plot": keys(PlotOptions),
     "project": keys(Project),
