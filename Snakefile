@@ -32,6 +32,8 @@ if IS_MAIN:
 
     onstart:
         drop_default_rate_limit()
+        if workflow.executor_plugin.name == "slurm":
+            LAB.sweep.queue.intercept()
 
     onsuccess:
         LAB.finish()

@@ -12,13 +12,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from symlab import kinds
+from symlab import bundle, kinds
 from symlab.kinds import FitOptions, PlotOptions
 from symlab.kinds.recovery.analyses import ANALYSES
 from symlab.kinds.recovery.grid import Grid
 from symlab.kinds.recovery.settings import Study
 from symlab.kinds.recovery.variables import VARIABLES
-from symlab.pipeline import bundle
 from symlab.project import Jobs, Project
 from symlab.report.page import Chapter, sorted_claims
 

@@ -3,19 +3,20 @@
 import symlab
 
 
+# It sets RESULTS to the results folder.
 include: symlab.SNAKEFILE
 
 
 rule all:
     default_target: True
     input:
-        "results/report.html",
+        RESULTS + "/report.html",
         "tables/quick.csv",
 
 
 rule tabulate_medians:
     input:
-        cube="results/{study}.zarr",
+        cube=RESULTS + "/{study}.zarr",
     output:
         table="tables/{study}.csv",
     run:

@@ -7,7 +7,7 @@ from . import _moved
 from .errors import SettingsError, SymlabError
 
 if TYPE_CHECKING:
-    from .pipeline.bundle import SNAKEFILE
+    from .bundle import SNAKEFILE
     from .queries import open_runs, open_study
     from .simulation import simulate
     from .sweeping import sweep
@@ -16,7 +16,7 @@ __all__ = ["SNAKEFILE", "SettingsError", "SymlabError", "open_runs", "open_study
 
 # Imported on first use: each job of a sweep imports this package, and most need neither xarray nor torch.
 _HOMES = {
-    "SNAKEFILE": ".pipeline.bundle",
+    "SNAKEFILE": ".bundle",
     "open_runs": ".queries",
     "open_study": ".queries",
     "simulate": ".simulation",

@@ -2,7 +2,10 @@
 
 import contextlib
 import re
+import sys
 import unicodedata
+from collections.abc import Callable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,7 @@ from .config.reader import read_yaml
 from .config.sections import Section, setting
 from .config.values import BadValueError, as_list, listed, number, suggestion, text
 from .errors import SettingsError
-from .kinds import Study, parse_study
+from .kinds import Study, kind_named, parse_study
 
 DEFAULT_CONFIG = Path("config.yaml")
 _STUDY_NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -95,3 +98,21 @@ class Project(Section):
                 raise SettingsError(f"There is no study '{name}'. {suggestion(name, [*self.studies, *self.groups])}")
             chosen.update({member: self.studies[member] for member in self.groups.get(name, [name])})
         return chosen
+
+
+def project_source(config: dict[str, Any], files: list[Path]) -> Callable[[], Project]:
+    """How to read the studies: from the last of some config files, from Snakemake's `config`, or from config.yaml.
+
+    A file is read afresh, since Snakemake's own reading merges files, and lets duplicate keys pass.
+    """
+    if files or "studies" not in config:
+        return lambda: Project.load(files[-1] if files else None)
+    return lambda: Project.of({key: value for key, value in config.items() if key in Project.model_fields})
+
+
+def warn_of_near_misses(config: dict[str, Any]) -> None:
+    """A user's Snakefile may have keys of its own, so none is refused."""
+    ours = {*Project.model_fields, "studies_file", "study", "results"}
+    for key in map(str, set(config) - ours):
+        if key in kind_named("recovery").study.model_fields or get_close_matches(key, ours, cutoff=0.85):
+            print(f"warning: symlab ignores the key '{key}'. It reads {', '.join(sorted(ours))}.", file=sys.stderr)

@@ -8,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
+from . import bundle
 from .config.reader import read_yaml
 from .config.values import suggestion
 from .errors import SymlabError
 from .kinds import kind_named, parse_study
-from .pipeline import bundle
 from .pipeline.collect import assemble
 from .pipeline.currency import Flaw, Standing, flaws_of
 from .pipeline.definitions import stored_study
@@ -40,7 +40,7 @@ def _warn_if_reconfigured(name: str, cube: Cube, config: Path) -> None:
     changed = [key for key, value in configured.definition("description", "plot").items() if stored.get(key) != value]
     if changed:
         message = (
-            "%s has other settings in %s now (%s). These results are for the earlier ones: `symlab run` updates them."
+            "%s has other settings in %s now (%s). These results are for the stored ones: `symlab run` replaces them."
         )
         log.warning(message, name, config, ", ".join(changed))
 

@@ -4,6 +4,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from .config.values import BadValueError, whole
@@ -33,7 +34,10 @@ def sweep(
     The study is stored under `name`, by default `sweep-` and a hash of its settings, which the cube's attribute `study`
     gives. If it is interrupted, its work is saved, and the same call carries on.
     """
-    study, store = parse_study(settings), Results(Path(results).absolute())
+    if not isinstance(results, str | PathLike) or not isinstance(name, str | None):
+        raise SettingsError(f"results = {results!r}, name = {name!r}: give a folder, and a name as text.")
+    plain = {key: x.tolist() if isinstance(x, np.ndarray | np.generic) else x for key, x in settings.items()}
+    study, store = parse_study(plain), Results(Path(results).absolute())
     studies = {(name := study_name(name or f"sweep-{digest(study.definition())[:8]}")): study}
     try:
         executor = Directly(Jobs(), available_cores() if cores is None else whole(1, 10**6)(cores))

@@ -12,6 +12,8 @@ rule collect_cube:
     log:
         log_of("collect/{study}"),
     localrule: True
+    resources:
+        login_cores=1,
     params:
         run=RUN,
     shell:
@@ -27,6 +29,8 @@ rule fit_cube:
     log:
         log_of("fit/{study}"),
     localrule: True
+    resources:
+        login_cores=1,
     params:
         run=RUN,
     shell:

@@ -13,8 +13,9 @@ import sys
 
 from symlab.errors import SymlabError
 from symlab.pipeline.job import PARENT_VARIABLE, end_with_parent
-from symlab.pipeline.rules import NOW, Rulebook, project_source
+from symlab.pipeline.rules import NOW, Rulebook
 from symlab.pipeline.sweep import Sweep
+from symlab.project import project_source, warn_of_near_misses
 from symlab.store.results import Results
 
 
@@ -41,6 +42,8 @@ def open_rulebook(_):
     typed = dict(word.partition("=")[::2] for word in workflow.config_settings.config_args or ()) if IS_MAIN else {}
     for key in set(typed) - {"study", "results", "sweep"}:
         raise SymlabError(f"--config {key}: only study= and results= are known. Settings belong in the config file.")
+    if not IS_MAIN:
+        warn_of_near_misses(config)
     options = config | typed
     files = workflow.overwrite_configfiles if IS_MAIN else [config.get("studies_file")]
     chosen = options.get("study", [])
@@ -99,20 +102,22 @@ def stage_inputs(stage, output, inputs):
     return or_refuse(answer)
 
 
-def minutes(pattern):
-    return lambda wildcards: task_of(pattern.format(**wildcards)).minutes
+def requests(pattern):
+    """What a job asks of a queue."""
 
+    def task(wildcards):
+        job = pattern.format(**wildcards)
+        return LAB.task(job) if LAB else Sweep(Results(Path(RESULTS))).task(job)
 
-def memory(pattern):
-    return lambda wildcards, attempt: task_of(pattern.format(**wildcards)).megabytes * min(attempt, 2)
+    return {
+        "runtime": lambda wildcards: task(wildcards).minutes,
+        "mem_mb": lambda wildcards, attempt: task(wildcards).megabytes * min(attempt, 2),
+        "gpu": lambda wildcards: task(wildcards).gpus,
+    }
 
 
 def longest_first(pattern):
     return lambda wildcards: LAB.job(pattern.format(**wildcards)).priority if LAB else 0
-
-
-def task_of(job):
-    return LAB.task(job) if LAB else Sweep(Results(Path(RESULTS))).task(job)
 
 
 def for_each_study(files):

@@ -7,10 +7,12 @@ rule generate_problems:
     input:
         job_inputs(PROBLEMS),
     output:
-        touch(constrained(stored(f"receipts/{PROBLEMS}.done"))),
+        constrained(stored(f"receipts/{PROBLEMS}.done")),
     log:
         log_of(PROBLEMS),
     localrule: True
+    resources:
+        login_cores=1,
     priority: 10**15
     params:
         run=RUN,
@@ -24,13 +26,12 @@ rule generate_data:
     input:
         job_inputs(DATA),
     output:
-        touch(constrained(stored(f"receipts/{DATA}.done"))),
+        constrained(stored(f"receipts/{DATA}.done")),
     log:
         log_of(DATA),
     priority: 10**15
     resources:
-        runtime=minutes(DATA),
-        mem_mb=memory(DATA),
+        **requests(DATA),
     params:
         run=RUN,
         job=DATA,

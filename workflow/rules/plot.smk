@@ -12,6 +12,8 @@ rule plot_figures:
     log:
         log_of("plot/{study}"),
     localrule: True
+    resources:
+        login_cores=1,
     params:
         run=RUN,
     shell:
@@ -21,7 +23,7 @@ rule plot_figures:
 rule offer_figure:
     """One of those figures, as a target."""
     input:
-        stage_inputs("plot", "", PLOTTED),
+        or_refuse(lambda w: unless(LAB.figure_is_current(w.study, w.figure), "", [PLOTTED.format(study=w.study)])),
     output:
         report(update(FIGURE), caption="../report/figure.rst", category="{study}"),
     log:

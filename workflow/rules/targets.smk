@@ -1,31 +1,17 @@
 """Targets that stop after a stage, for the chosen studies."""
 
+STAGE_FILES = {
+    "generate": lambda study: LAB.receipts(study, "generate"),
+    "train": lambda study: LAB.receipts(study, "train"),
+    "collect": lambda study: [COLLECTED.format(study=study)],
+    "fit": lambda study: [stored(f"{study}.zarr")],
+    "plot": lambda study: [PLOTTED.format(study=study), stored(f"{study}.zarr")],
+}
 
-rule generate:
-    localrule: True
-    input:
-        for_each_study(lambda study: LAB.receipts(study, "generate")),
+for stage, files in STAGE_FILES.items():
 
-
-rule train:
-    localrule: True
-    input:
-        for_each_study(lambda study: LAB.receipts(study, "train")),
-
-
-rule collect:
-    localrule: True
-    input:
-        for_each_study(lambda study: [COLLECTED.format(study=study)]),
-
-
-rule fit:
-    localrule: True
-    input:
-        for_each_study(lambda study: [stored(f"{study}.zarr")]),
-
-
-rule plot:
-    localrule: True
-    input:
-        for_each_study(lambda study: [PLOTTED.format(study=study), stored(f"{study}.zarr")]),
+    rule:
+        name: stage
+        localrule: True
+        input:
+            for_each_study(files),

@@ -8,13 +8,12 @@ rule train_students:
     input:
         job_inputs(STUDENTS),
     output:
-        touch(constrained(stored(f"receipts/{STUDENTS}.done"))),
+        constrained(stored(f"receipts/{STUDENTS}.done")),
     log:
         log_of(STUDENTS),
     priority: longest_first(STUDENTS)
     resources:
-        runtime=minutes(STUDENTS),
-        mem_mb=memory(STUDENTS),
+        **requests(STUDENTS),
     params:
         run=RUN,
         job=STUDENTS,
@@ -27,13 +26,12 @@ rule run_experiment:
     input:
         job_inputs(EXPERIMENTS),
     output:
-        touch(constrained(stored(f"receipts/{EXPERIMENTS}.done"))),
+        constrained(stored(f"receipts/{EXPERIMENTS}.done")),
     log:
         log_of(EXPERIMENTS),
     priority: longest_first(EXPERIMENTS)
     resources:
-        runtime=minutes(EXPERIMENTS),
-        mem_mb=memory(EXPERIMENTS),
+        **requests(EXPERIMENTS),
     params:
         run=RUN,
         job=EXPERIMENTS,

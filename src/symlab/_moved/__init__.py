@@ -15,6 +15,7 @@ MODULES = {
     "kinds.sparse_vector.estimators": "nn.sparse_vector",
     "kinds.sparse_vector.tensors": "nn.tensors",
     "model.networks": "nn.cyclic",
+    "pipeline.bundle": "bundle",
     "pipeline.text": "report.text",
     **{
         f"kinds.weight_space.{name}": f"nn.weight_space.{name}"
@@ -41,14 +42,14 @@ NAMES = {
     },
     "kinds.training": {"mlp": "nn.layers"},
     "pipeline.collect": {"collected_path": _STAND_IN},
-    "pipeline.driver": dict.fromkeys(("available_cores", "profile_location"), "pipeline.executors"),
+    "pipeline.driver": {"available_cores": "pipeline.executors", "profile_location": "cluster.options"},
     "pipeline.keys": dict.fromkeys(("outcome_key", "report_stamp", "describes", "changed_versions"), _STAND_IN)
     | {"report_key": "pipeline.currency"},
     "pipeline.plan": {"StudyPlan": _STAND_IN},
     "pipeline.report": dict.fromkeys(("as_csv", "as_latex", "sorted_claims"), "report.page"),
     "upkeep.housekeeping": dict.fromkeys(("Merged", "merge"), "upkeep.merging"),
 }
-ATTRIBUTES = {
+ATTRIBUTES: dict[str, dict[str, tuple[str, ...]]] = {
     "engines.settings": {"RunSettings": ("seconds_per_sample", "predicted_seconds", "predicted_megabytes")},
     "store.runs": {"RunStore": ("paths",)},
 }

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
+from .. import bundle
 from ..errors import SymlabError
-from ..pipeline import bundle
 from ..project import DEFAULT_CONFIG, Project, study_name
 from ..store.files import write_all
 from ..store.results import Results

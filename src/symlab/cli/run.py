@@ -5,13 +5,16 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
+from ..cluster.options import join_options
 from ..errors import SymlabError
 from ..pipeline import preflight
 from ..pipeline.console import print_findings
 from ..pipeline.driver import Driver
-from ..pipeline.executors import ThroughSnakemake, available_cores, profile_location
+from ..pipeline.executors import ThroughSnakemake, available_cores
+from ..pipeline.jobs import jobs_of
 from ..pipeline.plan import Plan, make_plan, worst_seconds
-from ..project import Project
+from ..pipeline.sweep import Task
+from ..project import Jobs, Project
 from ..store.results import Results
 from ..terminal import duration, out, print_table
 from .options import DEFAULT_RESULTS, Config, ResultsFolder, Studies
@@ -33,6 +36,16 @@ def _print_plan(plan: Plan) -> None:
     )
 
 
+def _print_submissions(plan: Plan, options: Jobs) -> None:
+    jobs = (job for part in plan.studies.values() for stage in jobs_of(part, options) for job in stage)
+    tasks = {job.name: Task.of(job.tasks, options) for job in jobs if job.tasks and not job.local}.values()
+    minutes, megabytes = (max((getattr(task, name) for task in tasks), default=0) for name in ("minutes", "megabytes"))
+    out.print(
+        f"{len(tasks):,} submissions, {sum(task.gpus > 0 for task in tasks):,} of them with a GPU. "
+        f"The largest requests: {minutes:,} min, and {megabytes:,} MB."
+    )
+
+
 def _check_cost(plan: Plan, max_cpu_hours: float | None) -> None:
     if max_cpu_hours is not None and not plan.cpu_seconds <= 3600 * max_cpu_hours:
         raise SymlabError(
@@ -47,7 +60,7 @@ def run(
     config: Config = None,
     folder: ResultsFolder = DEFAULT_RESULTS,
     cores: Annotated[int | None, typer.Option(min=1, metavar="N", help="Local cores. Default: all.")] = None,
-    profile: Annotated[str | None, typer.Option(metavar="NAME", help="slurm, or a Snakemake profile of yours.")] = None,
+    profile: Annotated[str | None, typer.Option(metavar="NAME", help="slurm, none, or a Snakemake profile.")] = None,
     account: Annotated[str | None, typer.Option(metavar="NAME", help="The SLURM account.")] = None,
     partition: Annotated[str | None, typer.Option(metavar="NAME", help="The SLURM partition.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what is new and its cost; write nothing.")] = False,
@@ -56,21 +69,21 @@ def run(
     """Compute what is missing from some studies, then fit and plot them. Options after -- go to Snakemake."""
     project = Project.load(config)
     chosen, results = project.select(studies or []), Results(folder.absolute())
-    preflight.check(results, chosen, local=profile is None)
+    cores = cores or available_cores()
+    options = join_options(profile, account, partition, context.obj or [], cores, submits=not dry_run)
+    preflight.check(results, chosen, local=options.is_local)
     if dry_run:
         _print_plan(plan := make_plan(results, chosen))
+        if not options.is_local:
+            _print_submissions(plan, project.jobs)
+        if "--set-resources" in options.arguments:
+            out.print("--set-resources is not counted here: it replaces the requests that it names.")
         _check_cost(plan, max_cpu_hours)
         return
 
-    options = ["--profile", profile_location(profile)] if profile else []
-    if profile is None and (account or partition):
-        raise SymlabError("--account and --partition need a cluster. Add --profile slurm.")
-    # Quoted, since Snakemake evaluates a resource as Python where it can.
-    queue = [f"slurm_{key}={name!r}" for key, name in (("account", account), ("partition", partition)) if name]
-    options += [*(["--default-resources", *queue] if queue else []), *(context.obj or [])]
     with results.lock():
         plan = make_plan(results, chosen)
         _check_cost(plan, max_cpu_hours)
-        left = Driver(results, chosen, ThroughSnakemake(project.jobs, cores or available_cores(), options)).run(plan)
+        left = Driver(results, chosen, ThroughSnakemake(project.jobs, cores, options.arguments)).run(plan)
     if not print_findings(results, left):
         raise typer.Exit(1)

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from itertools import zip_longest
 
 from rich.progress import BarColumn, Progress, TextColumn
 
@@ -12,7 +13,7 @@ from ..terminal import duration, err, out, print_table, shown_path
 from .plan import Plan
 from .sweep import Sweep
 
-_LOG_SECONDS = 30
+_UPDATE_SECONDS, _LOG_SECONDS = 1, 30
 _FAILURES_SHOWN = 5
 
 
@@ -24,19 +25,21 @@ class ProgressDisplay:
         units = {kind_named(part.study.kind).unit for part in plan.studies.values() if part.missing}
         self.unit = units.pop() if len(units) == 1 else None
         self.began = self.logged = time.monotonic()
-        self.history: deque[tuple[float, dict[str, float]]] = deque(maxlen=20)
+        self.history: deque[tuple[float, list[float]]] = deque([(self.began, [])], maxlen=10)
         columns, live = (BarColumn(20), TextColumn("{task.description}")), err.is_terminal or err.is_jupyter
         self.bar = Progress(*columns, console=err, transient=True, disable=not live)
         self.task = self.bar.add_task("starting", total=1)
 
     def update(self) -> None:
-        now, beats, total = time.monotonic(), self.sweep.heartbeats(), len(self.plan.runs)
+        if (now := time.monotonic()) - self.history[-1][0] < _UPDATE_SECONDS:
+            return
+        beats, total = self.sweep.heartbeats(), len(self.plan.runs)
         done = min(sum(beat.runs_done for beat in beats), total)
         share = min(sum(beat.predicted_seconds_done for beat in beats) / max(self.plan.cpu_seconds, 1e-9), 1)
-        self.history.append((now, {beat.job: beat.progress for beat in beats}))
+        self.history.append((now, [beat.progress for beat in beats]))
         then, earlier = self.history[0]
         # Job by job, since a leaping job's count would swamp the others' in a sum.
-        rate = max(sum(beat.progress - earlier.get(beat.job, 0) for beat in beats), 0) / max(now - then, 1e-9)
+        rate = sum(new - old for new, old in zip_longest(self.history[-1][1], earlier, fillvalue=0)) / (now - then)
         left = f"about {duration((now - self.began) * (1 - share) / share)} left" if share > 0 else "starting"
         text = f"{done}/{total} runs, " + (f"{rate:.3g} {self.unit}/s, " if self.unit else "") + left
         text = text if done < total else "collecting, fitting and plotting"

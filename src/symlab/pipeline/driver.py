@@ -9,6 +9,7 @@ from typing import Protocol
 
 from ..errors import SymlabError
 from ..kinds import Study
+from ..store.files import write_bytes
 from ..store.ownership import restore_link
 from ..store.results import Results
 from ..store.runs import RunStore
@@ -94,6 +95,7 @@ class Driver:
             before = self._headway(plan)
             if self._execute(sweep, plan):
                 break
+            write_bytes(sweep.folder / "room", bytes(2**16))  # On a full disk, no log can say so.
             plan = make_plan(self.results, self.studies, given_up=self._given_up)
             strikes = strikes + 1 if self._headway(plan) == before else 0
             # One fruitless round can be bad luck, such as a preemption. Two are not.

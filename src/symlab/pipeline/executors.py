@@ -1,22 +1,20 @@
 """The two ways to run a plan's jobs: through Snakemake, or directly on this machine."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
 
-from ..errors import SymlabError
+from .. import bundle
 from ..project import Jobs
 from ..store.files import write_json, writing
-from . import bundle
+from ..terminal import err
 from .job import PARENT_VARIABLE, run_stage
 from .jobs import Job, jobs_of
 from .plan import Plan
@@ -27,26 +25,12 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def profile_location(name: str) -> str:
-    """A folder of the user's, a shipped profile, or a name for Snakemake to look up."""
-    if Path(name).exists():
-        return str(Path(name).absolute())
-    if name != "slurm":
-        return name
-    if not find_spec("snakemake_executor_plugin_slurm"):
-        raise SymlabError("The slurm profile needs Snakemake's plugin. In symlab's checkout: pip install '.[slurm]'")
-    if not shutil.which("sbatch"):
-        raise SymlabError("The slurm profile needs `sbatch`, which is not on PATH. Run this on a login node.")
-    return str(bundle.PROFILES / name)
-
-
 def _start(sweep: Sweep, job: str, *arguments: str | Path) -> subprocess.Popen:
     """A Python module, with a log. It ends when this process does."""
     environment = os.environ | {PARENT_VARIABLE: str(os.getpid())}
     cache = platformdirs.user_cache_path()
-    if not os.access(next(filter(os.path.isdir, (cache, *cache.parents))), os.W_OK) or any(
-        map(Path.is_file, cache.parents)
-    ):
+    nearest = next(filter(os.path.exists, (cache, *cache.parents)))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         environment["XDG_CACHE_HOME"] = str(sweep.results.work / "cache")  # Snakemake does not start without one.
     with writing(sweep.log(job)), sweep.log(job).open("ab") as log:
         command = [sys.executable, "-m", *arguments]
@@ -73,12 +57,18 @@ class ThroughSnakemake:
         process = _start(
             sweep, "snakemake", "snakemake", "--snakefile", bundle.SNAKEFILE, "--cores", str(self.cores), *flags
         )
+        queue = sweep.queue
         try:
             while process.poll() is None:
+                queue.relay_notes(err.print)
                 tick()
                 time.sleep(0.1)
+            queue.relay_notes(err.print)
         finally:
-            process.send_signal(signal.SIGINT)  # It cancels the jobs that are still queued.
+            if process.poll() is None or queue.refusal.read():
+                queue.close()
+            # On SIGINT it cancels its jobs, but SLURM's plugin first sleeps for up to three minutes.
+            process.send_signal(signal.SIGKILL if queue.folder.is_dir() else signal.SIGINT)
             process.wait()
         tick()
         return process.returncode == 0
@@ -109,14 +99,11 @@ class Directly:
 
     def execute(self, sweep: Sweep, plan: Plan, given_up: set[str], tick: Callable[[], None]) -> bool:
         for name, part in plan.studies.items():
-            generating, training = jobs_of(part, self.jobs)
             # A job makes any input that it lacks, so cheap ones need no process of their own.
-            for jobs in (
-                [job for job in generating if job.tasks and not job.local],
-                [job for job in training if job.tasks],
-            ):
+            for stage_jobs in jobs_of(part, self.jobs):
+                jobs = [job for job in stage_jobs if job.tasks and not job.local]
                 for job in jobs:
-                    sweep.freeze(job.name, Task.of(job.tasks, self.jobs.checkpoint_seconds, self.jobs.max_minutes))
+                    sweep.freeze(job.name, Task.of(job.tasks, self.jobs))
                 if not self.train(sweep, sorted(jobs, key=lambda job: -job.priority), tick):
                     tick()
                     return False

@@ -68,7 +68,8 @@ def jobs_of(standing: Standing, options: Jobs) -> tuple[list[Job], list[Job]]:
 
     def cut(members: list[Run], *, local: bool = False) -> list[Job]:
         jobs = []
-        for label, group in _grouped(members, map(kind.job_label, members)).items():
+        for group in _grouped(members, (f"{kind.job_label(run)} {run.gpus}" for run in members)).values():
+            label = kind.job_label(group[0])
             for block in [group] if local else _blocks(group, seconds):
                 after = sorted({made_by[need.hash] for run in block for need in run.needs})
                 tasks = [run for run in block if (run.hash, run.budget) in missing]

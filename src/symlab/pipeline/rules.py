@@ -1,16 +1,17 @@
 """What the Snakemake rules ask of the config and the store. Nothing here imports Snakemake."""
 
+import atexit
 import os
 import sys
 import time
 from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
 
 from ..errors import SettingsError, SymlabError
 from ..project import Project
 from ..store.files import read_json, write_bytes
+from ..store.lock import Lock
 from ..store.ownership import set_aside_if_edited
 from ..store.results import Results
 from . import preflight
@@ -36,16 +37,14 @@ class Rulebook:
         local: Callable[[], bool],
     ) -> None:
         if set("{}") & set(results):
-            raise SettingsError(
-                f"results = {results}: Snakemake reads braces as wildcards. Use `symlab run --results`."
-            )
+            raise SettingsError(f"{results}: Snakemake reads braces as wildcards. Use `symlab run --results`.")
         self.results, self.executing, self._load, self._chosen = Results(Path(results)), executing, load, chosen
         self.sweep, self.ordered, self.local = Sweep(self.results), False, local
         self.given_up: Collection[str] = ()
         self._standings: dict[str, Standing] = {}
         self._stages: dict[str, tuple[list[Job], list[Job]]] = {}
         self._jobs: dict[str, Job] = {}
-        self._lock: BinaryIO | None = None
+        self._lock: Lock | None = None
 
     def take_orders(self) -> None:
         """Follow `symlab run`, which has checked and frozen the studies, and holds the lock."""
@@ -69,17 +68,19 @@ class Rulebook:
             if self.executing() and not self.ordered:
                 if not self._lock:
                     self._lock = self.results.lock()
+                    atexit.register(self._lock.close)
                     self.sweep.clear()
                 self.results.save_definition(name, study.definition())
             self._standings[name] = Standing(self.results, name, study, self.given_up)
         return self._standings[name]
 
     def receipt(self, job: str) -> str:
-        return f"{self.results.receipts}/{job}.done"
+        return str(self.results.receipt(job))
 
-    def _receipts(self, jobs: list[Job]) -> list[str]:
+    def _receipts(self, jobs: list[Job], always: Collection[str] = ()) -> list[str]:
         """A job whose runs came from elsewhere has no receipt, and is left out rather than run for nothing."""
-        return [self.receipt(job.name) for job in jobs if job.tasks or Path(self.receipt(job.name)).exists()]
+        names = (j.name for j in jobs if j.tasks or j.name in always or self.results.receipt(j.name).exists())
+        return list(map(self.receipt, names))
 
     def receipts(self, study: str, stage: str) -> list[str]:
         """Of a study's jobs that `generate` or `train`."""
@@ -103,12 +104,10 @@ class Rulebook:
     def inputs_of(self, name: str) -> list[str]:
         before = [self._jobs[earlier] for earlier in self.job(name).after]
         # A local job is always listed, since Snakemake reruns a job whose list of inputs has changed.
-        return [self.receipt(job.name) for job in before if job.local] + self._receipts(
-            [j for j in before if not j.local]
-        )
+        return self._receipts(before, always=[job.name for job in before if job.local])
 
     def task(self, name: str) -> Task:
-        return Task.of(self.job(name).tasks, self.project.jobs.checkpoint_seconds, self.project.jobs.max_minutes)
+        return Task.of(self.job(name).tasks, self.project.jobs)
 
     def link_is_current(self, study: str) -> bool:
         standing, link = self.standing(study), self.results.cube(study)
@@ -125,6 +124,14 @@ class Rulebook:
         plot = standing.stamps["plot"]
         return {} if standing.stages else {str(path): plot.content.captions[path.stem] for path in plot.files}
 
+    def figure_is_current(self, study: str, file: str) -> bool:
+        drawn, formats = [Path(path).name for path in self.figures(study)], self.standing(study).study.plot.formats
+        if file.rpartition(".")[2] not in ("png", *formats):
+            raise SymlabError(f"{study} draws no {file}: its plot.formats are {', '.join(formats)}.")
+        if drawn and file not in drawn:
+            raise SymlabError(f"{study} draws no {file}. Its figures are {', '.join(drawn)}.")
+        return bool(drawn)
+
     def finish(self) -> None:
         """Print what `symlab run` would, and fail if a run did."""
         if self.ordered:
@@ -138,13 +145,3 @@ class Rulebook:
         """An output from a machine whose clock is ahead would pass as newer than NOW."""
         if self.executing() and Path(output).is_file() and Path(output).stat().st_mtime >= Path(NOW).stat().st_mtime:
             os.utime(output, (1, 1))
-
-
-def project_source(config: dict[str, Any], files: list[Path]) -> Callable[[], Project]:
-    """How to read the studies: from the last of some config files, from Snakemake's `config`, or from config.yaml.
-
-    A file is read afresh, since Snakemake's own reading merges files, and lets duplicate keys pass.
-    """
-    if files or "studies" not in config:
-        return lambda: Project.load(files[-1] if files else None)
-    return lambda: Project.of({key: value for key, value in config.items() if key in Project.model_fields})

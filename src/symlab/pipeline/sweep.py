@@ -10,7 +10,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..store.files import digest, read_json, write_json
+from ..cluster.slurm import Queue
+from ..project import Jobs
+from ..store.files import StoreError, digest, read_json, write_json
 from ..store.results import Results
 from ..store.runs import Run
 
@@ -23,13 +25,15 @@ class Task:
     checkpoint_seconds: float
     minutes: int
     megabytes: int
+    gpus: int
 
     @classmethod
-    def of(cls, runs: list[Run], checkpoint_seconds: float, max_minutes: float) -> "Task":
+    def of(cls, runs: list[Run], options: Jobs) -> "Task":
         # Recovery times scatter, and machines differ. A job that is cut off carries on in the next.
-        minutes = math.ceil(min(5 + 4 * sum(run.cost.seconds for run in runs) / 60, max_minutes))
+        minutes = math.ceil(min(5 + 4 * sum(run.cost.seconds for run in runs) / 60, options.max_minutes))
         megabytes = math.ceil(500 + 1.5 * max((run.cost.megabytes for run in runs), default=0))
-        return cls([run.to_json() for run in runs], checkpoint_seconds, minutes, megabytes)
+        gpus = max((run.gpus for run in runs), default=0)
+        return cls([run.to_json() for run in runs], options.checkpoint_seconds, minutes, megabytes, gpus)
 
 
 @dataclass
@@ -42,6 +46,7 @@ class Heartbeat:
     host: str = field(default_factory=platform.node)
     pid: int = field(default_factory=os.getpid)
     written: float = 0
+    ended: bool = False
 
     @property
     def at_work(self) -> bool:
@@ -57,6 +62,7 @@ class Heartbeat:
 @dataclass(frozen=True)
 class Sweep:
     results: Results
+    _seen: dict[str, Heartbeat] = field(default_factory=dict, compare=False)
 
     @property
     def folder(self) -> Path:
@@ -66,6 +72,10 @@ class Sweep:
     def stop_request(self) -> Path:
         """While this file exists, jobs save their state and end."""
         return self.folder / "stop"
+
+    @property
+    def queue(self) -> Queue:
+        return Queue(self.folder / "slurm")
 
     def log(self, job: str) -> Path:
         return self.folder / "logs" / f"{job}.log"
@@ -81,11 +91,20 @@ class Sweep:
         return task
 
     def beat(self, heartbeat: Heartbeat) -> None:
-        heartbeat.written = time.time()
-        write_json(self._file("heartbeats", heartbeat.job), asdict(heartbeat), durable=False)
+        """Each attempt at a job has a file of its own. No job fails for want of one."""
+        heartbeat.written, attempt = time.time(), f"{heartbeat.job} {heartbeat.host} {heartbeat.pid}"
+        with suppress(StoreError):
+            write_json(self._file("heartbeats", attempt), asdict(heartbeat), durable=False)
 
     def heartbeats(self) -> list[Heartbeat]:
-        return list(filter(None, (read_json(path, Heartbeat) for path in self.folder.glob("heartbeats/*.json"))))
+        """A job that has ended is not read again, and one that cannot be read just now keeps its last heartbeat."""
+        with suppress(OSError):
+            for path in self.folder.glob("heartbeats/*.json"):
+                last = self._seen.get(path.name)
+                if not (last and last.ended) and (beat := read_json(path, Heartbeat)):
+                    self._seen[path.name] = beat
+        return list(self._seen.values())
 
     def clear(self) -> None:
+        self._seen.clear()
         shutil.rmtree(self.folder, ignore_errors=True)

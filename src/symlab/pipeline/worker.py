@@ -1,14 +1,15 @@
 """Computes a job's runs: resumes each, checkpoints it, and records its failure as data."""
 
 import fcntl
+import os
 import time
 import traceback
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from ..kinds import kind_named, record_of
-from ..store.files import StoreError, writing
+from ..store.files import StoreError, write_bytes, writing
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
 from .sweep import Heartbeat, Sweep
@@ -31,7 +32,7 @@ class Worker:
         self.signalled = True
 
     def _must_stop(self) -> bool:
-        return self.signalled or self.sweep.stop_request.exists()
+        return self.signalled or os.path.exists(self.sweep.stop_request)  # noqa: PTH110 (it never raises)
 
     @contextmanager
     def _claim(self, run: Run) -> Iterator[bool]:
@@ -114,7 +115,8 @@ class Worker:
                         waiting.append(run)
                         self.store = RunStore(self.store.root)  # What it has listed is about to change.
                         time.sleep(0.2 / len(waiting))
+            # Not left to Snakemake, which would also write it for a job that vanished from the queue.
+            write_bytes(self.sweep.results.receipt(self.heartbeat.job), b"", durable=False)
         finally:
-            self.heartbeat.current = None
-            with suppress(StoreError):  # On a full disk, the error that names the shard matters more.
-                self.sweep.beat(self.heartbeat)
+            self.heartbeat.current, self.heartbeat.ended = None, True
+            self.sweep.beat(self.heartbeat)

@@ -90,8 +90,13 @@ def write_linked(results: Results, study: str, cube: Cube) -> list[Path]:
     link, folder, files = results.cube(study), results.derived(study), _encode(cube)
     version, previous = folder / f"{uuid.uuid4().hex[:12]}.zarr", link.resolve()
     with writing(link):
-        for name, content in files.items():
-            write_bytes(version / name, content, durable=False)
+        try:
+            for name, content in files.items():
+                (version / name).parent.mkdir(parents=True, exist_ok=True)
+                (version / name).write_bytes(content)  # Nothing leads here until it is whole.
+        except OSError:
+            shutil.rmtree(version, ignore_errors=True)
+            raise
         set_aside_if_edited(results, study)
         if link.is_dir() and not link.is_symlink():  # A copy of the results has turned the link into a folder.
             shutil.move(link, folder / f"{uuid.uuid4().hex[:12]}.zarr")

@@ -1,5 +1,6 @@
 """Writing files so that no reader, and no crash, ever finds half of one, and reading them without trust."""
 
+import errno
 import hashlib
 import json
 import os
@@ -38,6 +39,17 @@ def check_format(version: int, path: Path) -> None:
 def digest(value: Any) -> str:
     """A short hash of anything that JSON can hold. The order of keys does not matter."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def read_bytes(path: Path) -> bytes:
+    """On NFS, a file that another host replaces by rename is stale until it is opened again."""
+    for _ in range(3):
+        try:
+            return path.read_bytes()
+        except OSError as error:
+            if error.errno != errno.ESTALE:
+                raise
+    return path.read_bytes()
 
 
 def file_checksum(path: Path) -> str | None:
@@ -90,7 +102,7 @@ _adapter: Any = cache(TypeAdapter)
 def read_checked(path: Path, shape: type[Content]) -> Content | None:
     """A JSON file that must have a certain shape, or None if there is no such file."""
     try:
-        content: Content = _adapter(shape).validate_json(path.read_bytes())
+        content: Content = _adapter(shape).validate_json(read_bytes(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

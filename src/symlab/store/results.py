@@ -1,14 +1,13 @@
-"""The layout of a results folder, and the lock that gives it one driver at a time."""
+"""The layout of a results folder."""
 
-import fcntl
-import os
-import platform
 import re
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-from .files import FORMAT_VERSION, StoreError, check_format, read_json, walk, write_json, writing
+from .files import FORMAT_VERSION, StoreError, check_format, read_json, walk, write_json
+from .lock import Lock
 
 SHARD_NAME = re.compile(r"(?:[^.].*?(?:_upto(?P<progress>\d+))?-)?(?P<hash>[0-9a-f]{16})\.zarr\.zip")
 
@@ -48,6 +47,9 @@ class Results:
     def receipts(self) -> Path:
         """The outputs that training jobs declare. They are empty, and nothing is lost with them."""
         return self.root / "receipts"
+
+    def receipt(self, job: str) -> Path:
+        return self.receipts / f"{job}.done"
 
     @property
     def report(self) -> Path:
@@ -98,21 +100,11 @@ class Results:
             raise StoreError(f"{self.root} holds no results. Check the path, or run a study first.")
         return self
 
-    def lock(self) -> BinaryIO:
-        """Become the one driver until the file is closed. The system releases the lock of a killed process."""
-        path = self.root / ".lock"
-        with writing(path):
-            file = path.open("a+b", buffering=0)
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                file.close()
-                holder = path.read_text(errors="replace") or "starting up"
-                raise StoreError(
-                    f"Another symlab ({holder}) is working in {self.root}. Wait for it, or stop it."
-                ) from None
-            file.truncate(0)
-            file.write(f"process {os.getpid()} on {platform.node()}".encode())
-        if not self.is_marked:
-            write_json(self.marker, {"format_version": FORMAT_VERSION})
-        return file
+    def lock(self) -> Lock:
+        """Become the one driver until the lock is closed."""
+        with ExitStack() as on_failure:
+            lock = on_failure.enter_context(Lock(self.root))
+            if not self.is_marked:
+                write_json(self.marker, {"format_version": FORMAT_VERSION})
+            on_failure.pop_all()
+        return lock

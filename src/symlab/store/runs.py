@@ -45,6 +45,12 @@ class Run:
         """Whether the generate stage makes it, for other runs to train on."""
         return self.label.startswith("inputs/")
 
+    @property
+    def gpus(self) -> int:
+        """How many a job must have for its device to exist: cuda:1 is the second."""
+        kind, _, index = self.options.get("device", "cpu").partition(":")
+        return 1 + int(index if index.isdecimal() else 0) if kind == "cuda" else 0
+
     @cached_property
     def hash(self) -> str:
         return digest([self.kind, self.settings, self.version])

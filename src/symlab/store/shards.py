@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .files import DamagedFileError, check_format, write_bytes
+from .files import DamagedFileError, check_format, read_bytes, write_bytes
 
 _SEAL = 64  # The zip comment holds the SHA-256, in hexadecimal, of all the bytes before it.
 
@@ -52,13 +52,14 @@ def write_shard(path: Path, record: Record) -> None:
     metadata = {name: _array_metadata(*array) for name, array in record.arrays.items()}
     consolidated = {"kind": "inline", "must_understand": False, "metadata": metadata}
     group = {"zarr_format": 3, "node_type": "group", "attributes": record.attrs, "consolidated_metadata": consolidated}
-    memory = io.BytesIO()
+    memory, undated = io.BytesIO(), zipfile.ZipInfo
     with zipfile.ZipFile(memory, "w") as archive:
         archive.comment = bytes(_SEAL)
-        archive.writestr("zarr.json", json.dumps(group), zipfile.ZIP_DEFLATED)
+        archive.writestr(undated("zarr.json"), json.dumps(group), zipfile.ZIP_DEFLATED)
         for name, (axes, values) in record.arrays.items():
-            archive.writestr(f"{name}/zarr.json", json.dumps(metadata[name]))
-            archive.writestr(_chunk_name(name, axes), values.astype(values.dtype.newbyteorder("<")).tobytes())
+            archive.writestr(undated(f"{name}/zarr.json"), json.dumps(metadata[name]))
+            content = values.astype(values.dtype.newbyteorder("<")).tobytes()
+            archive.writestr(undated(_chunk_name(name, axes)), content)
     body = memory.getvalue()[:-_SEAL]
     write_bytes(path, body + hashlib.sha256(body).hexdigest().encode())
 
@@ -66,7 +67,7 @@ def write_shard(path: Path, record: Record) -> None:
 def sealed_bytes(path: Path) -> tuple[bytes, str]:
     """A shard's content and its checksum, if they agree."""
     try:
-        content = path.read_bytes()
+        content = read_bytes(path)
     except (PermissionError, IsADirectoryError) as error:
         raise DamagedFileError(f"{path} cannot be read: {error.strerror}.") from None
     checksum = hashlib.sha256(content[:-_SEAL]).hexdigest()

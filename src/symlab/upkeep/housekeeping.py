@@ -11,7 +11,7 @@ from ..pipeline.definitions import hashes_used, stored_study
 from ..pipeline.sweep import Sweep
 from ..store.files import TEMPORARY_SUFFIX
 from ..store.ownership import is_edited, links_to_own_version, report_is_foreign
-from ..store.results import Results
+from ..store.results import SHARD_NAME, Results
 from ..store.stamps import Stamp
 
 _TEMPORARY = "." + "[0-9a-f]" * 32 + TEMPORARY_SUFFIX
@@ -48,6 +48,9 @@ def unused(results: Results, configured: dict[str, Study], forgotten: list[str])
         raise SymlabError(f"Jobs are still at work in {results.root}. Wait for them, or cancel them.")
     files = [*results.shards("runs", "inputs", "checkpoints"), *results.root.glob("failures/[!.]*.json")]
     paths = [path for path in files if (named := _HASH.search(path.name)) and named[1] not in used]
+    names = filter(None, (SHARD_NAME.fullmatch(path.name) for path in files if path.parent.name != "checkpoints"))
+    finished = used & {name["hash"] for name in names if not name["progress"]}
+    paths += [path for path in files if path.parent.name == "checkpoints" and path.name[:16] in finished]
     paths += [*results.work.glob("sweep*"), *_leftovers(results)]
     paths += [results.report] if forgotten and not report_is_foreign(results) else []  # It shows them.
     paths += sorted(results.receipts.glob("**/[!.]*.done")) if forgotten else []

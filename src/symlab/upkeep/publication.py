@@ -11,10 +11,10 @@ from PIL import Image
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from .. import bundle
 from ..config.values import suggestion
 from ..errors import SymlabError
 from ..kinds import PlotOptions, Study, parse_study
-from ..pipeline import bundle
 from ..pipeline.currency import Flaw, flaws_of
 from ..pipeline.fit import analysed
 from ..pipeline.keys import AFTER_COLLECTING

@@ -3,6 +3,5 @@ executor: slurm
 jobs: 100
 # A job that is preempted, or that reaches its time limit, carries on from its checkpoint.
 retries: 3
-# The default, sacct, waits for ever on a cluster without accounting.
-slurm-status-command: squeue
+# How long a receipt may take to show on the login node, before its job counts as lost.
 latency-wait: 60
