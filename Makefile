@@ -19,7 +19,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 test-faults: $(INSTALLED)
-	$(BIN)/pytest -m long -s tests
+	$(BIN)/pytest -m long -n auto -rP tests
 
 test-slurm: $(INSTALLED)
 	$(BIN)/pytest -m slurm -rs tests

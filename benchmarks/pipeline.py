@@ -1,6 +1,10 @@
-"""What the pipeline itself costs, on runs of one sample each. Run with `make bench-pipeline`."""
+"""What the pipeline itself costs, on runs of one sample each. Run with `make bench-pipeline`.
+
+To compare with other checkouts of symlab in the same run, name their folders as arguments.
+"""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -52,7 +56,18 @@ def measure(runs: int) -> dict[str, str]:
     }
 
 
+def quick(checkout: Path) -> float:
+    """What `make` runs, with nothing compiled yet."""
+    with tempfile.TemporaryDirectory() as name:
+        shutil.copy(checkout / "config.yaml", name)
+        return timed_run(Path(name))[0]
+
+
 if __name__ == "__main__":
-    columns = [measure(runs) for runs in SIZES]
-    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    print_table(f"{available_cores()} cores", ["", *(f"{runs:,} runs" for runs in SIZES)], rows)
+    for checkout in [Path(__file__).parents[1], *map(Path, sys.argv[1:])]:
+        with tempfile.TemporaryDirectory() as cache:
+            os.environ.update(PYTHONPATH=str(checkout.absolute() / "src"), NUMBA_CACHE_DIR=cache)
+            title = f"{checkout}, on {available_cores()} cores. The study quick takes {quick(checkout):.1f} s."
+            columns = [measure(runs) for runs in SIZES]
+        rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+        print_table(title, ["", *(f"{runs:,} runs" for runs in SIZES)], rows)

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import shutil
+import signal
 import struct
 import subprocess
 import sys
@@ -61,10 +62,14 @@ class Lab:
         }
         return subprocess.Popen(command, cwd=self.folder, env=environment, start_new_session=True, **streams, **options)
 
-    def shell(self, *arguments, status=0, **options):
+    def shell(self, *arguments, status=0, seconds=600, **options):
         """The command in a process of its own, and so `run` through the real Snakemake."""
         process = self.start(*arguments, **options)
-        stdout, stderr = process.communicate(timeout=600)
+        try:
+            stdout, stderr = process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
         assert process.returncode == status, stdout + stderr
         assert "Traceback" not in stderr
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
@@ -90,7 +95,7 @@ class Lab:
             except SystemExit as stop:
                 code = stop.code
         assert code == status, stdout.getvalue() + stderr.getvalue()
-        return subprocess.CompletedProcess(arguments, status, stdout.getvalue(), stderr.getvalue())
+        return subprocess.CompletedProcess(arguments, code, stdout.getvalue(), stderr.getvalue())
 
     def cube(self, study="tiny", group=None):
         return xr.open_zarr(self.results / f"{study}.zarr", group=group).load()

@@ -25,12 +25,14 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
 SchedulerParameters=batch_sched_delay=0
 SlurmdParameters=config_overrides
-MinJobAge=3600
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 StateSaveLocation=/run/slurm/state
 SlurmdSpoolDir=/run/slurm/spool
 NodeName=node NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
 PartitionName=other Nodes=node Default=YES State=UP
 PartitionName=short Nodes=node MaxTime=1 State=UP
+PartitionName=urgent Nodes=node PriorityTier=10 State=UP
 CONF
 
 (umask 077 && head -c 128 /dev/urandom > /run/munge/key)

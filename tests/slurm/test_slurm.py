@@ -13,16 +13,16 @@ ISOLATED = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-
 
 # Makes the long run outlast the queue's limit of one minute on any machine.
 SLOW = """
-import sys, time
+import os, sys, time
 if "symlab.pipeline.job" in sys.orig_argv:
     from symlab.engines.training import Training
-    advance = Training.advance
-    Training.advance = lambda self: (advance(self), time.sleep(1.5 * (self.progress > 1e7)))
+    advance, FLAG = Training.advance, os.path.dirname(__file__) + "/slow"
+    Training.advance = lambda self: (advance(self), time.sleep(1.5 * (self.progress > 1e7 and os.path.exists(FLAG))))
 """
 
 
 @pytest.mark.slurm
-def test_a_cancelled_and_timed_out_run_carries_on_to_the_same_cube_as_a_local_run(lab):
+def test_a_preempted_cancelled_and_timed_out_run_ends_as_a_local_one(lab):
     if missing := [
         name for name in ("unshare", "ip", "munged", "slurmctld", "slurmd", "sbatch") if not shutil.which(name)
     ]:
@@ -32,17 +32,20 @@ def test_a_cancelled_and_timed_out_run_carries_on_to_the_same_cube_as_a_local_ru
     if os.geteuid() != 0 or subprocess.run([*ISOLATED, "true"]).returncode != 0:
         pytest.skip("needs root, with the right to create namespaces")
 
-    grids = [{"d": [16, 36, 64]}, {"d": 256, "procedure": "untied", "seeds": 1, "rate": 0.01, "max_samples": 3e8}]
-    lab.configure(p=4, grids=grids, jobs={"max_minutes": 1})
+    grids = [{"d": [16, 36]}, {"d": 256, "procedure": "untied", "seeds": 1, "rate": 0.01, "max_samples": 3e8}]
+    lab.configure(p=4, grids=grids, jobs={"max_minutes": 1, "checkpoint_seconds": 3600})
     local = lab.copy(lab.folder.with_name("local"))
     command = [*ISOLATED, "bash", HERE / "cluster.sh", sys.executable, HERE / "scenario.py"]
     (lab.folder / "sitecustomize.py").write_text(SLOW)
+    (lab.folder / "slow").touch()
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(lab.folder), *sys.path])}
     done = subprocess.run(command, cwd=lab.folder, env=environment, capture_output=True, text=True, timeout=900)
     print(done.stdout, done.stderr)
     assert done.returncode == 0
-    assert "checkpoint on cancel: True" in done.stdout
-    assert all(f"job: {state} short 1:00" in done.stdout for state in ("CANCELLED", "TIMEOUT", "COMPLETED"))
-    assert done.stdout.count("job: ") < 10  # The 19 runs and their 10 problems share submissions.
+    assert "invalid partition specified: absent" in done.stdout and "can never start" in done.stdout
+    assert "Lower jobs.max_minutes" in done.stdout and done.stdout.count("left in the queue: 0") == 2
+    assert "checkpoint on preemption" in done.stdout and "checkpoint on cancel" in done.stdout
+    for state in ("PREEMPTED", "CANCELLED", "TIMEOUT", "COMPLETED"):
+        assert f"job: {state} short 1:00" in done.stdout
     local.symlab("run")
     assert_same_numbers(lab.cube(), local.cube())

@@ -101,6 +101,15 @@ def test_foreign_files_are_neither_read_nor_deleted(finished, lab):
     } | set(finished.files(".work/**/*"))
 
 
+def test_the_checkpoint_of_a_finished_run_is_unused(finished):
+    first, second, *_ = sorted(finished.shards())
+    (finished.results / "checkpoints").mkdir(exist_ok=True)
+    stale, needed = (finished.results / "checkpoints" / shard.name[-25:] for shard in (first, second))
+    shutil.copy(first, stale)
+    second.rename(needed)
+    assert unused(finished) == [stale]
+
+
 def test_an_interrupted_deletion_can_be_run_again(finished):
     listed = unused(finished, "tiny")
     for done, path in enumerate(listed):

@@ -7,6 +7,9 @@ import signal
 import subprocess
 import threading
 import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 import xarray as xr
@@ -29,44 +32,65 @@ def assert_matches_simulate(cube, settings):
 
 
 def at_work(lab):
-    return any(beat.current and beat.progress for beat in Sweep(Results(lab.results)).heartbeats())
+    return any(beat.at_work and beat.progress for beat in Sweep(Results(lab.results)).heartbeats())
 
 
-def kill_at_random(lab, kills, settings, longest_wait):
+BEFORE_TRAINING = ("no job", "generate", "start of training")
+
+
+def stage_of(process, lab):
+    """What a sweep is doing: the stage of one of its jobs, with "train" only once a run has taken steps."""
+    if at_work(lab):
+        return "train"
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            words = path.read_text().split("\0")
+            if "symlab.pipeline.job" in words and os.getpgid(int(path.parent.name)) == process.pid:
+                stage = words[words.index("symlab.pipeline.job") + 2]
+                return "start of training" if stage == "train" else stage
+    return "no job"
+
+
+def kill_at_random(lab, kills_in_training, settings, longest_wait):
+    """Every other kill waits for training to begin. The rest land anywhere."""
     reference = lab.copy(lab.folder.with_name("unbroken"))
     for each in (reference, lab):
         each.configure(**settings, jobs={"checkpoint_seconds": 0.1})
     reference.symlab("run")
-    generator, done, landed = random.Random(0), {}, 0
-    while landed < kills:
-        process = lab.start("run")
+    generator, done, landed, aimed = random.Random(0), {}, Counter(), False
+    while landed["train"] < kills_in_training:
+        process, aimed = lab.start("run"), not aimed
+        while aimed and process.poll() is None and stage_of(process, lab) in BEFORE_TRAINING:
+            time.sleep(0.05)
         try:
-            process.communicate(timeout=generator.uniform(0.2, longest_wait))
+            process.communicate(timeout=generator.uniform(0, 0.3 if aimed else longest_wait))
         except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGSTOP)
+            landed[stage_of(process, lab)] += 1
             os.killpg(process.pid, signal.SIGKILL)
             process.communicate()
-            landed += 1
         assert lab.shards().items() >= done.items()
         done = lab.shards()
         if process.returncode != -signal.SIGKILL:
             # It got to the end between kills: check it, and start again from nothing.
             assert process.returncode == 0
             assert_same_numbers(lab.cube(), reference.cube())
-            lab.results.rename(lab.folder / f"finished {landed} {time.monotonic()}")
+            lab.results.rename(lab.folder / f"finished {time.monotonic()}")
             done = {}
     lab.symlab("run")
     assert_same_numbers(lab.cube(), reference.cube())
     xr.testing.assert_equal(lab.cube(group="fit"), reference.cube(group="fit"))
     lab.symlab("verify", "--sample", 1)
+    print(f"{landed.total()} random kills changed nothing: {dict(landed)}")
 
 
 def test_a_few_kills_change_nothing(lab):
-    kill_at_random(lab, 3, {"p": 4, "d": [36, 64, 100], "procedure": "untied", "seeds": 2}, 7)
+    kill_at_random(lab, 2, {"p": 4, "d": [64, 100, 144], "procedure": "untied", "seeds": 2}, 5)
 
 
 @pytest.mark.long
-def test_fifty_kills_change_nothing(lab):
-    kill_at_random(lab, 50, {"p": 4, "d": [64, 144, 196], "seeds": 4}, 9)
+def test_fifty_kills_in_training_change_nothing(lab):
+    kill_at_random(lab, 50, {"p": 4, "d": [144, 196, 256], "seeds": 4}, 10)
 
 
 def test_signals_checkpoint_and_a_second_driver_is_refused(lab):
@@ -173,7 +197,7 @@ def test_a_full_disk_and_a_read_only_folder(lab, finished):
     lab.configure(d=64, procedure="untied")
     run = f"{shlex.join(lab.command)} run --results small"
     script = f"""
-        mkdir small; mount -t tmpfs -o size=96k none small; {run} 2> full.txt && exit 1
+        mkdir small; mount -t tmpfs -o size=60k none small; {run} 2> full.txt && exit 1
         mount -o remount,size=50m,ro small; {run} 2> read-only.txt && exit 1
         cp -a small results
     """

@@ -22,6 +22,7 @@ def test_an_installed_symlab_runs_outside_the_checkout(lab, site):
     lab.command, lab.environment = [site / "bin/symlab"], os.environ | {"PYTHONPATH": str(site)}
     where = [sys.executable, "-c", "import symlab; print(symlab.SNAKEFILE)"]
     assert subprocess.check_output(where, env=lab.environment, text=True).startswith(str(site))
+    assert os.access(site / "symlab/cluster/bin/sbatch", os.X_OK)
     lab.shell("init")
     assert "quick" in lab.shell("run", "--dry-run").stdout
     lab.shell("unpack", "figure1")

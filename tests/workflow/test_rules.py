@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from lab import CHECKOUT, TINY, assert_same_numbers, blocks
 
+from symlab.project import warn_of_near_misses
 from symlab.store.results import Results
 
 SMALLEST = TINY | {"d": 16, "procedure": "tied", "seeds": 2}
@@ -90,6 +91,8 @@ def test_the_architecture_page_shows_the_rule_graph(lab):
 
 def test_a_figure_is_a_target_and_a_failed_fit_keeps_the_cube(finished):
     figure, cube = finished.results / "figures/tiny/ratio.png", finished.cube()
+    typo = finished.snakemake("-n", "results/figures/tiny/ratoi.png", status=1)
+    assert "draws no ratoi.png. Its figures are" in typo.stderr and "ratio.png" in typo.stderr
     figure.unlink()
     rules = rules_run(finished.snakemake("--cores", 1, figure.relative_to(finished.folder)))
     assert rules == ["plot_figures", "offer_figure"] and figure.read_bytes().startswith(b"\x89PNG")
@@ -117,6 +120,11 @@ def test_bad_config_keys_are_refused(lab, option, message):
     lab.configure()
     assert message in lab.snakemake("--cores", 1, "--config", option, status=1).stderr
     assert {path.name for path in lab.folder.iterdir()} <= {"config.yaml", ".snakemake"}
+
+
+def test_a_users_own_keys_pass_but_near_misses_are_named(capsys):
+    warn_of_near_misses({"studis": {}, "seeds": 3, "study": "quick", "my_threshold": 1})
+    assert sorted(re.findall("ignores the key '(.*)'", capsys.readouterr().err)) == ["seeds", "studis"]
 
 
 def test_the_linter_misses_only_conda(lab):

@@ -30,6 +30,8 @@ def test_it_shares_the_store_and_shows_progress(finished, capsys, monkeypatch):
 def test_it_shares_the_lock_and_refuses_bad_settings(lab):
     with pytest.raises(symlab.SettingsError, match="Did you mean 'seeds'"):
         symlab.sweep(p=3, d=16, r=4, seedz=2, results=lab.results)
+    with pytest.raises(symlab.SettingsError, match="name as text"):
+        symlab.sweep(**TINY, name=3, results=lab.results)
     assert not lab.results.exists()
     with Results(lab.results).lock(), pytest.raises(symlab.SymlabError, match="Another symlab"):
         symlab.sweep(**TINY, results=lab.results)
