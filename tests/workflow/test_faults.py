@@ -3,6 +3,7 @@
 import os
 import random
 import shlex
+import shutil
 import signal
 import subprocess
 import threading
@@ -91,6 +92,21 @@ def test_a_few_kills_change_nothing(lab):
 @pytest.mark.long
 def test_fifty_kills_in_training_change_nothing(lab):
     kill_at_random(lab, 50, {"p": 4, "d": [144, 196, 256], "seeds": 4}, 10)
+
+
+@pytest.mark.long
+def test_kills_after_training_change_nothing(finished):
+    expected, shards, generator = finished.cube(), finished.shards(), random.Random(0)
+    shutil.rmtree(finished.results / "cubes")
+    for stage in ("collect", "fit", "plot", "report"):
+        process = finished.start("run")
+        wait_for(lambda process=process, stage=stage: stage_of(process, finished) == stage)
+        time.sleep(generator.uniform(0, 0.3))
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+    finished.shell("run")
+    assert_same_numbers(finished.cube(), expected)
+    assert finished.shards() == shards and "agrees" in finished.symlab("verify").stdout
 
 
 def test_signals_checkpoint_and_a_second_driver_is_refused(lab):
