@@ -175,6 +175,7 @@ def test_another_scheduler_runs_the_jobs_and_cores_bound_the_login_node(lab, fin
     lab.environment = os.environ | {"PYTHONPATH": str(lab.folder)}
     submit = shlex.join(["sh", str(lab.folder / "submit.sh")])
     options = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", submit, "--jobs", 4, *FAST[2:4]]
-    lab.shell("run", "--cores", 1, "--", *options, seconds=180)
+    assert "not finished" in lab.shell("run", "--cores", 1, "--", "generate", *options, status=1).stderr
+    assert len(lab.files("inputs/**/*.zip")) == 9 and not list(lab.folder.glob("*.overlap"))
+    lab.shell("run", "--", *options, seconds=180)
     assert_same_numbers(lab.cube(), finished.cube())
-    assert not list(lab.folder.glob("*.overlap"))

@@ -102,7 +102,8 @@ class Rulebook:
         return self._jobs[name]
 
     def inputs_of(self, name: str) -> list[str]:
-        before = [self._jobs[earlier] for earlier in self.job(name).after]
+        # A job makes any input that it lacks, so `symlab run` starts no process for cheap ones.
+        before = [job for job in map(self.job, self.job(name).after) if not (job.local and self.ordered)]
         # A local job is always listed, since Snakemake reruns a job whose list of inputs has changed.
         return self._receipts(before, always=[job.name for job in before if job.local])
 
