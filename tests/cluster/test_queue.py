@@ -156,7 +156,7 @@ echo 1
 """
 OVERLAP = """
 import fcntl, sys
-if "generate" in sys.orig_argv:
+if {"symlab.pipeline.job", "generate"} <= set(sys.orig_argv):
     lock = open(__file__)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -176,6 +176,6 @@ def test_another_scheduler_runs_the_jobs_and_cores_bound_the_login_node(lab, fin
     submit = shlex.join(["sh", str(lab.folder / "submit.sh")])
     options = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", submit, "--jobs", 4, *FAST[2:4]]
     assert "not finished" in lab.shell("run", "--cores", 1, "--", "generate", *options, status=1).stderr
-    assert len(lab.files("inputs/**/*.zip")) == 9 and not list(lab.folder.glob("*.overlap"))
+    assert len(lab.files("inputs/**/*.zip")) == 3 + 2 and not list(lab.folder.glob("*.overlap"))
     lab.shell("run", "--", *options, seconds=180)
     assert_same_numbers(lab.cube(), finished.cube())

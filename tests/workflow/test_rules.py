@@ -60,8 +60,9 @@ def test_the_docs_module_runs_with_its_own_config_and_folder(lab):
     assert (lab.folder / "runs.txt").read_text() == "2" and not lab.results.exists()
 
 
-def test_questions_are_answered_during_a_sweep_and_change_nothing(finished):
+def test_questions_are_answered_during_a_sweep_and_change_nothing(finished, monkeypatch):
     """This guards `executing()` in common.smk, which reads Snakemake's internals."""
+    monkeypatch.setattr("symlab.store.lock.RENEWAL_SECONDS", 1e6)
     with Results(finished.results).lock():
         before = everything(finished)
         finished.snakemake("--report", "report.zip")
