@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .files import FORMAT_VERSION, DamagedFileError, digest, read_json, write_json
 from .provenance import platform_name, platform_of
 from .results import SHARD_NAME
-from .shards import Record, read_header, read_shard, write_shard
+from .shards import Record, read_header, read_shard, says, sealed_bytes, write_shard
 
 log = logging.getLogger("symlab")
 
@@ -116,6 +116,9 @@ class RunStore:
 
     def _intact(self, path: Path) -> Shard | None:
         try:
+            (content, checksum), name = sealed_bytes(path), SHARD_NAME.fullmatch(path.name)
+            if name and says(content, name["hash"], name["progress"]):
+                return Shard(path, checksum)
             attrs, checksum = read_header(path)
             if path.name != self.place_of(attrs, checkpoint=path.parent.name == "checkpoints").name:
                 raise DamagedFileError(f"{path} holds another run, or another part of it, than its name says.")

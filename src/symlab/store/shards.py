@@ -8,14 +8,16 @@ import hashlib
 import io
 import json
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .files import DamagedFileError, check_format, read_bytes, write_bytes
+from .files import FORMAT_VERSION, DamagedFileError, check_format, read_bytes, write_bytes
 
+_FIRST_ENTRY = 30 + len("zarr.json")  # where the data of the zip's first file begin
 _SEAL = 64  # The zip comment holds the SHA-256, in hexadecimal, of all the bytes before it.
 
 
@@ -74,6 +76,17 @@ def sealed_bytes(path: Path) -> tuple[bytes, str]:
     if checksum.encode() != content[-_SEAL:]:
         raise DamagedFileError(f"{path} is damaged: it does not match its checksum.")
     return content, checksum
+
+
+def says(content: bytes, run_hash: str, progress: str | None) -> bool:
+    """Whether a shard is plainly this run's, finished or at this progress. Opening its zip takes ten times as long."""
+    try:
+        text = zlib.decompressobj(wbits=-15).decompress(content[_FIRST_ENTRY:]).decode()
+    except (zlib.error, UnicodeDecodeError):
+        return False
+    states = [f'false, "progress": {progress}{end},' for end in ("", ".0")] if progress else ["true"]
+    identity = f'"format_version": {FORMAT_VERSION}, "hash": "{run_hash}"'
+    return identity in text and any(f'"finished": {state}' in text for state in states)
 
 
 def read_header(path: Path) -> tuple[dict[str, Any], str]:
