@@ -9,119 +9,111 @@ import math
 import multiprocessing
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import numpy as np
+from peers import autograd_loop, numba_loop, numpy_loop
 
 import symlab
-from symlab.engines.reduced import ReducedChain
+from symlab.engines.catalogue import GENERAL_CHAIN, TUNED_CHAIN, Engine, Placement, engine_for
 from symlab.engines.settings import RunSettings
-from symlab.engines.training import Training, dynamics_for
+from symlab.engines.time_lanes import TimeLanes
+from symlab.engines.training import Training
 from symlab.kernels.jit import kernel
-from symlab.kernels.layout import BLOCK, Chain, Draws
-from symlab.kernels.samples import draw_block, label_block
+from symlab.kernels.lanes.layout import LANES, WINDOW, Model, Samples
+from symlab.kernels.lanes.samples import Spare, draw_window
 from symlab.model.links import Link
 from symlab.model.problem import Problem
 from symlab.store.provenance import platform_name
 from symlab.terminal import out, print_table
 
-RANKS = (6, 12, 24)
-ROUNDS = 3
+ROUNDS = 4
 
 
-def numpy_loop(settings: RunSettings, samples: int) -> None:
-    """The baseline: inputs and labels a thousand at a time, h_4 written out, and a look at the overlaps each step."""
-    d, r = settings.d, settings.r
-    generator, problem = np.random.default_rng(0), Problem.draw(d, r, 0)
-    indices = (np.arange(d) + np.arange(0, d, d // r)[:, None]) % d
-    orbit, w = problem.teacher[indices], problem.starts[0]
-    for _ in range(samples // 1000):
-        batch = generator.standard_normal((1000, d))
-        v2 = np.square(batch @ orbit.T)
-        gains = ((v2 - 6) * v2 + 3).sum(axis=1) * (4 * settings.eta / (24 * r))
-        for x, gain in zip(batch, gains, strict=True):
-            if settings.procedure == "tied":
-                copies = x[indices]
-                u = copies @ w
-                step = (gain * u * (u * u - 3)) @ copies
-                w = w + step - (step @ w) * w
-            else:
-                u = x @ w
-                w = w + gain * u * (u * u - 3) * (x - u * w)
-            w /= math.sqrt(w @ w)
-            if np.abs(orbit @ w).max() >= settings.rho[0]:
-                raise RuntimeError("The run recovered before the benchmark ended.")
-
-
-def autograd_loop(settings: RunSettings, samples: int) -> None:
-    import torch
-
-    from symlab.nn.cyclic import STUDENTS, Teacher
-
-    problem = Problem.draw(settings.d, settings.r, 0)
-    teacher = Teacher(torch.tensor(problem.teacher), settings.r, settings.link)
-    student = STUDENTS[settings.procedure](torch.tensor(problem.starts), settings.r, settings.link)
-    inputs, w = torch.randn(samples, settings.d, dtype=torch.float64), student.weights
-    for x, y in zip(inputs, teacher(inputs), strict=True):
-        (gradient,) = torch.autograd.grad(student.loss(x, y), w)
-        with torch.no_grad():
-            w -= student.step_size(settings.eta) * (gradient - (gradient * w).sum() * w)
-            w /= w.norm()
-            if (w @ teacher.orbit.T).abs().max() >= settings.rho[0]:
-                raise RuntimeError("The run recovered before the benchmark ended.")
-
-
-def train(settings: RunSettings, samples: int) -> None:
+def train(settings: RunSettings, samples: int, engine: Engine | None = None) -> None:
     """Whole runs, with all that they record, until they add up to this many samples."""
-    problem = Problem.draw(settings.d, settings.r, 0)
+    problem, build = Problem.draw(settings.d, settings.r, 0, settings.width), (engine or engine_for(settings)).build
     while samples > 0:
-        training = Training(settings, dynamics_for(settings, problem), samples)
+        training = Training(settings, build(settings, problem, Placement("cpu", None)), samples)
         while not training.done:
             training.advance()
         samples -= int(training.progress)
 
 
 @kernel
-def _blocks(chain: Chain, draws: Draws, count: int, labels: bool) -> None:
-    for block in range(count):
-        draw_block(chain, draws, block)
-        if labels:
-            label_block(chain, draws)
+def _windows(model: Model, samples: Samples, spare: Spare, count: int) -> None:
+    for window in range(count):
+        draw_window(model, samples, spare, window * LANES)
 
 
-def draws_alone(settings: RunSettings, samples: int, labels: bool = False) -> None:
-    chain = ReducedChain(settings, Problem.draw(settings.d, settings.r, 0).geometry())
-    _blocks(chain.chain, chain.draws, samples // BLOCK, labels)
+def draws_alone(settings: RunSettings, samples: int) -> None:
+    lanes = TimeLanes(settings, Problem.draw(settings.d, settings.r, 0).geometry())
+    _windows(lanes.model, lanes.samples, lanes.spare, samples // WINDOW)
 
 
-METHODS: dict[str, tuple[Callable[[RunSettings, int], None], str, int]] = {
-    "NumPy loop": (numpy_loop, "ambient", 5_000),
-    "autograd": (autograd_loop, "ambient", 1_000),
-    "ambient": (train, "ambient", 2_000),
-    "reduced": (train, "reduced", 5_120_000),
-    "draws + labels": (lambda settings, samples: draws_alone(settings, samples, True), "reduced", 2_560_000),
-    "draws": (draws_alone, "reduced", 2_560_000),
-}
+def nanoseconds(settings: RunSettings, methods: dict[str, tuple[Callable[..., None], int]]) -> dict[str, float]:
+    """The best of several rounds, interleaved so that a slow spell of the machine hits every method."""
+    best = dict.fromkeys(methods, math.inf)
+    for _ in range(ROUNDS + 1):  # The first also compiles.
+        for name, (method, samples) in methods.items():
+            began = time.process_time()
+            method(settings, samples)
+            best[name] = min(best[name], (time.process_time() - began) / samples * 1e9)
+    return best
 
 
 def figure_1(r: int, procedure: str, engine: str = "reduced") -> RunSettings:
     return RunSettings(r * r, r, Link.of(4), procedure, engine=engine, rate=0.1 if r == 24 else 1e-4)
 
 
-def one_core() -> None:
-    rows = []
+def against_peers() -> None:
+    methods = {
+        "NumPy loop": (numpy_loop, 3_000),
+        "Numba loop": (numba_loop, 10_000),
+        "autograd": (autograd_loop, 200),
+        "ambient": (lambda settings, samples: train(replace(settings, engine="ambient"), samples), 500),
+        "stepwise": (partial(train, engine=TUNED_CHAIN), 2048 * WINDOW),
+        "reduced": (train, 4096 * WINDOW),
+        "draws": (draws_alone, 1024 * WINDOW),
+    }
+    peers, rows = ("NumPy loop", "Numba loop", "stepwise"), []
     for procedure in ("untied", "tied"):
-        for r in RANKS:
-            best = dict.fromkeys(METHODS, math.inf)
-            # Interleaved, so that a slow spell of the machine hits every method. The first round also compiles.
-            for _ in range(ROUNDS + 1):
-                for name, (method, engine, samples) in METHODS.items():
-                    began = time.process_time()
-                    method(figure_1(r, procedure, engine), samples)
-                    best[name] = min(best[name], (time.process_time() - began) / samples * 1e9)
-            times = [f"{value:,.0f}" for value in best.values()]
-            rows.append([procedure, str(r * r), str(r), *times, f"{best['NumPy loop'] / best['reduced']:.0f}x"])
-    print_table("ns a sample, h_4, one core", ["procedure", "d", "r", *METHODS, "NumPy / reduced"], rows)
+        for r in (6, 12, 24):
+            best = nanoseconds(figure_1(r, procedure), methods)
+            ratios = [f"{best[name] / best['reduced']:,.{2 if name == 'stepwise' else 0}f}x" for name in peers]
+            rows.append([procedure, str(r * r), str(r), *(f"{value:,.0f}" for value in best.values()), *ratios])
+    print_table("ns a sample, h_4, one core", ["procedure", "d", "r", *methods, *(f"÷ {name}" for name in peers)], rows)
+
+
+def against_steps() -> None:
+    """Settings of the shipped studies, at their own rates."""
+    cases = [(343, 7, 4, {}), (512, 8, 3, {}), (64, 8, 4, {"rate": 0.008}), (64, 4, 4, {}), (256, 8, 3, {"rate": 1.0})]
+    runs = [RunSettings(d, r, Link.of(p), name, **rest) for name in ("untied", "tied") for d, r, p, rest in cases]
+    runs += [RunSettings(100, 10, Link.of(4), name, noise=1.0) for name in ("untied", "tied")]
+    runs += [RunSettings(256, 16, Link.of(3), "augmented", shifts=4)]
+    runs += [
+        RunSettings(256, 16, Link.of(3), "tied", loss="squared"),
+        RunSettings(256, 16, Link.of(3), "tied", batch=2),
+    ]
+    rows, plain = [], RunSettings(1, 1, Link.of(1), "")
+    for run in runs:
+        stepwise, chosen = TUNED_CHAIN if run.plain else GENERAL_CHAIN, engine_for(run)
+        samples = 2 * round(0.2 / stepwise.seconds_per_sample(run))
+        best = nanoseconds(run, {"stepwise": (partial(train, engine=stepwise), samples), "reduced": (train, samples)})
+        names = ("rate", "noise", "shifts", "loss", "batch")
+        changes = ", ".join(
+            f"{name} {getattr(run, name)}" for name in names if getattr(run, name) != getattr(plain, name)
+        )
+        rows.append(
+            [
+                *map(str, (run.procedure, run.link.p, run.d, run.r, changes, chosen.kernel or "stepwise")),
+                *(f"{value:,.0f}" for value in (*best.values(), 1e9 * chosen.seconds_per_sample(run))),
+                f"{best['stepwise'] / best['reduced']:.2f}x",
+            ]
+        )
+    columns = ["procedure", "p", "d", "r", "", "kernel", "stepwise", "reduced", "forecast", "gain"]
+    print_table("ns a sample, whole runs, one core", columns, rows)
 
 
 def _timed_process(engine: str, samples: int) -> tuple[float, float]:
@@ -151,7 +143,7 @@ def several_cores() -> None:
             seconds, peaks = zip(*pool.starmap(_timed_process, [(engine, samples)] * count), strict=True)
         return max(seconds), max(peaks)
 
-    rounds = [[processes(count, "reduced", 50_000_000) for count in (1, 2)] for _ in range(ROUNDS + 1)]
+    rounds = [[processes(count, "reduced", 30_000_000) for count in (1, 2)] for _ in range(ROUNDS + 1)]
     (alone, peak), (together, _) = map(min, zip(*rounds, strict=True))
     out.print(f"\nTwo processes train {2 * alone / together:.2f} times as many samples a second as one.")
     out.print(f"Peak memory of a process: {peak:.0f} MB reduced, {processes(1, 'ambient', 5000)[1]:.0f} MB ambient.")
@@ -159,7 +151,8 @@ def several_cores() -> None:
 
 if __name__ == "__main__":
     out.print(platform_name())
-    one_core()
+    against_peers()
+    against_steps()
     several_cores()
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         out.print("\n".join(pool.map(_one_million, (10_000, 100_000))))

@@ -29,6 +29,10 @@ CASES |= {
     for engine in ("reduced", "ambient")
 } | {f"reduced leaps {name}": {"engine": "reduced", "procedure": name, "leaps": 100} for name in ("tied", "untied")}
 
+LONG = {"engine": "reduced", "rate": 0.01, "max_samples": 30_000}  # for windows. Stored from the stepwise kernels
+CASES |= {f"reduced long {name}": LONG | {"procedure": name} for name in ("tied", "untied")}
+CASES |= {"reduced long varied": CASES["reduced varied"] | LONG | {"batch": 1}}
+
 
 def versioned(case):
     return f"{case}, version {ENGINE_VERSIONS[CASES[case]['engine']]}, problem {PROBLEM_VERSION}"
@@ -46,7 +50,7 @@ def test_numbers_change_only_with_a_new_version(case):
     # The tolerance is for other CPUs, which round differently.
     expected = pytest.approx(stored[versioned(case)], rel=1e-5)
     assert fingerprint(case) == expected, "raise the engine's version in engines/catalogue.py"
-    assert fingerprint(case, rate=0.102) != expected
+    assert fingerprint(case, rate=1.02 * CASES[case].get("rate", 0.1)) != expected
 
 
 if __name__ == "__main__":

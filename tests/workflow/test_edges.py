@@ -8,9 +8,10 @@ import sys
 from dataclasses import replace
 
 import pytest
-from lab import CHECKOUT, TINY, assert_same_numbers
+from lab import CHECKOUT, TINY, Lab, assert_same_numbers
 
 import symlab
+from symlab.engines import catalogue
 from symlab.errors import SymlabError
 from symlab.kinds import parse_study
 from symlab.pipeline import plot
@@ -21,6 +22,7 @@ from symlab.store.results import Results
 from symlab.store.runs import RunStore
 from symlab.store.shards import Record
 from symlab.upkeep import housekeeping, merging, publication
+from symlab.upkeep.merging import merge
 from symlab.upkeep.verification import Audit, difference, recompute
 
 
@@ -187,6 +189,20 @@ def test_a_shard_from_a_gpu_is_checked_on_the_cpu_with_a_tolerance(lab):
     assert difference(cpu, Record(rounded, cpu.attrs)) == "state"
     RunStore(lab.results).save(run, gpu)
     assert not problems(lab, sample=1)
+
+
+def test_shards_of_two_kernels_are_compared_with_a_tolerance(lab, tmp_path, monkeypatch):
+    (run,) = parse_study({"p": 3, "d": 64, "r": 4, "procedure": "untied", "rate": 0.02, "seeds": 1}).runs()
+    with monkeypatch.context() as patch:
+        patch.setattr(catalogue, "ENGINES", (catalogue.TUNED_CHAIN,))
+        stepped = recompute(run)
+    solved, other = recompute(run), Lab(tmp_path / "other")
+    assert (stepped.attrs["kernel"], solved.attrs["kernel"]) == ("", "time lanes")
+    assert difference(stepped, solved) is None and difference(Record(stepped.arrays, solved.attrs), solved)
+    late = stepped.arrays | {"recovery_samples": (("rho",), 1.01 * stepped["recovery_samples"])}
+    assert difference(Record(late, stepped.attrs), solved) == "recovery_samples"
+    RunStore(lab.results).save(run, stepped), RunStore(other.results).save(run, solved)
+    assert not problems(lab, sample=1) and not merge(Results(other.results), Results(lab.results)).problems
 
 
 def test_a_dry_run_shows_the_worst_case_and_warns_before_any_work(lab):

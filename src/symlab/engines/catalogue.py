@@ -1,7 +1,4 @@
-"""Every engine: which runs it takes, what it refuses, what it costs, and how to build it.
-
-Costs are rough. They are fitted to the benchmark on one machine, and only forecast, order, group and size jobs.
-"""
+"""Every engine: which runs it takes, what it refuses, what it costs, and how to build it."""
 
 import math
 from collections.abc import Callable
@@ -11,15 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..lazy import lazily
+from . import costs
 from .dynamics import Dynamics
 from .settings import MAX_TUNED_R, RunSettings
 
 if TYPE_CHECKING:
     from ..model.problem import Problem
-    from . import ambient, ambient_compiled, flow, reduced, reduced_general
+    from . import ambient, ambient_compiled, flow, reduced, reduced_general, time_lanes
 else:
-    ambient, ambient_compiled, flow, reduced, reduced_general = lazily(
-        __package__, "ambient", "ambient_compiled", "flow", "reduced", "reduced_general"
+    ambient, ambient_compiled, flow, reduced, reduced_general, time_lanes = lazily(
+        __package__, "ambient", "ambient_compiled", "flow", "reduced", "reduced_general", "time_lanes"
     )
 
 MAX_AMBIENT_VALUES = 10**8
@@ -45,6 +43,7 @@ class Engine:
     megabytes: Callable[[RunSettings], float]
     refusals: tuple[Refusal, ...]
     takes: Callable[[RunSettings], bool] = lambda _: True  # among the engines of its name, the first that does is used
+    kernel: str = ""  # names one that follows the path of others of its version, but rounds differently
     has_weights: bool = False
     comes_to_rest: bool = False  # its cost does not grow with the samples that it stands for
 
@@ -55,7 +54,7 @@ class Engine:
     def worst_seconds(self, run: RunSettings, budget: float) -> float:
         """If the run spends its budget."""
         samples = min(budget, 50 * run.typical_samples) if self.comes_to_rest else budget
-        return 0.01 + samples * self.seconds_per_sample(run)
+        return 0.02 + samples * self.seconds_per_sample(run)
 
     def seconds(self, run: RunSettings, budget: float) -> float:
         # The mean lies above the median, and the last of many weights further still.
@@ -108,27 +107,17 @@ def _too_fast(run: RunSettings) -> str | None:
     return f"rate = {run.rate:g}: the flow would be over within one sample. Choose a smaller rate."
 
 
-def _compiled_seconds(run: RunSettings) -> float:
-    weights = math.ceil(run.width / 8) * (1 + run.shifts_used) * (50 + 1.5 * run.d)
-    return 1e-9 * (50 + run.d * (0.5 * run.shifts_used + 0.1 * run.r) + weights)
-
-
-def _general_seconds(run: RunSettings) -> float:
-    transforms = (1 if run.procedure == "untied" else 3) + 2 * bool(run.leaps)
-    step = 1e-9 * (100 + transforms * (60 + min(6 * run.r + run.r**2 / 25, 25 * run.r)))
-    return step * min(run.leaps / run.typical_samples or 1, 1)
-
-
-def _tuned_seconds(run: RunSettings) -> float:
-    r = run.r
-    return 1e-9 * (28 + 0.45 * r + r**2 / 55 if run.procedure == "untied" else 55 + 3 * r + r**2 / 10)
+def _windows_pay(run: RunSettings) -> bool:
+    """Measured: past these limits the rounds cost as much as stepping does. Float32 cannot square the tiniest steps."""
+    limit = 0.2 if run.procedure == "untied" else 0.02 if run.plain else 0.05
+    return run.exact and run.batch == 1 and run.r <= MAX_TUNED_R and 1e-13 < run.window_feedback < limit
 
 
 AMBIENT = Engine(
     name="ambient",
     version=1,
     build=lambda run, problem, at: ambient.AmbientSGD(run, problem, device=at.device, inputs=at.inputs),
-    seconds_per_sample=lambda run: 6e-5 + 1e-9 * run.d * (run.r + 2 * run.shifts_used * (1 + run.width)),
+    seconds_per_sample=costs.ambient,
     megabytes=lambda run: 450 + 8e-6 * run.d * (run.r * (8 + run.width) + 200 * run.width),
     refusals=(_chains_own, _too_large),
     has_weights=True,
@@ -137,7 +126,7 @@ COMPILED_AMBIENT = replace(
     AMBIENT,
     takes=lambda run: run.compiled,
     build=lambda run, problem, _: ambient_compiled.CompiledAmbientSGD(run, problem),
-    seconds_per_sample=_compiled_seconds,
+    seconds_per_sample=costs.compiled_ambient,
 )
 FLOW = Engine(
     name="flow",
@@ -152,7 +141,7 @@ GENERAL_CHAIN = Engine(
     name="reduced",
     version=1,
     build=lambda run, problem, _: reduced_general.GeneralChain(run, problem.geometry()),
-    seconds_per_sample=_general_seconds,
+    seconds_per_sample=costs.general_chain,
     megabytes=lambda run: 300 + 8e-6 * (10 * run.d + 2 * min(run.r, MAX_TUNED_R) ** 2 + 400 * run.r),
     refusals=(_wide, _unfit_leaps, _other_drift),
 )
@@ -160,10 +149,17 @@ TUNED_CHAIN = replace(
     GENERAL_CHAIN,
     takes=lambda run: run.plain,
     build=lambda run, problem, _: reduced.ReducedChain(run, problem.geometry()),
-    seconds_per_sample=_tuned_seconds,
+    seconds_per_sample=costs.tuned_chain,
+)
+TIME_LANES = replace(
+    GENERAL_CHAIN,
+    takes=_windows_pay,
+    build=lambda run, problem, _: time_lanes.TimeLanes(run, problem.geometry()),
+    seconds_per_sample=costs.time_lanes,
+    kernel="time lanes",
 )
 
-ENGINES = (COMPILED_AMBIENT, AMBIENT, FLOW, TUNED_CHAIN, GENERAL_CHAIN)
+ENGINES = (COMPILED_AMBIENT, AMBIENT, FLOW, TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN)
 ENGINE_VERSIONS = {engine.name: engine.version for engine in ENGINES}
 
 

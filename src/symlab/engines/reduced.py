@@ -48,28 +48,49 @@ def empty_draws(settings: RunSettings, chain: Chain, dtype: type = np.float32) -
     return Draws(*(aligned(values, dtype) for values in blanks + tables))
 
 
-def _start(chain: Chain, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    if chain.untied:
-        packed = np.concatenate([a.real, a.imag[1 : chain.r - chain.half + 1]])
-        return aligned(np.concatenate([padded_to(packed, 2 * chain.padded), [np.linalg.norm(b), 1]]))
-    return aligned(np.concatenate([*(padded_to(part, chain.padded) for part in (a.real, a.imag, b)), [1]]))
+class ChainState:
+    """A chain's state: Re a, Im a and b at some of its `places`, and one number of the kernel's own at its end."""
 
-
-class ReducedChain:
-    """Exact, for one weight. It follows the tied chain for `augmented`, whose update is the same."""
-
-    def __init__(self, settings: RunSettings, geometry: Geometry) -> None:
-        self.chain = constants(settings, geometry)
-        self.draws = empty_draws(settings, self.chain)
-        self.state = _start(self.chain, geometry.a[0], geometry.b[0])
-        self.work = aligned(np.zeros(4 * self.chain.padded))
-        self._overlaps = np.zeros(settings.r)
+    def __init__(self, chain: Chain, geometry: Geometry, imaginary: int, size: int, last: float) -> None:
+        r, half, a, b = chain.r, chain.half, geometry.a[0], geometry.b[0]
+        b, paired = [np.linalg.norm(b)] if chain.untied else b, np.arange(1, r - half + 1)
+        self.r, self.state = r, aligned(np.zeros(size + 1))
+        self.places = np.concatenate([np.arange(half), imaginary + paired, 2 * chain.padded + np.arange(len(b))])
+        self.state[self.places], self.state[-1] = np.concatenate([a.real, a.imag[paired], b]), last
 
     def save(self) -> np.ndarray:
         return self.state.copy()
 
     def restore(self, state: np.ndarray) -> None:
-        self.state[:] = state
+        self.state[:] = state[: len(self.state)]
+
+    def point(self) -> np.ndarray:
+        """The weight as a (packed), then b^2."""
+        point = self.state[self.places] / np.linalg.norm(self.state[self.places])
+        point[self.r :] **= 2
+        return point
+
+    def move_to(self, point: np.ndarray, samples: int) -> None:
+        """Take up a point of any length, as the weight after so many samples."""
+        values = np.concatenate([point[: self.r], np.sqrt(np.abs(point[self.r :]))])
+        self.state[self.places], self.state[-1] = values / np.linalg.norm(values), self._last(samples)
+
+    def _last(self, samples: int) -> float:
+        raise NotImplementedError
+
+
+class ReducedChain(ChainState):
+    """Exact, for one weight. It follows the tied chain for `augmented`, whose update is the same."""
+
+    def __init__(self, settings: RunSettings, geometry: Geometry) -> None:
+        self.chain = chain = constants(settings, geometry)
+        super().__init__(chain, geometry, chain.imaginary, 2 * chain.padded + (1 if chain.untied else chain.padded), 1)
+        self.draws = empty_draws(settings, chain)
+        self.work = aligned(np.zeros(4 * chain.padded))
+        self._overlaps = np.zeros(settings.r)
+
+    def _last(self, samples: int) -> float:
+        return 1
 
     def advance(self, samples: float, until: float, fence: Fence) -> float:
         arrays = (self.state, self.draws, self.work, self._overlaps)

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..kernels import general as kernels
 from ..kernels.fourier import fourier_plan
-from ..kernels.layout import BLOCK, Fence, aligned, padded_to
+from ..kernels.layout import BLOCK, Fence, aligned
 from ..model.problem import Geometry, overlaps_of
 from ..model.theory import typical_start, typical_time
-from .reduced import constants, empty_draws
+from .reduced import ChainState, constants, empty_draws
 from .settings import RunSettings
 from .variations import variation_of
 
@@ -25,7 +25,7 @@ def _pace(settings: RunSettings) -> kernels.Pace:
     return kernels.Pace(half / time, half / growth, settings.samples_per_time, settings.link.phi_slope_powers)
 
 
-class GeneralChain:
+class GeneralChain(ChainState):
     """Exact for one weight, unless it leaps. A step takes O(r log r) time, and the whole O(r) memory."""
 
     def __init__(self, settings: RunSettings, geometry: Geometry) -> None:
@@ -36,8 +36,10 @@ class GeneralChain:
         self.draws = empty_draws(settings, self.chain)
         arrays = (aligned(np.zeros(shape)) for shape in (r, r, r, 2 * padded, (5, padded)))
         self.work = kernels.Work(settings.link.powers, *arrays)
-        a, b = geometry.a[0], np.linalg.norm(geometry.b[:1], axis=1) if self.chain.untied else geometry.b[0]
-        self.state = aligned(np.concatenate([*(padded_to(part, padded) for part in (a.real, a.imag, b)), [0]]))
+        super().__init__(self.chain, geometry, padded, 3 * padded, 0)
+
+    def _last(self, samples: int) -> float:
+        return samples
 
     def advance(self, samples: float, until: float, fence: Fence) -> float:
         fixed = self.chain, self.plan, self.variation, self.pace
@@ -55,9 +57,3 @@ class GeneralChain:
         powers = self.chain.teacher[:half] ** 2, (self.state[:-1].reshape(3, -1)[:, :half] ** 2).sum(0)
         with_own_shifts = sum(self.link.phi(overlaps_of(power, r)).sum() for power in powers)
         return float(with_own_shifts - 2 * self.link.phi(self.observe()[0]).sum())
-
-    def save(self) -> np.ndarray:
-        return self.state.copy()
-
-    def restore(self, state: np.ndarray) -> None:
-        self.state[:] = state

@@ -9,6 +9,7 @@ from ..model.theory import chance_of_overlap, reference_rate, scrambling_steps, 
 PROCEDURES = ("tied", "augmented", "untied")
 
 MAX_TUNED_R = 512
+WINDOW_SAMPLES = 2048  # `kernels.lanes` solves this many at once
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,12 @@ class RunSettings:
             return math.inf
         share = self.shifts_used / self.r / self.batch
         return self.batch * scrambling_steps(self.d, self.link, self.eta, share, self.noise)
+
+    @property
+    def window_feedback(self) -> float:
+        """Roughly how much a weight's movement within one window of samples changes that window's own steps."""
+        growth = WINDOW_SAMPLES / self.scrambling_samples
+        return growth + math.sqrt(growth * (self.r + 1) * self.link.terms[-1][0] / self.d)
 
     @property
     def large_steps(self) -> bool:

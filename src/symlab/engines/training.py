@@ -24,6 +24,7 @@ class Training:
         self.dynamics, self.budget = dynamics, budget
         self.recorder = Recorder(settings, dynamics.prediction_error if settings.prediction_error else None)  # type: ignore[attr-defined]
         engine = engine_for(settings)
+        self.kernel = engine.kernel
         self.slice = (
             math.inf if engine.comes_to_rest else math.ceil(SLICE_SECONDS / engine.seconds_per_sample(settings))
         )

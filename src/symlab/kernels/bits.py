@@ -27,13 +27,25 @@ def philox(c0: Any, c1: Any, c2: Any, c3: Any, key: int) -> Any:
 
 
 @inline
+def _seed(key: int, positions: Any, members: Any, branch: int) -> Any:
+    low, high, branches = positions & _LOW, positions >> 32, full_like(members, branch)
+    a0, a1, a2, a3 = philox(low, high, members, branches, key)
+    b0, b1, b2, b3 = philox(low, high, members + 8, branches, key)
+    return a0 | (b0 << 32), a1 | (b1 << 32), a2 | (b2 << 32), a3 | (b3 << 32)
+
+
+@inline
 def generator_at(key: int, position: int, branch: int) -> Any:
     """The generators of one block. Branches of one position are independent."""
     lanes = load8(_LANES, 0)
-    low, high = full_like(lanes, position & _LOW), full_like(lanes, position >> 32)
-    a0, a1, a2, a3 = philox(low, high, lanes, full_like(lanes, branch), key)
-    b0, b1, b2, b3 = philox(low, high, lanes + 8, full_like(lanes, branch), key)
-    return a0 | (b0 << 32), a1 | (b1 << 32), a2 | (b2 << 32), a3 | (b3 << 32)
+    return _seed(key, full_like(lanes, position), lanes, branch)
+
+
+@inline
+def generator_across(key: int, position: int, branch: int, member: int) -> Any:
+    """One of the eight generators, for each of the blocks at `position`, `position + 2`, and so on."""
+    lanes = load8(_LANES, 0)
+    return _seed(key, lanes + lanes + position, full_like(lanes, member), branch)
 
 
 @inline

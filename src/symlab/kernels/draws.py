@@ -5,20 +5,21 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.polynomial import Chebyshev, Polynomial
 
 from .bits import generator_at, next_bits
-from .jit import entry, inline, kernel
-from .simd import convert, every, fma, full_like, lane, load16, minimum, sqrt, store, view
+from .jit import entry, inline
+from .simd import convert, fma, full_like, lane, lanes_of, load16, minimum, polynomial, sqrt, store, view
 
 PADDING = 32
 """An array of draws needs this many spare entries."""
 
 
-def _interpolant(function: Callable[[np.ndarray], np.ndarray], degree: int, low: float, high: float) -> np.ndarray:
+def _interpolant(function: Callable[[np.ndarray], np.ndarray], degree: int, low: float, high: float) -> tuple:
     """Coefficients, highest first, of a polynomial that is as accurate as float32 on an interval."""
     series = Chebyshev.interpolate(function, degree, domain=[low, high])
-    return series.convert(kind=Polynomial).coef[::-1].astype(np.float32)
+    return tuple(series.convert(kind=Polynomial).coef[::-1].astype(np.float32))
 
 
 _MINUS_TWO_LOG = _interpolant(lambda f: -2 * np.log1p(f) / f, 8, math.sqrt(0.5) - 1, math.sqrt(2) - 1)
@@ -46,12 +47,12 @@ def box_muller(first: Any, second: Any) -> Any:
     uniform = view(fma(convert(first, np.float32), 2.0**-32, fraction), np.int32)
     exponent = (uniform - _ROOT_HALF_BITS) >> 23
     excess = view(uniform - (exponent << 23), np.float32) - 1.0
-    radius = sqrt(fma(excess, horner(_MINUS_TWO_LOG, excess), convert(exponent, np.float32) * (-2 * math.log(2))))
+    radius = sqrt(fma(excess, polynomial(_MINUS_TWO_LOG, excess), convert(exponent, np.float32) * (-2 * math.log(2))))
 
     angle = fma(convert(view(second, np.int32) >> 9, np.float32), 2.0**-23, 2.0**-24)
     square = angle * angle
     signed_radius = view(view(radius, np.uint32) ^ ((second << 23) & 0x80000000), np.float32)
-    return signed_radius * horner(_COSINE, square), (radius * angle) * horner(_SINE, square)
+    return signed_radius * polynomial(_COSINE, square), (radius * angle) * polynomial(_SINE, square)
 
 
 @inline
@@ -92,10 +93,13 @@ def _accepted(t: float, uniform: float, shape: float) -> bool:
     return t > -1 and math.log1p(-uniform) < 3 * shape * (math.log1p(t) - t + t**2 / 2 - t**3 / 3)
 
 
-@kernel
-def _settle(generator: Any, t: Any, uniform: Any, shape: float, out: np.ndarray, index: int) -> Any:
-    """Test each lane by itself, and draw again for those that fail."""
-    for place in range(16):
+@inline
+def _settle(generator: Any, t: Any, uniform: Any, doubtful: int, shape: float, out: np.ndarray, index: int) -> Any:
+    """Test the doubtful lanes one by one, and draw again for those that fail."""
+    root = convert(t, np.float64) + 1.0
+    store(out, index, convert(root * (root * root) * (2 * shape), np.float32))
+    while doubtful:
+        place, doubtful = trailing_zeros(doubtful), doubtful & (doubtful - 1)
         proposal, chance = np.float64(lane(t, place)), np.float64(lane(uniform, place))
         while not _accepted(proposal, chance, shape):
             generator, normals, _ = _next_normals(generator)
@@ -124,7 +128,8 @@ def fill_chi_squares(key: int, position: int, branch: int, freedom: int, out: np
         generator, uniform = _next_uniforms(generator)
         t = load16(out, index) * spread
         root, square = t + 1.0, t * t
-        if every(uniform * minimum(root, 1.0) > square * square * (0.75 * shape)):
-            store(out, index, root * root * (root * (2 * shape)))
+        doubtful = 0xFFFF - lanes_of(uniform * minimum(root, 1.0) > square * square * (0.75 * shape))
+        if doubtful:
+            generator = _settle(generator, t, uniform, doubtful, shape, out, index)
         else:
-            generator = _settle(generator, t, uniform, shape, out, index)
+            store(out, index, root * root * (root * (2 * shape)))

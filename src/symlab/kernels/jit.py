@@ -4,6 +4,7 @@ There is no `fastmath`: the compiler may not reorder arithmetic, so a run gives 
 """
 
 import contextlib
+import functools
 import hashlib
 import platform
 from collections.abc import Callable
@@ -24,7 +25,7 @@ def _cache_folder() -> Path:
 
     Numba notices an edit only in a cached function's own file, and its cache has raced on shared file systems.
     """
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("symlab")
     return Path(root, platform.node(), hashlib.sha256(sources).hexdigest()[:16])
 
@@ -37,9 +38,30 @@ def inline(function: Callable[..., Any]) -> Any:
     return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
+def part(function: Callable[..., Any]) -> Any:
+    """A helper with one caller, into which it is pasted before compiling. Each level of calls is compiled once more."""
+    return numba.njit(function, inline="always", **_OPTIONS)
+
+
+class _Kernel:
+    """The wrapper through which Python calls a kernel is slow to compile, so kernels call a copy that has none."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._wrapped = numba.njit(function, **_OPTIONS)
+        self._bare = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+        self._numba_type_ = numba.typeof(self._bare)
+        functools.update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self._wrapped(*arguments, **named)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._wrapped, name)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a loop that other kernels call."""
-    return numba.njit(function, **_OPTIONS)
+    return _Kernel(function)
 
 
 def entry(function: Callable[..., Any]) -> Any:

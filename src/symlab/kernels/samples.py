@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .draws import fill_chi_squares, fill_normals
-from .jit import inline, kernel
+from .jit import inline, kernel, part
 from .layout import BLOCK, Chain, Draws
 from .simd import fma, full_like, item, load16, total
 
@@ -15,20 +15,25 @@ def row_length(chain: Chain) -> int:
     return chain.r + 1 if chain.untied else 2 * chain.r
 
 
+@part
+def draw_rests(key: int, block: int, untied: bool, d: int, r: int, rests: np.ndarray, spare: np.ndarray) -> None:
+    if untied:
+        fill_chi_squares(key, block, 1, max(d - r - 1, 0), rests, BLOCK)
+        return
+    half, freedom = r // 2 + 1, max(d // r - 2, 0)
+    fill_chi_squares(key, block, 1, 2 * freedom, rests, BLOCK * half)
+    # Frequencies 0 and r/2 are real, and have half as many degrees of freedom.
+    fill_chi_squares(key, block, 3, freedom, spare, 2 * BLOCK)
+    for sample in range(BLOCK):
+        rests[sample * half] = spare[sample]
+        if r % 2 == 0:
+            rests[sample * half + half - 1] = spare[BLOCK + sample]
+
+
 @kernel
 def draw_block(chain: Chain, draws: Draws, block: int) -> None:
     fill_normals(chain.key, block, 0, draws.normals, BLOCK * row_length(chain))
-    if chain.untied:
-        fill_chi_squares(chain.key, block, 1, max(chain.d - chain.r - 1, 0), draws.rests, BLOCK)
-        return
-    half, freedom = chain.half, max(chain.d // chain.r - 2, 0)
-    fill_chi_squares(chain.key, block, 1, 2 * freedom, draws.rests, BLOCK * half)
-    # Frequencies 0 and r/2 are real, and have half as many degrees of freedom.
-    fill_chi_squares(chain.key, block, 3, freedom, draws.spare, 2 * BLOCK)
-    for sample in range(BLOCK):
-        draws.rests[sample * half] = draws.spare[sample]
-        if chain.r % 2 == 0:
-            draws.rests[sample * half + half - 1] = draws.spare[BLOCK + sample]
+    draw_rests(chain.key, block, chain.untied, chain.d, chain.r, draws.rests, draws.spare)
 
 
 @inline

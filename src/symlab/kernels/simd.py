@@ -27,8 +27,9 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
 
 
-def _shuffle(builder: Any, value: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes))
+def _shuffle(builder: Any, value: Any, lanes: list[int], second: Any = None) -> Any:
+    order = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
+    return builder.shuffle_vector(value, second or value, order)
 
 
 def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
@@ -175,13 +176,44 @@ def sqrt(_typing: Any, x: Any) -> Any:
     return x(x), lambda _context, builder, _signature, values: _llvm_function(builder, "sqrt", list(values))
 
 
-@intrinsic
-def minimum(_typing: Any, x: Any, y: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        left, right = _operands(context, builder, signature.args, values)
-        return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+def _chooser(comparison: str) -> Any:
+    @intrinsic
+    def choose(_typing: Any, x: Any, y: Any) -> Any:
+        """In each lane, x if it compares so with y, and otherwise y."""
 
-    return x(x, y), emit
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            left, right = _operands(context, builder, signature.args, values)
+            return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
+
+        return x(x, y), emit
+
+    return choose
+
+
+minimum, maximum = _chooser("<"), _chooser(">")
+
+
+@intrinsic
+def transpose(_typing: Any, source: Any, start: Any, stride: Any, out: Any, index: Any) -> Any:
+    """Write to `out` the columns of sixteen rows of sixteen, which lie `stride` apart in `source`."""
+    vector = Vector(source.dtype, 16)
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        def row(kind: Any, array: Any, first: Any, step: Any, count: int) -> Any:
+            offset = builder.add(first, builder.mul(step, first.type(count)))
+            return _address(context, builder, kind, array, offset, vector)
+
+        rows = [builder.load(row(source, values[0], values[1], values[2], count), align=1) for count in range(16)]
+        for span in (8, 4, 2, 1):  # Exchange the off-diagonal squares of each size.
+            upper = [place + 16 - span if place & span else place for place in range(16)]
+            for top in (count for count in range(16) if not count & span):
+                pair = rows[top], rows[top + span]
+                rows[top] = _shuffle(builder, pair[0], upper, pair[1])
+                rows[top + span] = _shuffle(builder, pair[0], [place + span for place in upper], pair[1])
+        for count, value in enumerate(rows):
+            builder.store(value, row(out, values[3], values[4], values[4].type(16), count), align=1)
+
+    return types.void(source, types.intp, types.intp, out, types.intp), emit
 
 
 @intrinsic
@@ -213,15 +245,50 @@ def every(_typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def lanes_of(_typing: Any, mask: Any) -> Any:
+    """A mask as the bits of a whole number."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.lanes)), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+@intrinsic
+def polynomial(_typing: Any, coefficients: Any, x: Any) -> Any:
+    """Horner's rule written out, for a tuple of coefficients with the highest first. LLVM would leave it a loop."""
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        numbers = cgutils.unpack_tuple(builder, values[0])
+        value, *lower = (_broadcast(context, builder, number, coefficients.dtype, x) for number in numbers)
+        for coefficient in lower:
+            value = _llvm_function(builder, "fmuladd", [value, values[1], coefficient])
+        return value
+
+    return x(coefficients, x), emit
+
+
+@intrinsic
+def rolled(_typing: Any) -> Any:
+    """Keep the loops of the calling function as they are written. Unrolling only slows loops of a few turns."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, _values: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return types.void(), emit
+
+
+@intrinsic
 def convert(_typing: Any, vector: Any, dtype: Any) -> Any:
-    """The same values as floats of a type at least as wide."""
+    """The same values as floats of another type."""
     result = Vector(dtype.instance_type, vector.lanes)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         if vector == result:
             return values[0]
         if isinstance(vector.dtype, types.Float):
-            return builder.fpext(values[0], context.get_value_type(result))
+            resize = builder.fpext if result.dtype.bitwidth > vector.dtype.bitwidth else builder.fptrunc
+            return resize(values[0], context.get_value_type(result))
         return (builder.sitofp if vector.dtype.signed else builder.uitofp)(values[0], context.get_value_type(result))
 
     return result(vector, dtype), emit

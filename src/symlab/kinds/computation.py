@@ -28,10 +28,13 @@ class Computation(Protocol):
 
 
 def record_of(run: Run, computation: Computation, **provenance: Any) -> Record:
-    """A computation may have a `tolerance`: how far, relatively, another sound way to compute it can differ."""
+    """A computation may have a `tolerance`: how far, relatively, another sound way to compute it can differ.
+
+    It may also name its `kernel`, where several follow one path to rounding.
+    """
     state: dict[str, Any] = {"progress": computation.progress, "finished": computation.finished}
-    tolerance = getattr(computation, "tolerance", 0)
-    return RunStore.record(run, computation.arrays(), tolerance=tolerance, **state, **provenance)
+    state |= {name: getattr(computation, name) for name in ("tolerance", "kernel") if hasattr(computation, name)}
+    return RunStore.record(run, computation.arrays(), **state, **provenance)
 
 
 class Finished:

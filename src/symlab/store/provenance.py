@@ -11,12 +11,13 @@ _PACKAGES = ("symlab", "numpy", "numba", "scipy", "torch", "xarray", "zarr", "sn
 
 
 @cache
-def platform_name(device: str = "cpu") -> str:
+def platform_name(device: str = "cpu", kernel: str = "") -> str:
     """What must be equal for two runs to agree bit for bit."""
     from llvmlite.binding import get_host_cpu_name
 
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "scipy", "torch"))
-    return _on(device, f"{platform.system()} {platform.machine()} {get_host_cpu_name()}, {libraries}")
+    machine = _on(device, f"{platform.system()} {platform.machine()} {get_host_cpu_name()}, {libraries}")
+    return f"{machine}, by {kernel}" if kernel else machine
 
 
 def _on(device: str, machine: str) -> str:

@@ -161,11 +161,12 @@ class RunStore:
         finished: bool,
         cpu_seconds: float,
         tolerance: float = 0,
+        kernel: str = "",
         resumed: Record | None = None,
     ) -> Record:
         """`resumed` is the state that the run carried on from. Where that was computed is part of the platform."""
         device = run.options.get("device", "cpu")
-        platforms = {platform_name(device), *(platform_of(resumed.attrs).split(" + ") if resumed else ())}
+        platforms = {platform_name(device, kernel), *(platform_of(resumed.attrs).split(" + ") if resumed else ())}
         attrs = {
             "format_version": FORMAT_VERSION,
             "hash": run.hash,
@@ -175,6 +176,7 @@ class RunStore:
             "cpu_seconds": cpu_seconds,
             "platform": " + ".join(sorted(platforms)),
             "device": device,
+            "kernel": kernel,
             "tolerance": tolerance,
         }
         return Record(arrays, attrs)

@@ -15,7 +15,7 @@ from ..pipeline.definitions import stored_study
 from ..pipeline.keys import STUDY_STAGES
 from ..store.files import DamagedFileError, StoreError
 from ..store.ownership import cube_attributes
-from ..store.provenance import platform_name, platform_of
+from ..store.provenance import platform_of
 from ..store.results import Results
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..store.cubes import Cube
 
 TOLERANCE = 1e-3
-"""Relative, between platforms. On one platform, numbers must be equal."""
+"""Relative, between platforms or kernels. With one of each, numbers must be equal."""
 
 
 def agree(first: np.ndarray, second: np.ndarray, *, same_platform: bool, tolerance: float = 0) -> bool:
@@ -44,7 +44,9 @@ def difference(first: Record, second: Record) -> str | None:
     platform = platform_of(first.attrs)
     # Two runs that each moved between the same platforms need not have moved at the same step.
     same_platform = platform == platform_of(second.attrs) and " + " not in platform
-    for name in first.arrays:
+    # What a kernel needs in order to carry on is laid out in its own way.
+    private = {"state"} if first.attrs.get("kernel", "") != second.attrs.get("kernel", "") else set()
+    for name in (name for name in first.arrays if name not in private):
         if name not in second.arrays or not agree(
             first[name], second[name], same_platform=same_platform, tolerance=_tolerance([first, second])
         ):
@@ -64,11 +66,10 @@ def recompute(run: Run, inputs: list[Record] | None = None) -> Record:
 def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
     """Compute one of a cube's runs again. Return the name of a variable in which the two differ."""
     settings, platforms = cube[""].attrs["settings"], cube[""].attrs["platforms"]
-    study, same_platform = (
-        parse_study(settings),
-        (platforms, settings.get("device", "cpu")) == ([platform_name()], "cpu"),
-    )
+    study = parse_study(settings)
     records = {run.budget: recompute(run) for run in study.runs() if run.hash == run_hash}
+    ours = {platform_of(record.attrs) for record in records.values()}
+    same_platform = (set(platforms), settings.get("device", "cpu")) == (ours, "cpu")
     again = kind_named(study.kind).cube.assemble(
         study, lambda run: records[run.budget] if run.hash == run_hash else "pending"
     )

@@ -1,0 +1,114 @@
+"""The reduced engine at small steps: whole windows of samples solved at once, around a chain that steps one by one."""
+
+import math
+
+import numpy as np
+
+from ..kernels.draws import PADDING
+from ..kernels.lanes.layout import LANES, SPARE, WINDOW, Model, Samples, Solution
+from ..kernels.lanes.samples import Spare
+from ..kernels.lanes.solve import glide
+from ..kernels.layout import BLOCK, Chain, Fence, aligned
+from ..model.problem import Geometry
+from .reduced import ReducedChain, constants
+from .reduced_general import GeneralChain
+from .settings import RunSettings
+from .variations import variation_of
+
+TOLERANCE = 1e-6
+"""Relative to a window's movement. Rounding in float32 is about a third of it."""
+FIRST = 2 * WINDOW
+"""Before this sample, a curve's points lie so close together that most blocks would be stepped through anyway."""
+
+
+def _rows(count: int, dtype: type = np.float32) -> np.ndarray:
+    return aligned(np.zeros(LANES * count, dtype), dtype)
+
+
+def _by_fours(powers: np.ndarray) -> np.ndarray:
+    return np.pad(powers, (max((1 - len(powers)) % 4, 5 - len(powers)), 0)).astype(np.float32)
+
+
+def _model(settings: RunSettings, chain: Chain) -> Model:
+    waves = np.stack([chain.cosines[:, : chain.half], chain.sines[:, : chain.half]])
+    lengths = np.append(chain.teacher[: chain.half], 0)[:, None]
+    waves = np.pad(np.concatenate([waves, lengths * waves]), [(0, 0), (0, SPARE - 1), (0, SPARE)])
+    return Model(
+        untied=chain.untied,
+        key=chain.key,
+        d=chain.d,
+        r=chain.r,
+        step=chain.step,
+        tolerance=TOLERANCE,
+        squared=settings.loss == "squared",
+        one_residual=settings.procedure == "tied",
+        shifts=settings.shifts,
+        link=_by_fours(settings.link.powers),
+        slope=_by_fours(chain.slope),
+        waves=aligned(waves, np.float32),
+        paired=aligned(chain.paired[: chain.half], np.float32),
+    )
+
+
+class TimeLanes:
+    """Exact, to rounding, on the samples of the chain inside it.
+
+    The path takes its value at the end of each block from the solved window. The chain only fills in a block where a
+    pause or a fence falls, and steps through any window that does not converge. So pauses do not change the path.
+    """
+
+    def __init__(self, settings: RunSettings, geometry: Geometry) -> None:
+        self.stepwise = (ReducedChain if settings.plain else GeneralChain)(settings, geometry)
+        self.model = _model(settings, constants(settings, geometry))
+        r, half = settings.r, len(self.model.paired)
+        row, rests = (r + 1, 1) if self.model.untied else (2 * r, half)
+        used = _rows(2 * half * BLOCK * bool(settings.shifts), np.uint8)
+        self.samples = Samples(_rows(BLOCK * row + 2), _rows(BLOCK * rests), _rows(BLOCK), used)
+        self.spare = Spare(
+            _rows(BLOCK * rests + PADDING + 16).reshape(LANES, -1),
+            _rows(2 * BLOCK // LANES + 2),
+            variation_of(settings, BLOCK),
+        )
+        offsets, starts, moves = (_rows(r + rests + 1) for _ in range(3))
+        self.solution = Solution(np.zeros(r + rests), offsets, starts, moves, _rows(1), _rows(5 * (half + SPARE)))
+        self.solved = -1  # the window that `solution` holds
+
+    def _glide(self, fence: Fence, block: int, until: int) -> int:
+        arrays = self.model, self.samples, self.spare, self.solution
+        self.solved, block = glide(*arrays, fence, self.solved, block, until)
+        return block
+
+    def advance(self, samples: float, until: float, fence: Fence) -> float:
+        samples, until = int(samples), int(until)
+        while samples < until:
+            stride = BLOCK if self.solved >= 0 else WINDOW
+            end = max((samples // stride + 1) * stride, FIRST)
+            samples = int(self.stepwise.advance(samples, min(end, until), fence))
+            if samples < end:
+                break
+            if self.solved < 0:
+                self.solution.origin[:] = self.stepwise.point()
+            block = self._glide(fence, samples // BLOCK, until // BLOCK)
+            samples = block * BLOCK
+            origin, moves = self.solution.origin, self.solution.moves.reshape(-1, LANES)[:-1, : block % LANES]
+            self.stepwise.move_to(origin + moves.sum(1, np.float64), samples)
+        return samples
+
+    def observe(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.stepwise.observe()
+
+    def prediction_error(self) -> float:
+        assert isinstance(self.stepwise, GeneralChain)
+        return self.stepwise.prediction_error()
+
+    def save(self) -> np.ndarray:
+        """The chain's state, and within a solved window its start and its number."""
+        window = [*self.solution.origin, self.solved] if self.solved >= 0 else []
+        return np.append(self.stepwise.save(), window)
+
+    def restore(self, state: np.ndarray) -> None:
+        self.stepwise.restore(state)
+        self.solved = -1
+        if len(window := state[len(self.stepwise.state) :]):
+            self.solution.origin[:], nowhere = window[:-1], np.zeros((1, self.model.r))
+            self._glide(Fence(nowhere, nowhere, math.inf), int(window[-1]) * LANES, 0)

@@ -1,0 +1,126 @@
+"""A window as a fixed point, and the way through solved windows for as long as no fence is within reach.
+
+Each round starts every lane from the sum of the moves before it. After j rounds the first j lanes are exact, so the
+limit is SGD itself. With small steps the error falls by a large factor in each round.
+"""
+
+import math
+
+import numpy as np
+
+from ..jit import entry, inline, part
+from ..layout import Fence
+from ..simd import convert, fma, full_like, item, load16, minimum, rolled, sqrt, store, total
+from .layout import LANES, Model, Samples, Solution
+from .rounds import tied_round, untied_round
+from .samples import Spare, draw_window, label_window
+from .transform import TEACHER, shift_pair, transform
+
+MAX_ROUNDS = 10
+_MARGIN = 1e-5  # for overlaps in float32
+
+
+_AFTER = np.triu(np.ones((LANES, LANES), np.float32), 1)
+
+
+@inline
+def _pass_on(solution: Solution) -> tuple[float, float]:
+    """Start each lane where those before it end. Return the size of the offsets, and of their change."""
+    rolled()
+    size = change = zero = full_like(load16(solution.moves, 0), 0)
+    for row in range(len(solution.origin)):
+        offset = zero
+        for lane in range(LANES - 1):
+            offset = fma(load16(_AFTER, 16 * lane), item(solution.moves, 16 * row + lane), offset)
+        moved = offset - load16(solution.offsets, 16 * row)
+        size, change = fma(offset, offset, size), fma(moved, moved, change)
+        store(solution.offsets, 16 * row, offset)
+        store(solution.starts, 16 * row, offset + item(solution.origin, row))
+    return math.sqrt(total(size)), math.sqrt(total(change))
+
+
+@part
+def _solve(model: Model, samples: Samples, solution: Solution) -> bool:
+    before = 0.0
+    for rounds in range(MAX_ROUNDS + 1):
+        for row in range(len(solution.origin)):
+            store(solution.moves, 16 * row, full_like(load16(solution.moves, 0), 0))
+        if rounds and not (
+            untied_round(model, samples, solution, rounds == 1)
+            if model.untied
+            else tied_round(model, samples, solution)
+        ):
+            break
+        size, change = _pass_on(solution)
+        before = size if rounds < 2 else before
+        # The last two changes give the factor by which errors fall, and so the error that is left. NaN fails.
+        if rounds and change * change < model.tolerance * size * before:
+            return True
+        if rounds > 1 and not change < before:
+            break
+        before = change
+    return False
+
+
+@part
+def _clearances(model: Model, solution: Solution, fence: Fence) -> None:
+    """Put in the first row of `work` how far each lane stays from the fence, at least."""
+    r, half, starts, work = model.r, len(model.paired), solution.starts, solution.work
+    inside = whole = full_like(load16(starts, 0), 0)
+    for row in range(len(solution.origin)):
+        value = load16(starts, 16 * row)
+        whole = fma(value, value, whole) if row < r else whole + value
+        if row < r and model.waves[TEACHER, row if row < half else row - half + 1, 0] > 0:
+            inside = fma(value, value, inside)
+    scale = 1.0 / sqrt(whole)
+    slack = fence.length - sqrt(inside) * scale
+    transform(r, model.waves, TEACHER, starts, 0, half - 1, work)
+    for k in range(r):
+        overlap = (shift_pair(work, half, k)[0] if k < half else shift_pair(work, half, r - k)[1]) * scale
+        slack = minimum(slack, minimum(item(fence.upper, k) - overlap, overlap - item(fence.lower, k)))
+    store(work, 0, slack - fma(load16(solution.reach, 0), 1.01, _MARGIN))
+
+
+@part
+def _move_origin(r: int, solution: Solution) -> None:
+    """To the end of the solved window, at unit length."""
+    origin, squares = solution.origin, 0.0
+    for row in range(len(origin)):
+        origin[row] += total(convert(load16(solution.moves, 16 * row), np.float64))
+        squares += origin[row] * origin[row] if row < r else origin[row]
+    for row in range(len(origin)):
+        origin[row] /= math.sqrt(squares) if row < r else squares
+
+
+@entry
+def glide(
+    model: Model,
+    samples: Samples,
+    spare: Spare,
+    solution: Solution,
+    fence: Fence,
+    solved: int,
+    block: int,
+    until: int,
+) -> tuple[int, int]:
+    """From `block`, pass over blocks until `until`, a fence within reach, or a window that does not converge.
+
+    `solved` is the window that `solution` holds. If it is -1, the origin must be that of the block's window. Return
+    the new `solved` and `block`.
+    """
+    rolled()
+    while True:
+        window, lane = divmod(block, LANES)
+        if window != solved:
+            if solved >= 0:
+                _move_origin(model.r, solution)
+            draw_window(model, samples, spare, window * LANES)
+            label_window(model, samples, spare, solution.work, window * LANES)
+            if not _solve(model, samples, solution):
+                return -1, block
+            solved = window
+        _clearances(model, solution, fence)
+        while lane < LANES:
+            if block >= until or not solution.work[lane] > 0:
+                return solved, block
+            block, lane = block + 1, lane + 1
