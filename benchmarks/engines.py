@@ -28,7 +28,7 @@ from symlab.model.problem import Problem
 from symlab.store.provenance import platform_name
 from symlab.terminal import out, print_table
 
-ROUNDS = 4
+ROUNDS = 3
 
 
 def train(settings: RunSettings, samples: int, engine: Engine | None = None) -> None:
@@ -49,7 +49,7 @@ def _windows(model: Model, samples: Samples, spare: Spare, count: int) -> None:
 
 def draws_alone(settings: RunSettings, samples: int) -> None:
     lanes = TimeLanes(settings, Problem.draw(settings.d, settings.r, 0).geometry())
-    _windows(lanes.model, lanes.samples, lanes.spare, samples // WINDOW)
+    _windows(*lanes.window[:3], samples // WINDOW)
 
 
 def nanoseconds(settings: RunSettings, methods: dict[str, tuple[Callable[..., None], int]]) -> dict[str, float]:
@@ -69,13 +69,13 @@ def figure_1(r: int, procedure: str, engine: str = "reduced") -> RunSettings:
 
 def against_peers() -> None:
     methods = {
-        "NumPy loop": (numpy_loop, 3_000),
+        "NumPy loop": (numpy_loop, 2_000),
         "Numba loop": (numba_loop, 10_000),
         "autograd": (autograd_loop, 200),
         "ambient": (lambda settings, samples: train(replace(settings, engine="ambient"), samples), 500),
-        "stepwise": (partial(train, engine=TUNED_CHAIN), 2048 * WINDOW),
-        "reduced": (train, 4096 * WINDOW),
-        "draws": (draws_alone, 1024 * WINDOW),
+        "stepwise": (partial(train, engine=TUNED_CHAIN), 1024 * WINDOW),
+        "reduced": (train, 2048 * WINDOW),
+        "draws": (draws_alone, 256 * WINDOW),
     }
     peers, rows = ("NumPy loop", "Numba loop", "stepwise"), []
     for procedure in ("untied", "tied"):
@@ -88,12 +88,12 @@ def against_peers() -> None:
 
 def against_steps() -> None:
     """Settings of the shipped studies, at their own rates."""
-    cases = [(343, 7, 4, {}), (512, 8, 3, {}), (64, 8, 4, {"rate": 0.008}), (64, 4, 4, {}), (256, 8, 3, {"rate": 1.0})]
+    cases = [(343, 7, 4, {}), (512, 8, 3, {}), (64, 8, 4, {"rate": 0.008}), (256, 8, 3, {"rate": 1.0})]
     runs = [RunSettings(d, r, Link.of(p), name, **rest) for name in ("untied", "tied") for d, r, p, rest in cases]
     runs += [RunSettings(100, 10, Link.of(4), name, noise=1.0) for name in ("untied", "tied")]
     runs += [RunSettings(256, 16, Link.of(3), "augmented", shifts=4)]
     runs += [
-        RunSettings(256, 16, Link.of(3), "tied", loss="squared"),
+        *(RunSettings(256, 16, Link.of(4), name, loss="squared") for name in ("untied", "tied")),
         RunSettings(256, 16, Link.of(3), "tied", batch=2),
     ]
     rows, plain = [], RunSettings(1, 1, Link.of(1), "")
@@ -101,6 +101,7 @@ def against_steps() -> None:
         stepwise, chosen = TUNED_CHAIN if run.plain else GENERAL_CHAIN, engine_for(run)
         samples = 2 * round(0.2 / stepwise.seconds_per_sample(run))
         best = nanoseconds(run, {"stepwise": (partial(train, engine=stepwise), samples), "reduced": (train, samples)})
+        length = min(run.typical_samples, samples)
         names = ("rate", "noise", "shifts", "loss", "batch")
         changes = ", ".join(
             f"{name} {getattr(run, name)}" for name in names if getattr(run, name) != getattr(plain, name)
@@ -108,7 +109,7 @@ def against_steps() -> None:
         rows.append(
             [
                 *map(str, (run.procedure, run.link.p, run.d, run.r, changes, chosen.kernel or "stepwise")),
-                *(f"{value:,.0f}" for value in (*best.values(), 1e9 * chosen.seconds_per_sample(run))),
+                *(f"{value:,.0f}" for value in (*best.values(), 1e9 * chosen.worst_seconds(run, length) / length)),
                 f"{best['stepwise'] / best['reduced']:.2f}x",
             ]
         )

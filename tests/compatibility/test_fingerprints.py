@@ -29,7 +29,7 @@ CASES |= {
     for engine in ("reduced", "ambient")
 } | {f"reduced leaps {name}": {"engine": "reduced", "procedure": name, "leaps": 100} for name in ("tied", "untied")}
 
-LONG = {"engine": "reduced", "rate": 0.01, "max_samples": 30_000}  # for windows. Stored from the stepwise kernels
+LONG = {"engine": "reduced", "rate": 0.005, "max_samples": 100_000}  # for windows. Stored from the stepwise kernels
 CASES |= {f"reduced long {name}": LONG | {"procedure": name} for name in ("tied", "untied")}
 CASES |= {"reduced long varied": CASES["reduced varied"] | LONG | {"batch": 1}}
 

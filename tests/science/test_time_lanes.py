@@ -8,13 +8,14 @@ from test_variations import no_fence
 from symlab.engines import time_lanes
 from symlab.engines.catalogue import TIME_LANES, engine_for
 from symlab.engines.settings import WINDOW_SAMPLES, RunSettings
-from symlab.engines.time_lanes import FIRST, TimeLanes
+from symlab.engines.time_lanes import TimeLanes
 from symlab.engines.training import Training
 from symlab.kernels.lanes.layout import WINDOW
 from symlab.kernels.layout import BLOCK, Fence
 from symlab.model.links import Link
 from symlab.model.problem import Problem
 
+FIRST = 2 * WINDOW
 END = FIRST + 3 * WINDOW
 VARIED = [
     {"procedure": "untied", "noise": 0.7},
@@ -24,6 +25,11 @@ VARIED = [
     {"procedure": "augmented", "shifts": 1},
     {"procedure": "augmented", "shifts": 3, "loss": "squared", "noise": 1},
 ]
+
+
+@pytest.fixture(autouse=True)
+def _early_windows(monkeypatch):
+    monkeypatch.setattr(RunSettings, "stepwise_samples", FIRST)
 
 
 def run_with(step, d, r, link, procedure, **changes):
@@ -106,7 +112,7 @@ def test_a_passage_inside_a_block_is_found_at_its_exact_sample(procedure, side):
 
 
 def long_run(variation, **changes):
-    settings = RunSettings(64, 4, Link.of(3), rate=0.02, seed=1, **variation, **changes)
+    settings = RunSettings(64, 4, Link.of(3), rate=0.01, seed=1, **variation, **changes)
     assert engine_for(settings) is TIME_LANES and WINDOW_SAMPLES == WINDOW
     return settings
 

@@ -192,7 +192,7 @@ def test_a_shard_from_a_gpu_is_checked_on_the_cpu_with_a_tolerance(lab):
 
 
 def test_shards_of_two_kernels_are_compared_with_a_tolerance(lab, tmp_path, monkeypatch):
-    (run,) = parse_study({"p": 3, "d": 64, "r": 4, "procedure": "untied", "rate": 0.02, "seeds": 1}).runs()
+    (run,) = parse_study({"p": 3, "d": 64, "r": 4, "procedure": "untied", "rate": 0.005, "seeds": 1}).runs()
     with monkeypatch.context() as patch:
         patch.setattr(catalogue, "ENGINES", (catalogue.TUNED_CHAIN,))
         stepped = recompute(run)

@@ -54,7 +54,7 @@ class Engine:
     def worst_seconds(self, run: RunSettings, budget: float) -> float:
         """If the run spends its budget."""
         samples = min(budget, 50 * run.typical_samples) if self.comes_to_rest else budget
-        return 0.02 + samples * self.seconds_per_sample(run)
+        return 0.025 + samples * self.seconds_per_sample(run)
 
     def seconds(self, run: RunSettings, budget: float) -> float:
         # The mean lies above the median, and the last of many weights further still.
@@ -108,8 +108,8 @@ def _too_fast(run: RunSettings) -> str | None:
 
 
 def _windows_pay(run: RunSettings) -> bool:
-    """Measured: past these limits the rounds cost as much as stepping does. Float32 cannot square the tiniest steps."""
-    limit = 0.2 if run.procedure == "untied" else 0.02 if run.plain else 0.05
+    """Past the limit, more rounds and replayed blocks eat the gain. Float32 cannot square the tiniest steps."""
+    limit = 0.01 if run.plain else 0.04
     return run.exact and run.batch == 1 and run.r <= MAX_TUNED_R and 1e-13 < run.window_feedback < limit
 
 

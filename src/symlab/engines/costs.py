@@ -30,6 +30,7 @@ def tuned_chain(run: RunSettings) -> float:
 
 def time_lanes(run: RunSettings) -> float:
     r = run.r
-    if run.procedure == "untied":
-        return 1e-9 * (14 + 1.3 * r + r**2 / 80) * (1 + math.sqrt(run.window_feedback))
-    return 1e-9 * (33 + 4 * r + r**2 / 15 + 8 * run.shifts) * (1 + 4 * math.sqrt(run.window_feedback))
+    window = 14 + 1.3 * r + r**2 / 80 if run.procedure == "untied" else 33 + 4 * r + r**2 / 15 + 8 * run.shifts
+    # Larger steps need more rounds, and bring a threshold within reach of more blocks.
+    replays = 20 * run.window_feedback * (tuned_chain if run.plain else general_chain)(run)
+    return 1e-9 * window * (1 + 4 * math.sqrt(run.window_feedback)) + replays

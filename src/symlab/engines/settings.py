@@ -80,7 +80,14 @@ class RunSettings:
     def window_feedback(self) -> float:
         """Roughly how much a weight's movement within one window of samples changes that window's own steps."""
         growth = WINDOW_SAMPLES / self.scrambling_samples
-        return growth + math.sqrt(growth * (self.r + 1) * self.link.terms[-1][0] / self.d)
+        # The squared loss also pulls along the weight, steadily.
+        radial = WINDOW_SAMPLES * self.link.phi_slope(1.0) / self.samples_per_time if self.loss == "squared" else 0
+        return growth + radial + math.sqrt(growth * (self.r + 1) * self.link.terms[-1][0] / self.d)
+
+    @property
+    def stepwise_samples(self) -> int:
+        """Those before the first window. A run that ends sooner pauses too often to gain from windows."""
+        return WINDOW_SAMPLES * (32 if self.plain else 4)
 
     @property
     def large_steps(self) -> bool:

@@ -1,6 +1,8 @@
 """The reduced engine at small steps: whole windows of samples solved at once, around a chain that steps one by one."""
 
 import math
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +19,6 @@ from .variations import variation_of
 
 TOLERANCE = 1e-6
 """Relative to a window's movement. Rounding in float32 is about a third of it."""
-FIRST = 2 * WINDOW
-"""Before this sample, a curve's points lie so close together that most blocks would be stepped through anyway."""
 
 
 def _rows(count: int, dtype: type = np.float32) -> np.ndarray:
@@ -50,6 +50,28 @@ def _model(settings: RunSettings, chain: Chain) -> Model:
     )
 
 
+class _Window(NamedTuple):
+    model: Model
+    samples: Samples
+    spare: Spare
+    solution: Solution
+
+
+def _window(settings: RunSettings, geometry: Geometry) -> _Window:
+    model = _model(settings, constants(settings, geometry))
+    r, half = settings.r, len(model.paired)
+    row, rests = (r + 1, 1) if model.untied else (2 * r, half)
+    used = _rows(2 * half * BLOCK * bool(settings.shifts), np.uint8)
+    by_block = _rows(BLOCK * rests + PADDING + 16).reshape(LANES, -1), _rows((2 * BLOCK + PADDING) // LANES)
+    offsets, starts, moves = (_rows(r + rests + 1) for _ in range(3))
+    return _Window(
+        model,
+        Samples(_rows(BLOCK * row + 2), _rows(BLOCK * rests), _rows(BLOCK), used),
+        Spare(*by_block, variation_of(settings, BLOCK)),
+        Solution(np.zeros(r + rests), offsets, starts, moves, _rows(1), _rows(5 * (half + SPARE))),
+    )
+
+
 class TimeLanes:
     """Exact, to rounding, on the samples of the chain inside it.
 
@@ -58,40 +80,34 @@ class TimeLanes:
     """
 
     def __init__(self, settings: RunSettings, geometry: Geometry) -> None:
+        self.settings, self.geometry = settings, geometry
         self.stepwise = (ReducedChain if settings.plain else GeneralChain)(settings, geometry)
-        self.model = _model(settings, constants(settings, geometry))
-        r, half = settings.r, len(self.model.paired)
-        row, rests = (r + 1, 1) if self.model.untied else (2 * r, half)
-        used = _rows(2 * half * BLOCK * bool(settings.shifts), np.uint8)
-        self.samples = Samples(_rows(BLOCK * row + 2), _rows(BLOCK * rests), _rows(BLOCK), used)
-        self.spare = Spare(
-            _rows(BLOCK * rests + PADDING + 16).reshape(LANES, -1),
-            _rows(2 * BLOCK // LANES + 2),
-            variation_of(settings, BLOCK),
-        )
-        offsets, starts, moves = (_rows(r + rests + 1) for _ in range(3))
-        self.solution = Solution(np.zeros(r + rests), offsets, starts, moves, _rows(1), _rows(5 * (half + SPARE)))
-        self.solved = -1  # the window that `solution` holds
+        self.first = settings.stepwise_samples
+        self.solved = -1  # the number of the window that `window` holds
+
+    @cached_property
+    def window(self) -> _Window:
+        return _window(self.settings, self.geometry)
 
     def _glide(self, fence: Fence, block: int, until: int) -> int:
-        arrays = self.model, self.samples, self.spare, self.solution
-        self.solved, block = glide(*arrays, fence, self.solved, block, until)
+        self.solved, block = glide(*self.window, fence, self.solved, block, until)
         return block
 
     def advance(self, samples: float, until: float, fence: Fence) -> float:
         samples, until = int(samples), int(until)
         while samples < until:
             stride = BLOCK if self.solved >= 0 else WINDOW
-            end = max((samples // stride + 1) * stride, FIRST)
+            end = max((samples // stride + 1) * stride, self.first)
             samples = int(self.stepwise.advance(samples, min(end, until), fence))
             if samples < end:
                 break
+            solution = self.window.solution
             if self.solved < 0:
-                self.solution.origin[:] = self.stepwise.point()
+                solution.origin[:] = self.stepwise.point()
             block = self._glide(fence, samples // BLOCK, until // BLOCK)
             samples = block * BLOCK
-            origin, moves = self.solution.origin, self.solution.moves.reshape(-1, LANES)[:-1, : block % LANES]
-            self.stepwise.move_to(origin + moves.sum(1, np.float64), samples)
+            moves = solution.moves.reshape(-1, LANES)[:-1, : block % LANES]
+            self.stepwise.move_to(solution.origin + moves.sum(1, np.float64), samples)
         return samples
 
     def observe(self) -> tuple[np.ndarray, np.ndarray]:
@@ -103,12 +119,12 @@ class TimeLanes:
 
     def save(self) -> np.ndarray:
         """The chain's state, and within a solved window its start and its number."""
-        window = [*self.solution.origin, self.solved] if self.solved >= 0 else []
+        window = [*self.window.solution.origin, self.solved] if self.solved >= 0 else []
         return np.append(self.stepwise.save(), window)
 
     def restore(self, state: np.ndarray) -> None:
         self.stepwise.restore(state)
         self.solved = -1
         if len(window := state[len(self.stepwise.state) :]):
-            self.solution.origin[:], nowhere = window[:-1], np.zeros((1, self.model.r))
+            self.window.solution.origin[:], nowhere = window[:-1], np.zeros((1, self.settings.r))
             self._glide(Fence(nowhere, nowhere, math.inf), int(window[-1]) * LANES, 0)
