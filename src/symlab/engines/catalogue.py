@@ -54,7 +54,7 @@ class Engine:
     def worst_seconds(self, run: RunSettings, budget: float) -> float:
         """If the run spends its budget."""
         samples = min(budget, 50 * run.typical_samples) if self.comes_to_rest else budget
-        return 0.025 + samples * self.seconds_per_sample(run)
+        return costs.RUN_SECONDS + samples * self.seconds_per_sample(run)
 
     def seconds(self, run: RunSettings, budget: float) -> float:
         # The mean lies above the median, and the last of many weights further still.

@@ -33,22 +33,30 @@ def _cache_folder() -> Path:
 _CACHE = _cache_folder()
 
 
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """Left alone, Numba compiles a function again for each constant that it is called with."""
+    dispatcher = numba.njit(function, **_OPTIONS, **options)
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: template(tuple(map(numba.types.unliteral, kinds)), named)
+    return dispatcher
+
+
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a helper that melts into its callers. Python cannot call it: its wrapper would take long to compile."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return _compiled(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def part(function: Callable[..., Any]) -> Any:
     """A helper with one caller, into which it is pasted before compiling. Each level of calls is compiled once more."""
-    return numba.njit(function, inline="always", **_OPTIONS)
+    return _compiled(function, inline="always")
 
 
 class _Kernel:
     """The wrapper through which Python calls a kernel is slow to compile, so kernels call a copy that has none."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._wrapped = numba.njit(function, **_OPTIONS)
-        self._bare = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+        self._wrapped = _compiled(function)
+        self._bare = _compiled(function, no_cpython_wrapper=True)
         self._numba_type_ = numba.typeof(self._bare)
         functools.update_wrapper(self, function)
 
@@ -68,7 +76,7 @@ def entry(function: Callable[..., Any]) -> Any:
     """Compile a kernel that Python calls, and keep its machine code on disk."""
     users_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
     try:
-        compiled = numba.njit(function, **_OPTIONS)
+        compiled = _compiled(function)
         with contextlib.suppress(RuntimeError):  # No folder can be written to, so each process compiles for itself.
             compiled._cache = CheckedCache(function)
         return compiled
