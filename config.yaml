@@ -8,7 +8,8 @@ groups:
     [figure1, figure1_seeds, figure2, phases, exponents, mixed_links, damped, quadratic, rank, tuned_rate,
      identity, coverage, escape, selection, starts]
   frontier:
-    [leap_error, large, large_links, high_rank, high_rank_large, partial, squared, strong, mixed_quadratic]
+    [leap_error, leap_error_dihedral, leap_error_relu, large, large_links, high_rank, high_rank_large,
+     partial, squared, strong, mixed_quadratic]
 
 studies:
   # Studies share their runs, so `figure1` reuses all of these.
@@ -207,6 +208,31 @@ studies:
       - {<<: *p4, leaps: 0, engine: flow, procedure: tied}
     curves: false
     analyses: leap_error
+
+  leap_error_dihedral: &general_leaps
+    description: Leaps against exact SGD for a tied dihedral student.
+    group: dihedral
+    r: 6
+    d: 48
+    p: 3
+    procedure: tied
+    rate: 0.002
+    leaps: [0, 100, 1000, 10000]
+    seeds: 300
+    budget_factor: 8
+    curves: false
+    analyses: leap_error
+
+  leap_error_relu:
+    <<: *general_leaps
+    description: Leaps against exact SGD for an untied student of two ReLU weights.
+    group: cyclic
+    r: 2
+    p: 4
+    activation: relu
+    width: 2
+    procedure: untied
+    rate: 0.1
 
   large:
     description: Figure 1 out to d = 1,000,000 by leaps, which are approximate, beside the exact runs where they overlap.

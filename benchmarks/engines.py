@@ -13,16 +13,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from peers import autograd_loop, numba_loop, numpy_loop
+from peers import autograd_loop, numba_loop, numpy_loop, numpy_network
 
 import symlab
 from symlab.engines.catalogue import GENERAL_CHAIN, TUNED_CHAIN, Engine, Placement, engine_for
 from symlab.engines.settings import RunSettings
 from symlab.engines.time_lanes import TimeLanes
-from symlab.engines.training import Training
+from symlab.engines.training import Training, dynamics_for
 from symlab.kernels.jit import kernel
 from symlab.kernels.lanes.layout import LANES, WINDOW, Model, Samples
 from symlab.kernels.lanes.samples import Spare, draw_window
+from symlab.model.activations import named_link
 from symlab.model.links import Link
 from symlab.model.problem import Problem
 from symlab.store.provenance import platform_name
@@ -33,7 +34,7 @@ ROUNDS = 3
 
 def train(settings: RunSettings, samples: int, engine: Engine | None = None) -> None:
     """Whole runs, with all that they record, until they add up to this many samples."""
-    problem, build = Problem.draw(settings.d, settings.r, 0, settings.width), (engine or engine_for(settings)).build
+    problem, build = settings.problem(), (engine or engine_for(settings)).build
     while samples > 0:
         training = Training(settings, build(settings, problem, Placement("cpu", None)), samples)
         while not training.done:
@@ -117,6 +118,54 @@ def against_steps() -> None:
     print_table("ns a sample, whole runs, one core", columns, rows)
 
 
+RELU = named_link("relu")
+NETWORKS = {
+    "4 teachers, 16 ReLU weights": RunSettings(
+        4096, 1, RELU, "untied", orbits=4, width=16, loss="squared", weights="free"
+    ),
+    "tied, dihedral, r = 16": RunSettings(4096, 16, Link.of(4), "tied", group="dihedral"),
+    "tied, p4m, r = 128": RunSettings(4096, 128, Link.of(4), "tied", group="p4m"),
+    "untied, r = 16, 90 weights": RunSettings(4096, 16, Link.of(3), "untied", width=90),
+}
+
+
+def networks() -> None:
+    rows = []
+    for name, run in NETWORKS.items():
+        run = replace(run, recovery="never")
+        forecast = engine_for(run).seconds_per_sample(run)
+        methods = {
+            "NumPy loop": (numpy_network, 500),
+            "compiled": (lambda own, samples: train(replace(own, engine="ambient", compiled=True), samples), 1000),
+            "reduced": (train, round(0.7 / forecast)),
+        }
+        best = nanoseconds(run, methods)
+        times = (f"{value:,.0f}" for value in (*best.values(), 1e9 * forecast))
+        rows.append([name, *times, f"{best['NumPy loop'] / best['reduced']:,.0f}x"])
+    print_table("ns a sample, d = 4096, one core", ["", *methods, "forecast", "gain"], rows)
+
+
+def _across_sizes(name: str) -> str:
+    """Setting up takes time in proportion to d, once, so it is timed apart."""
+    run, runs, setups = replace(NETWORKS[name], recovery="never"), {}, {}
+    train(run, 10)  # compiles
+    for d in (10**4, 10**6):
+        began, sized = time.process_time(), replace(run, d=d)
+        runs[d], setups[d] = (
+            Training(sized, dynamics_for(sized, sized.problem()), math.inf),
+            time.process_time() - began,
+        )
+
+    def carry_on(d: int, _: RunSettings, samples: int) -> None:
+        runs[d].budget = runs[d].progress + samples
+        while not runs[d].done:
+            runs[d].advance()
+
+    small, large = nanoseconds(run, {str(d): (partial(carry_on, d), 500_000) for d in runs}).values()
+    speeds = f"{small:.0f} ns a sample at d = 1e4, and {large:.0f} at d = 1e6 ({large / small - 1:+.0%})"
+    return f"{name}: {speeds}, after {setups[10**6]:.1f} s to set up, in {_peak_megabytes():.0f} MB."
+
+
 def _timed_process(engine: str, samples: int) -> tuple[float, float]:
     settings = figure_1(24, "untied", engine)
     train(settings, 1000)
@@ -154,6 +203,8 @@ if __name__ == "__main__":
     out.print(platform_name())
     against_peers()
     against_steps()
+    networks()
     several_cores()
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        out.print("\n".join(pool.map(_across_sizes, list(NETWORKS)[:2], 1)))
         out.print("\n".join(pool.map(_one_million, (10_000, 100_000))))

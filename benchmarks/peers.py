@@ -1,4 +1,4 @@
-"""What a user would write without symlab: SGD in R^d with h_4, and a look at the overlaps after each step."""
+"""What a user would write without symlab: SGD in R^d, and a look at the overlaps after each step."""
 
 import math
 
@@ -30,6 +30,28 @@ def numpy_loop(settings: RunSettings, samples: int) -> None:
                 w = w + gain * u * (u * u - 3) * (x - u * w)
             w /= math.sqrt(w @ w)
             if np.abs(orbit @ w).max() >= settings.rho[0]:
+                raise RuntimeError("The run recovered before the benchmark ended.")
+
+
+def numpy_network(settings: RunSettings, samples: int) -> None:
+    """The same for any group of permutations, width and activation, with the step of each weight in one product."""
+    generator, problem, link = np.random.default_rng(0), settings.problem(), settings.link
+    (group, activation, _), directions, w = settings.student, problem.directions(), problem.starts
+    indices, step = group.sources(settings.d)[0], settings.eta / math.sqrt(settings.r)
+    for _ in range(samples // 100):
+        batch = generator.standard_normal((100, settings.d))
+        for x, y in zip(batch, link(batch @ directions.T).sum(1) / math.sqrt(len(directions)), strict=True):
+            copies = x[indices]
+            u = w @ copies.T
+            if settings.loss == "squared":
+                y -= activation(u).sum() / math.sqrt(u.size)
+            gains = step * y * activation.slope(u)
+            if settings.weights == "sphere":
+                w *= 1 - (gains * u).sum(1, keepdims=True)
+            w += np.dot(gains, copies)
+            if settings.weights == "sphere":
+                w /= np.sqrt(np.einsum("jd,jd->j", w, w))[:, None]
+            if (w @ directions.T).max() >= 1:
                 raise RuntimeError("The run recovered before the benchmark ended.")
 
 
@@ -68,7 +90,7 @@ def numba_loop(settings: RunSettings, samples: int) -> None:
 def autograd_loop(settings: RunSettings, samples: int) -> None:
     import torch
 
-    from symlab.nn.cyclic import STUDENTS, Teacher
+    from symlab.nn.students import STUDENTS, Teacher
 
     problem = Problem.draw(settings.d, settings.r, 0)
     teacher = Teacher(torch.tensor(problem.teacher), settings.r, settings.link)

@@ -73,7 +73,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9
         ("rate: 0.1", "plot: {dip: 1}", "mine.plot: unknown key 'dip' .* Did you mean 'dpi'"),
         ("rate: 0.1", "seeds: 3", "line 8: the key 'seeds' appears twice"),
         ("rate: 0.1", "r: 2", "both given"),
-        ("rate: 0.1", "width: 2", "width = 2: .* Use engine: ambient"),
+        ("rate: 0.1", "student_r: 5", "student_r = 5 does not divide d"),
         ("rate: 0.1", "kind: recover", "kind = recover: .* Did you mean 'recovery'"),
         ("[tied]", "[tide]", "mine.procedure = tide: .* Did you mean 'tied'"),
         ("[tied]", "[]", "at least one"),

@@ -6,7 +6,8 @@ import shutil
 import zipfile
 
 import pytest
-from lab import CHECKOUT, blocks, write_mnist
+import yaml
+from lab import CHECKOUT, TINY, blocks, write_mnist
 
 from symlab.pipeline.currency import flaws_of
 from symlab.project import Project
@@ -63,7 +64,27 @@ def test_the_guide_adds_a_link_a_sweep_and_a_figure(lab):
     assert lab.shards() == shards
 
 
-@pytest.mark.parametrize("page", ["landscape.md", "hardness.md", "sparse_vector.md", "weight_space.md", "../README.md"])
+def test_each_question_gets_its_study(lab):
+    studies = [study for block in blocks("questions.md", "yaml") for study in yaml.safe_load(block)["studies"].items()]
+    lab.write(studies={name: study | {"plot": TINY["plot"]} for name, study in studies})
+    lab.symlab("run", "--config", "config.yaml")
+    assert len(studies) == 8
+    for name, _ in studies:
+        assert lab.cube(name).status.isin(["recovered", "done"]).mean() > 0.5, name
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "general.md",
+        "questions.md",
+        "landscape.md",
+        "hardness.md",
+        "sparse_vector.md",
+        "weight_space.md",
+        "../README.md",
+    ],
+)
 def test_other_examples_run(page, capsys):
     exec("".join(blocks(page, "python")), {})
     printed = capsys.readouterr().out

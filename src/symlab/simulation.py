@@ -15,8 +15,8 @@ from .engines.training import Training, dynamics_for
 from .errors import SettingsError
 from .kinds.recovery.cube import labelled
 from .kinds.recovery.settings import Study
-from .kinds.recovery.variables import results_of
-from .model.problem import Problem, unit
+from .kinds.recovery.variables import results_of, weights_of
+from .model.problem import unit
 
 
 @cache
@@ -48,6 +48,10 @@ def _directions(name: str, given: Any, count: int, d: int) -> np.ndarray:
     return unit(np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1]))  # Its square cannot overflow.
 
 
+def _are_several(vectors: Any) -> bool:
+    return np.iterable(vectors) and all(map(np.iterable, vectors))
+
+
 def simulate(
     *,
     procedure: str = "tied",
@@ -60,15 +64,17 @@ def simulate(
     """Train one student, and return what a cube would hold for it.
 
     `settings` are those of a recovery study (docs/configuration.md), with one value each; only `rho` may be a list.
-    `teacher` (d,) and `start` (d,) or (s, d) replace the seed's own, and are scaled to unit length. `inputs` (n, d)
-    replaces its samples; that needs the ambient engine, whose result also has the final `weights`, shaped as `start`.
+    `teacher` (d,) or (k, d) and `start` (d,) or (s, d) replace the seed's own, and are scaled to unit length. `inputs`
+    (n, d) replaces its samples; that needs the ambient engine, whose result also has the final `weights`, shaped as
+    `start`.
 
     >>> run = simulate(d=36, r=6, p=4, procedure="untied", seed=1)
     >>> run.status.item(), bool(run.curve_overlap[-1] >= 0.5), run.exact.item()
     ('recovered', True, True)
     """
-    if several := start is not None and np.iterable(start) and all(map(np.iterable, start)):
-        settings.setdefault("width", len(start))
+    for key, vectors in (("width", start), ("orbits", teacher)):
+        if _are_several(vectors):
+            settings.setdefault(key, len(vectors))  # type: ignore[arg-type]
     if "seeds" in settings or isinstance(plain(seed), list | range):
         raise SettingsError("simulate trains one run. Give one `seed`.")
     study = Study.parse(settings | {"procedure": procedure, "seeds": [seed]})
@@ -79,9 +85,11 @@ def simulate(
     point, seeds, run, budget = study.combinations[0]
     run = replace(run, seed=seeds[0])
 
-    problem = Problem.draw(run.d, run.r, run.seed, run.width)
+    problem = run.problem()
     if teacher is not None:
-        problem = replace(problem, teacher=_directions("teacher", teacher, 1, run.d)[0])
+        problem = replace(
+            problem, teacher=_directions("teacher", teacher, run.orbits, run.d).reshape(problem.teacher.shape)
+        )
     if start is not None:
         problem = replace(problem, starts=_directions("start", start, run.width, run.d))
     samples = None
@@ -100,11 +108,13 @@ def simulate(
         "budget": np.array(float(budget)),
         "exact": np.array(run.exact),
     }
+    kept = weights_of(run, training.dynamics.save()) if engine_for(run).has_weights else {}
+    values |= kept if study.keep_weights else {}
     coordinates = {key: value for key, value in point.items() if value is not None} | {"seed": run.seed}
     result = xr.Dataset({name: labelled(name, (), value) for name, value in values.items()}, coordinates)
-    if engine_for(run).has_weights:
-        weights = training.dynamics.save()
-        single = run.width == 1 and not several
+    if kept:  # These take the place of the setting `weights`.
+        result, weights = result.drop_vars("weights"), kept["final_weights"]
+        single = run.width == 1 and not _are_several(start)
         result["weights"] = ("coordinate", weights[0]) if single else (("weight", "coordinate"), weights)
     result = result.assign_coords(rho=list(run.rho))
     return result if isinstance(study.rho, list) else result.isel(rho=0)

@@ -10,6 +10,7 @@ import xarray as xr
 from .config.values import BadValueError, whole
 from .errors import SettingsError
 from .kinds import parse_study
+from .model.groups import FAMILIES
 from .pipeline import preflight
 from .pipeline.driver import Driver, InterruptedSweepError
 from .pipeline.executors import Directly, available_cores
@@ -24,18 +25,21 @@ def sweep(
     *,
     results: str | PathLike[str] = "results",
     name: str | None = None,
-    group: str | None = None,
+    group: Any = None,
     cores: int | None = None,
     **settings: Any,
 ) -> xr.Dataset:
-    """Run a study on this machine, as `symlab run` would, and return its cube, or one `group` of it.
+    """Run a study on this machine, as `symlab run` would, and return its cube.
 
-    `settings` are a study's keys (docs/configuration.md). Runs that `results` holds already are not computed again.
+    `settings` are a study's keys (docs/configuration.md). `group` is the teacher's, unless it names one of the cube's,
+    such as "fit", which is then returned alone. Runs that `results` holds already are not computed again.
     The study is stored under `name`, by default `sweep-` and a hash of its settings, which the cube's attribute `study`
     gives. If it is interrupted, its work is saved, and the same call carries on.
     """
     if not isinstance(results, str | PathLike) or not isinstance(name, str | None):
         raise SettingsError(f"results = {results!r}, name = {name!r}: give a folder, and a name as text.")
+    if group is not None and (not isinstance(group, str) or group.strip().lower() in FAMILIES):
+        settings["group"], group = group, None
     plain = {key: x.tolist() if isinstance(x, np.ndarray | np.generic) else x for key, x in settings.items()}
     study, store = parse_study(plain), Results(Path(results).absolute())
     studies = {(name := study_name(name or f"sweep-{digest(study.definition())[:8]}")): study}

@@ -33,6 +33,11 @@ LONG = {"engine": "reduced", "rate": 0.005, "max_samples": 100_000}  # for windo
 CASES |= {f"reduced long {name}": LONG | {"procedure": name} for name in ("tied", "untied")}
 CASES |= {"reduced long varied": CASES["reduced varied"] | LONG | {"batch": 1}}
 
+GENERAL = {"group": "dihedral", "activation": "relu", "width": 2, "orbits": 2, "error_curve": True, "d": 120}
+GENERAL |= {"link": "h2+h4", "rho": 0.5}
+CASES |= {f"{engine} general": GENERAL | {"engine": engine} for engine in ("reduced", "flow")}
+CASES |= {"reduced general leaps": CASES["reduced general"] | {"leaps": 100, "procedure": "untied"}}
+
 
 def versioned(case):
     return f"{case}, version {ENGINE_VERSIONS[CASES[case]['engine']]}, problem {PROBLEM_VERSION}"

@@ -9,6 +9,9 @@ DEFAULTS = {
     **{"seed": 0, "engine": "reduced", "rate": 0.1, "damping": 0.0, "width": 1, "rho": (0.5,)},
     **{"recovery": "directional", "compiled": False, "leaps": 0, "shifts": 0, "loss": "correlation"},
     **{"noise": 0.0, "batch": 1, "prediction_error": False},
+    **{"group": "cyclic", "orbits": 1, "support": 0, "imperfection": 0.0, "weights": "sphere", "readout_rate": 0.0},
+    **{"momentum": 0.0, "repeats": 1, "error_curve": False, "asymmetry": False, "keep_overlaps": False},
+    **dict.fromkeys(["activation", "student_r", "student_group", "rate_power", "target_error"]),
 }
 
 

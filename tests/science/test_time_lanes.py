@@ -112,7 +112,7 @@ def test_a_passage_inside_a_block_is_found_at_its_exact_sample(procedure, side):
 
 
 def long_run(variation, **changes):
-    settings = RunSettings(64, 4, Link.of(3), rate=0.003, seed=1, **variation, **changes)
+    settings = RunSettings(64, 4, Link.of(3), rate=0.003, seed=3, **variation, **changes)
     assert engine_for(settings) is TIME_LANES and WINDOW_SAMPLES == WINDOW
     return settings
 

@@ -15,8 +15,7 @@ ENGINES = ["reduced", "ambient"]
 
 
 def training(settings, budget=1e6, saved=None):
-    problem = Problem.draw(settings.d, settings.r, settings.seed, settings.width)
-    return Training(settings, dynamics_for(settings, problem), budget, saved)
+    return Training(settings, dynamics_for(settings, settings.problem()), budget, saved)
 
 
 def finished(run):
@@ -129,7 +128,7 @@ def test_own_inputs_give_the_weights_of_a_numpy_loop():
         ({"start": [[1, 2], [1]], "engine": "ambient"}, "real numbers"),
         ({"teacher": 1j * np.ones(12)}, "real numbers"),
         ({"engine": "flow", "rate": 1e300}, "smaller rate"),
-        ({"width": 2}, "engine: ambient"),
+        ({"keep_weights": True}, "engine: ambient"),
         ({"rate": [0.1, 0.2]}, "one run"),
         ({"engine": "ambient", "device": "abacus"}, "device = abacus"),
     ],

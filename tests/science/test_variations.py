@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
+from symlab.nn.cyclic import Teacher, TiedStudent
 from test_exactness import moments_agree, project
 
 import symlab
@@ -20,7 +21,6 @@ from symlab.kernels import general
 from symlab.kernels.layout import Fence
 from symlab.model.links import Link
 from symlab.model.problem import Problem
-from symlab.nn.cyclic import Teacher, TiedStudent
 
 LINK = Link.of({2: 0.5, 3: 1})
 VARIATIONS = [
@@ -31,7 +31,7 @@ VARIATIONS = [
 
 
 def no_fence(settings):
-    wide = np.full((settings.width, settings.r), np.inf)
+    wide = np.full((settings.width, settings.directions), np.inf)
     return Fence(-wide, wide, np.inf)
 
 
@@ -142,7 +142,7 @@ def test_both_notions_come_from_one_run():
         ({"engine": "flow", "loss": "squared"}, "engine: ambient"),
         ({"leaps": 100, "batch": 2}, "leaps: 0"),
         ({"leaps": 100, "engine": "ambient"}, "engine: reduced"),
-        ({"leaps": 100, "width": 2}, "engine: ambient"),
+        ({"leaps": 100, "repeats": 2}, "engine: ambient"),
         ({"shifts": 5, "procedure": "augmented"}, "from 1 to r"),
     ],
 )

@@ -35,6 +35,8 @@ SMALLER = {
     "selection": {"d": CUBES, "damping": [0, 0.5]},
     "starts": {"d": CUBES},
     "leap_error": {"grids": [{"p": 3, "leaps": [0, 30, 100]}, {"p": 3, "engine": "flow", "procedure": "tied"}]},
+    "leap_error_dihedral": {"leaps": [0, 30], "rate": 0.1},
+    "leap_error_relu": {"leaps": [0, 30], "d": 16},
     "large": {"grids": [{"d": [16, 25, 36, 100], "leaps": 300}, {"d": SQUARES}]},
     "large_links": {"grids": [{"d": CUBES}], "p": [3, 6], "leaps": 300},
     "high_rank": {"d": 64, "r": [8, 16], "rate": [0.1, 1, 4]},

@@ -9,12 +9,15 @@ from typing import Any
 
 MODULES = {
     "config.project": "project",
+    "engines.ambient_compiled": "engines.compiled",
+    "kernels.ambient": "_moved.ambient_kernel",
     "kinds.hardness.students": "nn.invariant_students",
     "kinds.hardness.targets": "nn.invariant_targets",
     "kinds.landscape.model": "nn.equivariant_relu",
     "kinds.sparse_vector.estimators": "nn.sparse_vector",
     "kinds.sparse_vector.tensors": "nn.tensors",
-    "model.networks": "nn.cyclic",
+    "model.networks": "nn.students",
+    "nn.cyclic": "nn.students",
     "pipeline.bundle": "bundle",
     "pipeline.text": "report.text",
     **{
@@ -25,6 +28,7 @@ MODULES = {
 }
 _STAND_IN = "_moved.stand_ins"
 NAMES = {
+    "engines.compiled": {"CompiledAmbientSGD": _STAND_IN},
     "engines.settings": {"ENGINE_VERSIONS": "engines.catalogue"},
     "kinds": dict.fromkeys(("load", "module_name"), _STAND_IN),
     "kinds.experiments": {"version_check": _STAND_IN},

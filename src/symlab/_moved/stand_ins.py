@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,12 @@ from ..store.stamps import Stamp
 
 VERSIONS, StudyPlan = kind_named("recovery").versions, Standing
 collected_path, outcome_key, report_stamp = Results.collected, RunStore.outcome, Stamp.of_report
+
+
+def CompiledAmbientSGD(settings: RunSettings, problem: Any) -> Any:
+    from ..engines.compiled import CompiledSGD
+
+    return CompiledSGD(replace(settings, engine="ambient"), problem)
 
 
 def module_name(kind: str, part: str) -> str:

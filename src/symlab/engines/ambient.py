@@ -1,4 +1,4 @@
-"""The ambient engine: literal spherical SGD in R^d, with torch, in float64."""
+"""The ambient engine: literal SGD in R^d, with torch, in float64."""
 
 import math
 from collections.abc import Iterator
@@ -8,12 +8,13 @@ import numpy as np
 import torch
 
 from ..errors import SettingsError
-from ..kernels.ambient import BLOCK
 from ..kernels.layout import Fence
 from ..kernels.variations import choose_shifts, draw_variation
 from ..model.problem import Problem
+from ..model.reduction import Network, span_of
 from ..model.streams import normals, stream_key
-from ..nn.cyclic import STUDENTS, Teacher
+from ..nn.students import STUDENTS, Teacher
+from .settings import AMBIENT_BLOCK as BLOCK
 from .settings import RunSettings
 from .variations import variation_of
 
@@ -34,14 +35,23 @@ class AmbientSGD:
         self, settings: RunSettings, problem: Problem, *, device: str = "cpu", inputs: np.ndarray | None = None
     ) -> None:
         self.settings, self.inputs, self.device = settings, inputs, usable_device(device)
-        self.key = stream_key(settings.d, settings.r, settings.seed, "inputs")
-        self.teacher = Teacher(torch.tensor(problem.teacher), settings.r, settings.link).to(self.device)
+        self.key = stream_key(settings.d, settings.r, settings.seed, "inputs", settings.group)
+        flaws = None if problem.flaws is None else torch.tensor(problem.flaws)
+        self.teacher = Teacher(torch.tensor(problem.teacher), problem.symmetry, settings.link, flaws).to(self.device)
         self.variation = variation_of(settings, BLOCK)
-        starts = torch.tensor(problem.starts)
-        student = STUDENTS[settings.procedure](starts, settings.r, settings.link, squared=self.variation.squared)
+        student = STUDENTS[settings.procedure](
+            torch.tensor(problem.starts),
+            settings.student.group,
+            settings.student.activation,
+            squared=self.variation.squared,
+            readout=settings.signal.sign,
+            optimiser=settings.optimiser,
+            teacher_r=settings.r,
+        )
         self.student = student.to(self.device).requires_grad_(False)
-        _, lengths, directions = torch.linalg.svd(self.teacher.orbit, full_matrices=False)
-        self.span = directions[lengths > 1e-12]
+        self.span = self._tensor(span_of(self.teacher.orbit.cpu().numpy()))
+        self.changing = [self.student.weights, *[self.student.velocity] * bool(settings.momentum)]
+        self.changing += [self.student.readout, self.student.readout_velocity] * bool(settings.readout_rate)
 
     def _tensor(self, values: np.ndarray) -> torch.Tensor:
         return torch.tensor(values, device=self.device)
@@ -52,20 +62,28 @@ class AmbientSGD:
         return normals(self.key, block, BLOCK * self.settings.d).reshape(BLOCK, -1)
 
     def _measure(self, weights: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
-        overlaps = weights @ self.teacher.orbit.T
-        lengths = torch.linalg.vector_norm(weights @ self.span.T, dim=-1)
+        whole = torch.linalg.vector_norm(weights, dim=-1)
+        lengths = torch.linalg.vector_norm(weights @ self.span.T, dim=-1) / whole
         # An overflowing length scales a weight to zero, which is as broken as NaN.
-        lengths[~((torch.linalg.vector_norm(weights, dim=-1) - 1).abs() < 0.01)] = torch.nan
-        return overlaps.cpu().numpy(), lengths.cpu().numpy()
+        lengths[~((whole - 1).abs() < 0.01 if self.student.optimiser.sphere else whole < math.inf)] = torch.nan
+        return (weights @ self.teacher.orbit.T / whole[..., None]).cpu().numpy(), lengths.cpu().numpy()
 
     def observe(self) -> tuple[np.ndarray, np.ndarray]:
         return self._measure(self.student.weights)
 
+    def network(self) -> Network:
+        parts = self.teacher.orbit, self.student.weights, self.student.readout
+        return Network(*(part.cpu().numpy().copy() for part in parts))
+
     def save(self) -> np.ndarray:
-        return self.student.weights.cpu().numpy().copy()
+        """The weights (s, d), or if more than they change, one row that begins with them."""
+        parts = [part.cpu().numpy().copy() for part in self.changing]
+        return np.concatenate(parts, None) if parts[1:] else parts[0]
 
     def restore(self, state: np.ndarray) -> None:
-        self.student.weights.copy_(self._tensor(state.reshape(self.student.weights.shape)))
+        saved = self._tensor(state.ravel()).split([part.numel() for part in self.changing])
+        for part, values in zip(self.changing, saved, strict=True):
+            part.copy_(values.view_as(part))
 
     def samples_from(self, position: int) -> Iterator[tuple[torch.Tensor, torch.Tensor, torch.Tensor | None]]:
         """Each input with its label, and the shifts chosen for it."""
@@ -84,20 +102,19 @@ class AmbientSGD:
                 yield inputs[sample], labels[sample], shifts
 
     def advance(self, samples: float, until: float, fence: Fence) -> float:
-        student, batch, stream = self.student, self.settings.batch, self.samples_from(int(samples))
-        step_size = student.step_size(self.settings.eta, self.settings.shifts) / batch
+        batch, stream = self.settings.batch, self.samples_from(int(samples))
         while samples < until:
             path = []
             for _ in range(min(BLOCK, math.ceil((until - samples) / batch))):
-                gradients = (student.gradient(*sample) for sample in islice(stream, batch))
-                student.descend(sum(gradients, next(gradients)), step_size)
-                path.append(student.weights.clone())
+                self.student.learn(list(islice(stream, batch)), self.settings.eta)
+                path.append([part.clone() for part in self.changing])
             # Looking now and then, at every step since, spares the device a round trip for each sample.
-            overlaps, lengths = self._measure(torch.stack(path))
+            overlaps, lengths = self._measure(torch.stack([weights for weights, *_ in path]))
             inside = ((fence.lower < overlaps) & (overlaps < fence.upper)).all(-1) & (lengths < fence.length)
             if not inside.all():
                 crossing = int(inside.all(-1).argmin())
-                student.weights.copy_(path[crossing])
+                for part, values in zip(self.changing, path[crossing], strict=True):
+                    part.copy_(values)
                 return samples + (crossing + 1) * batch
             samples += len(path) * batch
         return samples

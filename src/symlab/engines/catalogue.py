@@ -13,14 +13,17 @@ from .dynamics import Dynamics
 from .settings import MAX_TUNED_R, RunSettings
 
 if TYPE_CHECKING:
+    from ..model import reduction
     from ..model.problem import Problem
-    from . import ambient, ambient_compiled, flow, reduced, reduced_general, time_lanes
+    from . import ambient, compiled, flow, reduced, reduced_general, time_lanes
 else:
-    ambient, ambient_compiled, flow, reduced, reduced_general, time_lanes = lazily(
-        __package__, "ambient", "ambient_compiled", "flow", "reduced", "reduced_general", "time_lanes"
+    (reduction,) = lazily("symlab.model", "reduction")
+    ambient, compiled, flow, reduced, reduced_general, time_lanes = lazily(
+        __package__, "ambient", "compiled", "flow", "reduced", "reduced_general", "time_lanes"
     )
 
 MAX_AMBIENT_VALUES = 10**8
+MAX_MEGABYTES = 16_000
 MIN_LEAPS = 10
 
 
@@ -54,7 +57,7 @@ class Engine:
     def worst_seconds(self, run: RunSettings, budget: float) -> float:
         """If the run spends its budget."""
         samples = min(budget, 50 * run.typical_samples) if self.comes_to_rest else budget
-        return costs.RUN_SECONDS + samples * self.seconds_per_sample(run)
+        return costs.overhead(run, samples) + samples * self.seconds_per_sample(run)
 
     def seconds(self, run: RunSettings, budget: float) -> float:
         # The mean lies above the median, and the last of many weights further still.
@@ -62,25 +65,33 @@ class Engine:
         return self.worst_seconds(run, budget if run.may_stall else min(spread * run.typical_samples, budget))
 
 
-def _wide(run: RunSettings) -> str | None:
-    return (
-        f"width = {run.width}: the {run.engine} engine follows one weight. Use engine: ambient."
-        if run.width > 1
-        else None
-    )
-
-
 def _chains_own(run: RunSettings) -> str | None:
     key = f"leaps = {run.leaps}" if run.leaps else "prediction_error = true" if run.prediction_error else None
     return key and f"{key}: the {run.engine} engine does not have it. Use engine: reduced."
 
 
+def _tied_error(run: RunSettings) -> str | None:
+    if not run.prediction_error:
+        return None
+    return "prediction_error = true: it is for one weight in the paper's model. Use error_curve: true."
+
+
 def _other_drift(run: RunSettings) -> str | None:
-    if run.loss == "correlation" or run.exact:
+    assumed = {"loss": "correlation", "weights": "sphere", "momentum": 0, "repeats": 1}
+    if run.exact or not (others := [key for key, value in assumed.items() if getattr(run, key) != value]):
         return None
     return (
-        f"loss = squared: {'a leap' if run.leaps else 'the flow'} follows the drift of the correlation loss. "
-        "Use engine: reduced with leaps: 0, or engine: ambient."
+        f"{others[0]} = {getattr(run, others[0])}: {'a leap' if run.leaps else 'the flow'} follows the drift of plain "
+        "SGD on the sphere under the correlation loss. Use engine: reduced with leaps: 0, or engine: ambient."
+    )
+
+
+def _too_wide(run: RunSettings) -> str | None:
+    if costs.reduction_megabytes(run) <= MAX_MEGABYTES:
+        return None
+    return (
+        f"d = {run.d}, r = {run.r}, width = {run.width}, batch = {run.batch}: a run would need about "
+        f"{costs.reduction_megabytes(run) / 1000:.0f} GB, and the limit is {MAX_MEGABYTES // 1000}. Lower one of them."
     )
 
 
@@ -93,7 +104,7 @@ def _unfit_leaps(run: RunSettings) -> str | None:
 
 
 def _too_large(run: RunSettings) -> str | None:
-    if run.d * max(run.width, run.batch) * max(run.r, 64) <= MAX_AMBIENT_VALUES:
+    if run.d * max(run.width, run.batch) * max(run.directions, run.shifts_used, 64) <= MAX_AMBIENT_VALUES:
         return None
     return (
         f"d = {run.d}, r = {run.r}: the ambient engine's limit on d x max(width, batch) x max(r, 64) is "
@@ -118,48 +129,67 @@ AMBIENT = Engine(
     version=1,
     build=lambda run, problem, at: ambient.AmbientSGD(run, problem, device=at.device, inputs=at.inputs),
     seconds_per_sample=costs.ambient,
-    megabytes=lambda run: 450 + 8e-6 * run.d * (run.r * (8 + run.width) + 200 * run.width),
+    megabytes=lambda run: (
+        450 + 8e-6 * run.d * (max(run.directions, run.shifts_used) * (8 + run.width) + 200 * run.width)
+    ),
     refusals=(_chains_own, _too_large),
     has_weights=True,
 )
 COMPILED_AMBIENT = replace(
     AMBIENT,
     takes=lambda run: run.compiled,
-    build=lambda run, problem, _: ambient_compiled.CompiledAmbientSGD(run, problem),
+    build=lambda run, problem, _: compiled.CompiledSGD(run, problem),
     seconds_per_sample=costs.compiled_ambient,
 )
 FLOW = Engine(
     name="flow",
     version=1,
+    takes=lambda run: run.in_spectrum,
     build=lambda run, problem, _: flow.PopulationFlow(run, problem.geometry()),
-    seconds_per_sample=lambda run: 0.1 / run.typical_samples,
+    seconds_per_sample=lambda run: 0.1 * run.width / run.typical_samples,
     megabytes=lambda run: 300 + 8e-5 * run.d,
-    refusals=(_wide, _chains_own, _other_drift, _too_fast),
+    refusals=(_chains_own, _other_drift, _too_fast),
     comes_to_rest=True,
+)
+BLOCK_FLOW = replace(
+    FLOW,
+    takes=lambda _: True,
+    build=lambda run, problem, _: flow.PopulationFlow(run, reduction.Reduction.of(problem, *run.frame)),
+    megabytes=costs.reduction_megabytes,
+    refusals=(*FLOW.refusals, _too_wide),
+)
+BLOCKS = Engine(
+    name="reduced",
+    version=1,
+    build=COMPILED_AMBIENT.build,
+    seconds_per_sample=costs.blocks,
+    megabytes=costs.reduction_megabytes,
+    refusals=(_unfit_leaps, _other_drift, _tied_error, _too_wide),
 )
 GENERAL_CHAIN = Engine(
     name="reduced",
     version=1,
+    takes=lambda run: run.in_spectrum,
     build=lambda run, problem, _: reduced_general.GeneralChain(run, problem.geometry()),
     seconds_per_sample=costs.general_chain,
     megabytes=lambda run: 300 + 8e-6 * (10 * run.d + 2 * min(run.r, MAX_TUNED_R) ** 2 + 400 * run.r),
-    refusals=(_wide, _unfit_leaps, _other_drift),
+    refusals=(_unfit_leaps, _other_drift),
 )
 TUNED_CHAIN = replace(
     GENERAL_CHAIN,
-    takes=lambda run: run.plain,
+    takes=lambda run: run.in_spectrum and run.plain,
     build=lambda run, problem, _: reduced.ReducedChain(run, problem.geometry()),
     seconds_per_sample=costs.tuned_chain,
 )
 TIME_LANES = replace(
     GENERAL_CHAIN,
-    takes=_windows_pay,
+    takes=lambda run: run.in_spectrum and _windows_pay(run),
     build=lambda run, problem, _: time_lanes.TimeLanes(run, problem.geometry()),
     seconds_per_sample=costs.time_lanes,
     kernel="time lanes",
 )
 
-ENGINES = (COMPILED_AMBIENT, AMBIENT, FLOW, TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN)
+ENGINES = (COMPILED_AMBIENT, AMBIENT, FLOW, BLOCK_FLOW, TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN, BLOCKS)
 ENGINE_VERSIONS = {engine.name: engine.version for engine in ENGINES}
 
 

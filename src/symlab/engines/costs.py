@@ -5,20 +5,74 @@ They lie midway between a slow and a fast server's. `make bench` prints each for
 
 import math
 
-from .settings import RunSettings
+from .settings import HIT_NOTIONS, RunSettings
 
 RUN_SECONDS = 0.015
 """To record and store a run, however short."""
 _TICK = 0.55e-9
 
 
+def _block_size(run: RunSettings) -> float:
+    """The mean number of rows in a site's block, roughly. It is at most 2 in a commutative group."""
+    group, sites = run.frame
+    return min(
+        sites, 2 if group.family in ("cyclic", "torus") else 1 if group.negates else 0.5 * group.order / sites + 1
+    )
+
+
+def _columns(run: RunSettings, samples: float) -> tuple[float, float]:
+    """The numbers in a reduced vector after so many samples of a block, and those of them that are the teacher's."""
+    sites, teachers = run.frame[1], run.directions if run.imperfection or run.frame[1] == 1 else run.orbits
+    whole, taught = (sites * _block_size(run) * count for count in (teachers + run.moving_vectors + samples, teachers))
+    return min(whole, run.d), min(taught, run.d)
+
+
+def reduction_megabytes(run: RunSettings) -> float:
+    (whole, taught), vectors = _columns(run, run.block_samples), run.width + run.orbits
+    pulls = run.directions * max(run.shifts_used, 1) ** bool(run.imperfection and not run.exact)
+    literal = run.d * (2 * vectors + 4 * run.directions * bool(run.imperfection) + 4)
+    own = whole * (2 * (run.moving_vectors + 8) + run.block_samples + run.batch + 4 * pulls)
+    return 300 + 8e-6 * (literal + own + 4 * pulls * taught + run.batch * run.frame[1] * 4 * (run.width + 8))
+
+
+def shard_bytes(run: RunSettings) -> float:
+    """Those that grow with the settings."""
+    whole = run.d if run.engine == "ambient" else 2 * run.r if run.in_spectrum else _columns(run, run.block_samples)[0]
+    per_direction = run.keep_overlaps + len(run.rho) * (run.recovery in HIT_NOTIONS)
+    return 8 * (whole * run.moving_vectors + per_direction * run.width * run.directions)
+
+
+def overhead(run: RunSettings, samples: float) -> float:
+    """To set a run up, to measure its network along the way, and to store it."""
+    if run.in_spectrum and not run.measures_output:
+        return RUN_SECONDS
+    setup = _TICK * (run.d * (run.width + run.orbits) * (20 + run.frame[1] / 8 + run.width) + run.directions**3 / 4)
+    looks = math.log10(samples + 10) * (96 if run.recovery == "error" else 12) + 30
+    terms = 200 if run.student.activation.label == "tanh" else 1
+    look = 2e-4 * (1 + run.width / 4) + 30 * _TICK * terms * run.width * run.r * (run.width + run.orbits)
+    return RUN_SECONDS + setup + looks * look * (run.error_curve + run.asymmetry + (run.recovery == "error"))
+
+
 def ambient(run: RunSettings) -> float:
-    return 1.5e-4 + 2 * _TICK * run.d * (run.r + 2 * run.shifts_used * (1 + run.width))
+    return run.repeats * (1.5e-4 + 2 * _TICK * run.d * (run.directions + 2 * run.shifts_used * (1 + run.width)))
+
+
+def _compiled(run: RunSettings, numbers: float, taught: float, products: float, entries: float) -> float:
+    """From the numbers in a vector, the teacher's share of them, and a weight's products and entries."""
+    copies = run.student.group.order
+    group = run.width * (30 + entries * (1 + copies / 8)) if copies > 1 else 0
+    step = math.ceil(run.width / 8) * (40 + (1.5 + bool(run.momentum)) * numbers + 1.2 * products) + group
+    return 1.7 * _TICK * (80 + numbers + taught * (1 + run.directions / 16) + run.repeats * step)
 
 
 def compiled_ambient(run: RunSettings) -> float:
-    weights = math.ceil(run.width / 8) * (1 + run.shifts_used) * (50 + 1.5 * run.d)
-    return 1.4 * _TICK * (50 + run.d * (0.5 * run.shifts_used + 0.1 * run.r) + weights)
+    return _compiled(run, run.d, run.d, run.d * run.shifts_used, run.shifts_used)
+
+
+def blocks(run: RunSettings) -> float:
+    (numbers, taught), size = _columns(run, (run.block_samples + run.batch) / 2), _block_size(run)
+    step = _compiled(run, numbers, taught, 1.5 * numbers * size, run.frame[1] * size)
+    return step * (min(2 * run.leaps * (1 + run.width) / run.typical_samples, 2) or 1)
 
 
 def general_chain(run: RunSettings) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     from ..kernels.layout import Fence
+    from ..model.reduction import Network
 
 
 class Dynamics(Protocol):
@@ -15,7 +16,9 @@ class Dynamics(Protocol):
         """Train from `samples` until a step ends at or past `until`, or reaches the fence. Return the count."""
 
     def observe(self) -> tuple[np.ndarray, np.ndarray]:
-        """The overlaps (s, r), and each weight's length in the teacher's span (s,): NaN if it has broken down."""
+        """The overlaps (s, k r), and each unit weight's length in the teacher's span (s,): NaN if it broke down."""
+
+    def network(self) -> "Network": ...
 
     def save(self) -> np.ndarray: ...
 

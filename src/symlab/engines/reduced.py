@@ -8,6 +8,7 @@ from ..kernels import chain as kernels
 from ..kernels.draws import PADDING
 from ..kernels.layout import BLOCK, Chain, Draws, Fence, aligned, padded_to
 from ..model.problem import Geometry
+from ..model.reduction import Network, from_spectrum
 from ..model.streams import stream_key
 from .settings import RunSettings
 
@@ -54,7 +55,7 @@ class ChainState:
     def __init__(self, chain: Chain, geometry: Geometry, imaginary: int, size: int, last: float) -> None:
         r, half, a, b = chain.r, chain.half, geometry.a[0], geometry.b[0]
         b, paired = [np.linalg.norm(b)] if chain.untied else b, np.arange(1, r - half + 1)
-        self.r, self.state = r, aligned(np.zeros(size + 1))
+        self.t, self.r, self.state = geometry.t, r, aligned(np.zeros(size + 1))
         self.places = np.concatenate([np.arange(half), imaginary + paired, 2 * chain.padded + np.arange(len(b))])
         self.state[self.places], self.state[-1] = np.concatenate([a.real, a.imag[paired], b]), last
 
@@ -69,6 +70,12 @@ class ChainState:
         point = self.state[self.places] / np.linalg.norm(self.state[self.places])
         point[self.r :] **= 2
         return point
+
+    def network(self) -> Network:
+        """An untied weight has one b for all frequencies, so its products with its own shifts mean nothing."""
+        point, half = self.point(), len(self.t)
+        a = point[:half] + 1j * np.pad(point[half : self.r], (1, 2 * half - self.r - 1))
+        return from_spectrum(self.r, self.t, a, np.sqrt(point[self.r :]))
 
     def move_to(self, point: np.ndarray, samples: int) -> None:
         """Take up a point of any length, as the weight after so many samples."""

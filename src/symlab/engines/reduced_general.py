@@ -8,21 +8,9 @@ from ..kernels import general as kernels
 from ..kernels.fourier import fourier_plan
 from ..kernels.layout import BLOCK, Fence, aligned
 from ..model.problem import Geometry, overlaps_of
-from ..model.theory import typical_start, typical_time
 from .reduced import ChainState, constants, empty_draws
 from .settings import RunSettings
-from .variations import variation_of
-
-
-def _pace(settings: RunSettings) -> kernels.Pace:
-    """Half of the leaps are spread evenly over a typical run, and half over the logarithm of the leading overlap.
-
-    The typical run is the one to 0.5, whatever rho is, so that rho does not change the path.
-    """
-    time = typical_time(settings.d, settings.r, settings.link, 0.5, settings.link.quadratic)
-    growth = max(math.log(0.5 / typical_start(settings.d, settings.r)), 1)
-    half = settings.leaps / 2
-    return kernels.Pace(half / time, half / growth, settings.samples_per_time, settings.link.phi_slope_powers)
+from .variations import pace_of, variation_of
 
 
 class GeneralChain(ChainState):
@@ -32,7 +20,7 @@ class GeneralChain(ChainState):
         r, padded = settings.r, -(-len(geometry.t) // 16) * 16
         self.link, self.plan = settings.link, fourier_plan(r, padded)
         self.chain = constants(settings, geometry, dense=not self.plan.size)
-        self.variation, self.pace = variation_of(settings, BLOCK), _pace(settings)
+        self.variation, self.pace = variation_of(settings, BLOCK), pace_of(settings)
         self.draws = empty_draws(settings, self.chain)
         arrays = (aligned(np.zeros(shape)) for shape in (r, r, r, 2 * padded, (5, padded)))
         self.work = kernels.Work(settings.link.powers, *arrays)

@@ -12,6 +12,7 @@ from ..kernels.lanes.samples import Spare
 from ..kernels.lanes.solve import glide
 from ..kernels.layout import BLOCK, Chain, Fence, aligned
 from ..model.problem import Geometry
+from ..model.reduction import Network
 from .reduced import ReducedChain, constants
 from .reduced_general import GeneralChain
 from .settings import RunSettings
@@ -112,6 +113,9 @@ class TimeLanes:
 
     def observe(self) -> tuple[np.ndarray, np.ndarray]:
         return self.stepwise.observe()
+
+    def network(self) -> Network:
+        return self.stepwise.network()
 
     def prediction_error(self) -> float:
         assert isinstance(self.stepwise, GeneralChain)

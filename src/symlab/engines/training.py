@@ -1,10 +1,14 @@
 """One run in progress: an engine, a recorder and a budget."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
+from ..model.measures import Measures
 from ..model.problem import Problem
+from ..model.reduction import Network
 from .catalogue import Placement, engine_for
 from .dynamics import Dynamics
 from .recorder import Arrays, Recorder
@@ -21,8 +25,11 @@ def dynamics_for(
 
 class Training:
     def __init__(self, settings: RunSettings, dynamics: Dynamics, budget: float, saved: Arrays | None = None) -> None:
-        self.dynamics, self.budget = dynamics, budget
-        self.recorder = Recorder(settings, dynamics.prediction_error if settings.prediction_error else None)  # type: ignore[attr-defined]
+        self.settings, self.dynamics, self.budget = settings, dynamics, budget
+        tied_error = dynamics.prediction_error if settings.prediction_error else None  # type: ignore[attr-defined]
+        self.recorder = Recorder(
+            settings, tied_error, *(partial(self._measure, of) for of in (Measures.error, Measures.asymmetry))
+        )
         engine = engine_for(settings)
         self.kernel = engine.kernel
         self.slice = (
@@ -34,6 +41,14 @@ class Training:
             self.progress = float(saved["samples_used"][1])
             self.recorder.restore(saved)
             dynamics.restore(saved["state"][1])
+
+    @cached_property
+    def _measures(self) -> Measures:
+        return Measures(self.settings.teacher, self.settings.student, self.dynamics.network().directions)
+
+    def _measure(self, measure: Callable[[Measures, Network], float]) -> float:
+        with np.errstate(all="ignore"):  # Free weights can overflow here a few steps before they diverge.
+            return measure(self._measures, self.dynamics.network())
 
     @property
     def finished(self) -> bool:
@@ -51,17 +66,27 @@ class Training:
 
     def advance(self) -> None:
         """Train for a fraction of a second."""
-        until = min(self.recorder.next_point, self.budget, self.progress + max(self.slice, 1e-9 * self.progress))
+        until = min(self.recorder.next_pause, self.budget, self.progress + max(self.slice, 1e-9 * self.progress))
         self.progress = float(self.dynamics.advance(self.progress, until, self.recorder.fence()))
         overlaps, lengths = self.dynamics.observe()
         self.diverged = not (np.isfinite(overlaps).all() and np.isfinite(lengths).all())
         if not self.diverged:
             self.recorder.record(self.progress, overlaps, lengths)
 
+    def _final_values(self) -> Arrays:
+        final: Arrays = {}
+        if self.settings.error_curve:
+            error = math.inf if self.diverged else self._measure(Measures.error)
+            final["final_error"] = (), np.array(math.inf if math.isnan(error) else error)
+        if self.settings.keep_overlaps:
+            final["final_overlaps"] = ("weight", "direction"), self.dynamics.observe()[0]
+        return final
+
     def arrays(self) -> Arrays:
         """All that has been recorded, and all that is needed to carry on."""
         return {
             **self.recorder.arrays(),
+            **self._final_values(),
             "samples_used": ((), np.array(self.progress)),
             "diverged": ((), np.array(self.diverged)),
             "state": (("coordinate",), self.dynamics.save().ravel()),

@@ -194,6 +194,14 @@ minimum, maximum = _chooser("<"), _chooser(">")
 
 
 @intrinsic
+def where(_typing: Any, mask: Any, x: Any, y: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(values[0], *_operands(context, builder, signature.args[1:], values[1:]))
+
+    return x(mask, x, y), emit
+
+
+@intrinsic
 def transpose(_typing: Any, source: Any, start: Any, stride: Any, out: Any, index: Any) -> Any:
     """Write to `out` the columns of sixteen rows of sixteen, which lie `stride` apart in `source`."""
     vector = Vector(source.dtype, 16)

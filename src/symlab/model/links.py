@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.polynomial import hermite_e
@@ -30,6 +30,7 @@ class Link:
     """
 
     terms: tuple[tuple[int, float], ...]
+    polynomial: ClassVar[bool] = True
 
     @classmethod
     def of(cls, link: "int | Mapping[int, float] | Link") -> "Link":
@@ -44,7 +45,15 @@ class Link:
         """The information exponent: the lowest degree present."""
         return self.terms[0][0]
 
-    @property
+    @cached_property
+    def variance(self) -> float:
+        return sum(a * a for _, a in self.terms)
+
+    @cached_property
+    def mean_square_slope(self) -> float:
+        return sum(j * a * a for j, a in self.terms)
+
+    @cached_property
     def even(self) -> bool:
         return all(j % 2 == 0 for j, _ in self.terms)
 

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .groups import Family, Group
+from .links import Link
+from .parts import TeacherModel
 from .streams import normals, stream_key
 
 
@@ -38,18 +41,37 @@ def overlaps_of(product: np.ndarray, r: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Problem:
-    """Unit vectors: `teacher` has shape (d,) and `starts` (s, d)."""
+    """Unit vectors: `teacher` has shape (d,), or (k, d) for several features, and `starts` (s, d)."""
 
     r: int
     teacher: np.ndarray
     starts: np.ndarray
+    family: Family = "cyclic"
+    flaws: np.ndarray | None = None  # (k r, d): what is added to each copy of an imperfect teacher
 
     @classmethod
-    def draw(cls, d: int, r: int, seed: int, width: int = 1) -> "Problem":
-        """Uniform on the sphere. The first starts of a wide student are those of a narrow one."""
-        teacher = normals(stream_key(d, r, seed, "teacher"), 0, d)
-        starts = np.stack([normals(stream_key(d, r, seed, "start"), weight, d) for weight in range(width)])
-        return cls(r, unit(teacher), unit(starts))
+    def draw(cls, d: int, r: int, seed: int, width: int = 1, teacher: TeacherModel | None = None) -> "Problem":
+        """Uniform on the sphere. The first starts of a wide student are those of a narrow one, and so with features."""
+        group, _, orbits, support, imperfection = teacher or TeacherModel(Group.of("cyclic", r), Link.of(1))
+
+        def vectors(purpose: str, count: int, kept: np.ndarray | int = 1) -> np.ndarray:
+            key, rows = stream_key(d, r, seed, purpose, group.family), np.empty((count, d))
+            for position, row in enumerate(rows):
+                row[:] = unit(normals(key, position, d) * kept)
+            return rows
+
+        features = vectors("teacher", orbits, group.near_origin(support).repeat(d // group.sites) if support else 1)
+        flaws = imperfection * vectors("flaw", orbits * r) if imperfection else None
+        return cls(r, features[0] if orbits == 1 else features, vectors("start", width), group.family, flaws)
+
+    @property
+    def symmetry(self) -> Group:
+        return Group.of(self.family, self.r)
+
+    def directions(self) -> np.ndarray:
+        """(k r, d): every copy of every feature."""
+        copies = self.symmetry.orbit(self.teacher).reshape(-1, self.starts.shape[1])
+        return copies if self.flaws is None else unit(copies + self.flaws)
 
     def geometry(self) -> Geometry:
         teacher, starts = _spectrum(self.teacher, self.r), _spectrum(self.starts, self.r)

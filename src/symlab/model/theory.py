@@ -17,7 +17,7 @@ def overlap_scale(d: float, r: float) -> float:
     return math.sqrt(math.log(r) / d)
 
 
-def reference_rate(d: float, p: int, rate: float, damping: float) -> float:
+def reference_rate(d: float, p: float, rate: float, damping: float) -> float:
     """eta = rate d^(-p/2) (log d)^(-A)."""
     return float(rate * d ** (-p / 2) * math.log(d) ** -damping)
 
@@ -51,9 +51,11 @@ def typical_time(d: int, r: int, link: Link, rho: float, subspace: bool, start: 
     return float(np.trapezoid(1 / (link.phi_slope(m) * (1 - m * m)), m))
 
 
-def scrambling_steps(d: int, link: Link, eta: float, share: float, noise: float) -> float:
+def scrambling_steps(
+    d: int, link: Link, eta: float, share: float, noise: float, activation: Link | None = None
+) -> float:
     """The steps in which SGD's noise alone moves a weight by its own length. `share` is the shifts in use over r."""
-    labels, slopes = noise**2 + sum(a * a for _, a in link.terms), sum(j * a * a for j, a in link.terms)
+    labels, slopes = noise**2 + link.variance, (activation or link).mean_square_slope
     return max(1 / max(d * share * labels * slopes * eta * eta, 1e-300), 1)
 
 

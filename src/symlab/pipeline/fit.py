@@ -11,7 +11,7 @@ from . import keys
 
 def analysed(study: Study, cube: Cube) -> Cube:
     findings = kind_named(study.kind).analysis.analyse(study, cube)
-    root = cube[""].assign_attrs(
+    root = (cube | findings.groups)[""].assign_attrs(
         settings=study.definition("plot"),
         tables=[table.stored() for table in findings.tables if table.cells],
         claims=[asdict(claim) for claim in findings.claims],

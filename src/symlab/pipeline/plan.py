@@ -1,5 +1,6 @@
 """What some studies still need, and what that would cost."""
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,8 +17,9 @@ def worst_seconds(runs: Iterable[Run]) -> float:
 
 
 def _once_each(runs: Iterable[Run]) -> list[Run]:
-    """Of the requests for one run, the one with the largest budget: its shard answers them all."""
-    return list({run.hash: run for run in sorted(runs, key=lambda run: run.budget)}.values())
+    """Of the requests for one run, the one with the largest budget: its shard answers all that allow it."""
+    ordered = sorted(runs, key=lambda run: run.budget)
+    return list({(run.hash, run.overshoot < math.inf and run.budget): run for run in ordered}.values())
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A run's identity, and the files that belong to it."""
 
 import logging
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -39,6 +40,7 @@ class Run:
     options: dict[str, Any] = field(default_factory=dict)
     needs: tuple["Run", ...] = ()
     worst_seconds: float = 0  # if it can take longer than its cost says; for forecasts only, and not stored
+    overshoot: float = math.inf  # a shard that went this far past the budget cannot answer for it
 
     @property
     def is_input(self) -> bool:
@@ -55,8 +57,13 @@ class Run:
     def hash(self) -> str:
         return digest([self.kind, self.settings, self.version])
 
+    def is_within(self, progress: float) -> bool:
+        """Whether a state that far along is of use to it."""
+        return progress - self.budget < self.overshoot
+
     def to_json(self) -> dict[str, Any]:
-        stored = (name for name in self.__dataclass_fields__ if name != "worst_seconds")
+        left_out = ("worst_seconds", "overshoot" if self.overshoot == math.inf else "")
+        stored = (name for name in self.__dataclass_fields__ if name not in left_out)
         return {name: getattr(self, name) for name in stored} | {"needs": [need.to_json() for need in self.needs]}
 
     @classmethod
@@ -134,7 +141,10 @@ class RunStore:
     def find(self, run: Run) -> Shard | None:
         """An intact shard that answers this run at its budget."""
         far_enough = [path for progress, path in self.unfinished_shards(run) if progress >= run.budget]
-        return next(filter(None, map(self._intact, [*far_enough, self._path(run)])), None)
+        shards = filter(None, map(self._intact, [*far_enough, self._path(run)]))
+        if run.overshoot == math.inf:
+            return next(shards, None)
+        return next((shard for shard in shards if run.is_within(read_header(shard.path)[0]["progress"])), None)
 
     def outcome(self, run: Run) -> str:
         """The checksum of the run's shard, or else its status."""
@@ -150,6 +160,7 @@ class RunStore:
                 records.append(read_shard(path))
             except FileNotFoundError:  # Another process finished the run, and removed its checkpoint.
                 continue
+        records = [record for record in records if run.is_within(record.attrs["progress"])]
         return max(records, key=lambda record: record.attrs["progress"], default=None)
 
     @staticmethod

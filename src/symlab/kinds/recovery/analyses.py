@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...lazy import lazily
 from .design import Design
+from .premises import papers_model
 
 if TYPE_CHECKING:
     from ...store.cubes import Cube
@@ -45,12 +46,22 @@ def _only(key: str, value: Any) -> Need:
 _CURVES: Need = "`curves: true`", lambda study: study.curves
 _ONE_RHO: Need = "a single `rho`", lambda study: not isinstance(study.rho, list)
 _SEVERAL_SHIFTS: Need = "r >= 2", lambda study: min(_values(study, "r")) > 1
+_PAPERS: Need = (
+    "the paper's model, whose theory it draws",
+    lambda study: not any(papers_model(each.as_asked) for each in study.combinations),
+)
 
 ANALYSES = {
     "scaling": Analysis(
         "Recovery time against d, the untied/tied ratio, and trajectories.",
         lambda: analysis.scaling.analyse,
         lambda: [figures.scaling.draw, figures.trajectories.draw],
+    ),
+    "learning": Analysis(
+        "Test error and asymmetry against samples. A study that records either has it without asking.",
+        lambda: analysis.learning.analyse,
+        lambda: [figures.learning.draw],
+        (("`error_curve: true` or `asymmetry: true`", lambda study: study.error_curve or study.asymmetry),),
     ),
     "powers": Analysis(
         "Verdicts on the log-corrected powers of d (Theorems 3.2 and 3.7).", lambda: analysis.powers.against_theory
@@ -68,19 +79,19 @@ ANALYSES = {
         "The leader against its largest competitor (Figure 2).",
         lambda: analysis.selection.race,
         lambda: [figures.dynamics.race],
-        (_CURVES, _ONE_RHO, _SEVERAL_SHIFTS),
+        (_PAPERS, _CURVES, _ONE_RHO, _SEVERAL_SHIFTS),
     ),
     "phases": Analysis(
         "Selection and growth (Figure 3), and SGD against the flow.",
         lambda: analysis.phases.analyse,
         lambda: [figures.dynamics.phases, figures.dynamics.against_flow],
-        (_includes("engine", "flow", "reduced"), _CURVES, _ONE_RHO, _SEVERAL_SHIFTS),
+        (_PAPERS, _includes("engine", "flow", "reduced"), _CURVES, _ONE_RHO, _SEVERAL_SHIFTS),
     ),
     "quadratic": Analysis(
         "Subspace recovery beside its closed form.",
         lambda: analysis.quadratic.analyse,
         lambda: [figures.sizes.quadratic],
-        (_only("link", "h2"), _ONE_RHO),
+        (_PAPERS, _only("link", "h2"), _ONE_RHO),
     ),
     "rank": Analysis(
         "A joint fit of the powers of d and r.",
@@ -104,19 +115,19 @@ ANALYSES = {
         "Scaled escape times (Theorem 5.4).",
         lambda: analysis.escape.analyse,
         lambda: [figures.sizes.escape],
-        (_ONE_RHO, _SEVERAL_SHIFTS),
+        (_PAPERS, _ONE_RHO, _SEVERAL_SHIFTS),
     ),
     "selection": Analysis(
         "Whether the starting leader wins, and the size of its competitors.",
         lambda: analysis.selection.analyse,
         lambda: [figures.selection.draw],
-        (_ONE_RHO, _SEVERAL_SHIFTS),
+        (_PAPERS, _ONE_RHO, _SEVERAL_SHIFTS),
     ),
     "starts": Analysis(
         "The scale of the initial overlap and of its lead (Appendix A).",
         lambda: analysis.selection.starts,
         lambda: [figures.selection.starts],
-        (_ONE_RHO, _SEVERAL_SHIFTS),
+        (_PAPERS, _ONE_RHO, _SEVERAL_SHIFTS),
     ),
     "leap_error": Analysis(
         "Leaps against exact SGD from the same starts.",
@@ -131,25 +142,26 @@ ANALYSES = {
         "The factor r, and the starting leader, as r grows.",
         lambda: analysis.open_questions.high_rank,
         lambda: [figures.open_questions.high_rank],
-        (_listed("r"), _includes("procedure", "tied", "untied")),
+        (_PAPERS, _listed("r"), _includes("procedure", "tied", "untied")),
     ),
     "partial": Analysis(
         "Samples and computation against q.",
         lambda: analysis.open_questions.partial,
         lambda: [figures.open_questions.partial],
-        (_listed("shifts"), _includes("procedure", "augmented")),
+        (_PAPERS, _listed("shifts"), _includes("procedure", "augmented")),
     ),
     "squared": Analysis(
         "The squared loss against the correlation loss.",
         lambda: analysis.open_questions.squared,
         lambda: [figures.open_questions.squared],
-        (_includes("loss", "correlation", "squared"), _includes("procedure", "tied", "untied")),
+        (_PAPERS, _includes("loss", "correlation", "squared"), _includes("procedure", "tied", "untied")),
     ),
     "strong": Analysis(
         "The cost of high thresholds, and the prediction error at each.",
         lambda: analysis.open_questions.strong,
         lambda: [figures.open_questions.strong],
         (
+            _PAPERS,
             ("a list of `rho`", lambda study: isinstance(study.rho, list)),
             ("`prediction_error: true`", lambda study: study.prediction_error),
             _includes("procedure", "tied"),
@@ -159,7 +171,10 @@ ANALYSES = {
         "Subspace and directional recovery from the same runs.",
         lambda: analysis.open_questions.two_notions,
         lambda: [figures.open_questions.two_notions],
-        (_only("recovery", "both"),),
+        (
+            _PAPERS,
+            _only("recovery", "both"),
+        ),
     ),
 }
 
@@ -171,13 +186,17 @@ def check_needs(study: Design) -> None:
                 raise ValueError(f"the analysis `{name}` needs {wording}. Set that, or take it out of `analyses`.")
 
 
+def _chosen(study: Design) -> list[str]:
+    return list(dict.fromkeys(study.analyses + ["learning"] * (study.error_curve or study.asymmetry)))
+
+
 def analyse(study: Design, cube: "Cube") -> "Findings":
-    runs = analysis.runs.Runs(study, cube[""])
-    return sum((ANALYSES[name].estimator()(runs) for name in study.analyses), analysis.scaling.fitted(runs))
+    runs = analysis.runs.Runs.of(study, cube[""])
+    return sum((ANALYSES[name].estimator()(runs) for name in _chosen(study)), analysis.scaling.fitted(runs))
 
 
 def draw(study: Design, cube: "Cube") -> Iterator["Drawing"]:
-    for name in study.analyses:
+    for name in _chosen(study):
         if name == "scaling" or name in cube:
             for drawer in ANALYSES[name].drawers():
                 yield from drawer(study, cube)

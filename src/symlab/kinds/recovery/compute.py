@@ -25,6 +25,7 @@ def start(run: Run, inputs: list[Record], saved: Record | None) -> Computation:
     if run.is_input:
         return Finished(_generate(*(run.settings[name] for name in ("d", "r", "seed", "width"))))
     settings = settings_of(run.settings)
-    problem = Problem(settings.r, np.array(inputs[0]["teacher"]), np.array(inputs[0]["starts"]))
+    stored = (Problem(settings.r, np.array(record["teacher"]), np.array(record["starts"])) for record in inputs)
+    problem = next(stored, None) or settings.problem()
     dynamics = dynamics_for(settings, problem, **run.options)
     return Training(settings, dynamics, run.budget, saved.arrays if saved else None)

@@ -12,12 +12,12 @@ from ...store.shards import Record
 from ..stacking import OutcomeOf, labels_of, stack
 from .design import Design
 from .runs import settings_of
-from .variables import VARIABLES, results_of
+from .variables import VARIABLES, results_of, weights_of
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
 
 
-def _cell_values(run: Run, outcome: Record | str) -> dict[str, Any]:
+def _cell_values(run: Run, outcome: Record | str, keep_weights: bool) -> dict[str, Any]:
     settings = settings_of(run.settings)
     values: dict[str, Any] = {
         "budget": run.budget,
@@ -27,6 +27,8 @@ def _cell_values(run: Run, outcome: Record | str) -> dict[str, Any]:
     }
     if isinstance(outcome, str):
         return values | {"status": outcome}
+    if keep_weights and settings.engine == "ambient":
+        values |= weights_of(settings, outcome["state"])
     return values | results_of(settings, outcome.arrays, run.budget) | {"cpu_seconds": outcome.attrs["cpu_seconds"]}
 
 
@@ -52,17 +54,30 @@ def _derived_coordinate(study: Design, name: str) -> xr.Variable | None:
     return xr.Variable(dimensions, values if isinstance(points[0][name], str) else np.array(values.tolist()))
 
 
+def coordinates_of(study: Design) -> dict[str, Any]:
+    """Every setting but rho."""
+    coordinates: dict[str, Any] = labels_of(study.axes)
+    if "max_samples" in coordinates:
+        coordinates["max_samples"] = coordinates["max_samples"].astype(float)  # It can lie past int64.
+    for name in study.combinations[0].point:
+        if name not in (*coordinates, *_NOT_COORDINATES) and (derived := _derived_coordinate(study, name)) is not None:
+            coordinates[name] = derived
+    for name in ("delta", "target_error"):  # `concat` fails on a coordinate that only one cube has.
+        coordinates.setdefault(name, np.nan)
+    return coordinates
+
+
 def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
     shape, rho = tuple(map(len, study.axes.values())), as_list(study.rho)
     cells = {}
     for position, run in study.cells.items():
-        values = _cell_values(run, outcome_of(run)).items()
+        values = _cell_values(run, outcome_of(run), study.keep_weights).items()
         cells[position] = {name: value for name, value in values if study.curves or not name.startswith("curve_")}
 
     variables = {}
     for name, declared in VARIABLES.items():
         present = {position: values[name] for position, values in cells.items() if name in values}
-        if not present and (set(declared.axes) - {"rho"} or name == "error_at_recovery"):
+        if not present and (set(declared.axes) - {"rho"} or name in ("error_at_recovery", "final_error")):
             continue
         # An axis of thresholds is there even while no run is.
         blank = {(0,) * len(shape): np.full(len(rho), declared.missing)} if declared.axes == ("rho",) else {}
@@ -70,14 +85,7 @@ def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
         array = stack(shape, blank | by_threshold, declared.dtype, declared.missing)
         variables[name] = labelled(name, tuple(study.axes), array)
 
-    coordinates: dict[str, Any] = labels_of(study.axes)
-    if "max_samples" in coordinates:
-        coordinates["max_samples"] = coordinates["max_samples"].astype(float)  # It can lie past int64.
-    for name in study.combinations[0].point:
-        if name not in (*coordinates, *_NOT_COORDINATES) and (derived := _derived_coordinate(study, name)) is not None:
-            coordinates[name] = derived
-    coordinates.setdefault("delta", np.nan)  # `concat` fails on a coordinate that only one cube has.
-    cube = xr.Dataset(variables, coordinates | {"rho": rho})
+    cube = xr.Dataset(variables, coordinates_of(study) | {"rho": rho})
     return {"": cube if isinstance(study.rho, list) else cube.isel(rho=0)}
 
 
@@ -86,7 +94,17 @@ def describe(record: Record) -> list[dict[str, Any]]:
     run = Run.from_json(record.attrs["run"])
     settings = settings_of(run.settings)
     values = results_of(settings, record.arrays, np.finfo(float).max)
-    shared = vars(settings) | {"link": settings.link.label, "p": settings.link.p, "exact": settings.exact}
+    shared = vars(settings) | {
+        "link": settings.link.label,
+        "group": str(settings.group),
+        "activation": settings.student.activation.label,
+        "student_r": settings.student_r or settings.r,
+        "student_group": str(settings.student_group or settings.group),
+        "rate_power": settings.power_of_d,
+        "target_error": settings.target_error or np.nan,
+        "p": (settings.signal.equivalent or settings.link).p,
+        "exact": settings.exact,
+    }
     shared |= {name: value.item() for name, value in values.items() if not VARIABLES[name].axes}
     by_threshold = {name: value.tolist() for name, value in values.items() if VARIABLES[name].axes == ("rho",)}
     return [

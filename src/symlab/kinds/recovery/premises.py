@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...config.values import exactly
-from ...engines.settings import RunSettings
+from ...engines.settings import DEFAULTS, MODEL_KEYS, RunSettings
 
 Premise = Callable[[RunSettings], str | None]
 
@@ -12,10 +12,17 @@ LUCK = 0.05
 """Recoveries count as chance once the noise alone would make this many in each run."""
 
 
+def _defaults(run: RunSettings, *keys: str) -> str | None:
+    changed = [f"`{key}`" for key in keys if getattr(run, key) != DEFAULTS[key]]
+    return f"the theorems assume the default of {', '.join(changed)}" if changed else None
+
+
+def papers_model(run: RunSettings) -> str | None:
+    return _defaults(run, *MODEL_KEYS, "rate_power") or (None if run.link.polynomial else "the link is no polynomial")
+
+
 def papers_sgd(run: RunSettings) -> str | None:
-    papers = {"loss": "correlation", "noise": 0, "batch": 1, "shifts": 0}
-    changed = [f"`{key}`" for key, value in papers.items() if getattr(run, key) != value]
-    return f"the theorems assume the default of {' and '.join(changed)}" if changed else None
+    return papers_model(run) or _defaults(run, "loss", "noise", "batch", "shifts")
 
 
 def small_steps(run: RunSettings) -> str | None:
@@ -24,7 +31,7 @@ def small_steps(run: RunSettings) -> str | None:
 
 def low_rank(run: RunSettings) -> str | None:
     """The theorems end just short of r = sqrt(d), where the paper's own figures lie."""
-    return "r is above sqrt(d)" if run.r**2 > run.d else None
+    return "r is above sqrt(d)" if run.r**2 > run.d and run.papers_model else None
 
 
 def several_shifts(run: RunSettings) -> str | None:
@@ -33,19 +40,23 @@ def several_shifts(run: RunSettings) -> str | None:
 
 def directional(run: RunSettings) -> str | None:
     """The links of Theorem 3.2, and its notion of recovery."""
+    if not run.papers_model:
+        return papers_model(run)
     if run.drawn_to_mean:
         return "a linear term draws the weight to the mean of the directions, so it can stall near 1/sqrt(r)"
     if run.link.p < 3:
         return f"the link has p = {run.link.p}, and the theorems on a direction need p >= 3"
     if run.link.pulled_to_opposite:
         return "p is even and the link is not, so about half of the runs converge to -w* and never recover"
-    if run.recovery in ("subspace", "both"):
+    if run.recovery not in ("directional", "every_weight"):
         return f"`recovery` is {run.recovery}, and for p >= 3 the theorems are about a direction"
     return None
 
 
 def quadratic(run: RunSettings) -> str | None:
     """The link of Theorem 3.7, and its notion of recovery."""
+    if not run.papers_model:
+        return papers_model(run)
     if not run.link.quadratic:
         opposite = "; half of these runs can converge to -w*" * (
             run.link.pulled_to_opposite and run.recovery != "subspace"
@@ -101,7 +112,7 @@ def objection(premises: Iterable[Premise], runs: list[RunSettings]) -> str | Non
 
 def is_luck(run: RunSettings, samples: float, rho: float) -> bool:
     """Whether a recovery within so many samples could be chance."""
-    return run.recovery != "subspace" and run.lucky_passes(samples, rho) > LUCK
+    return run.recovery not in ("subspace", "error", "never") and run.lucky_passes(samples, rho) > LUCK
 
 
 def luck_warning(runs: Iterable[tuple[RunSettings, float]]) -> list[str]:

@@ -1,19 +1,29 @@
 """A run's settings as the store sees them: identity, path and predicted cost."""
 
-from dataclasses import fields
+import math
 from functools import lru_cache
 from typing import Any
 
+from ...config.values import Parser
+from ...engines import costs
 from ...engines.catalogue import ENGINE_VERSIONS, engine_for
-from ...engines.settings import RunSettings
+from ...engines.settings import DEFAULTS, RunSettings
+from ...model.groups import Generated
+from ...model.links import Link
 from ...store.runs import Cost, Run
-from .grid import parse_link
+from .parsers import parse_group, parse_link
 
 KIND = "recovery"
 PROBLEM_VERSION = 1
 
 _ALWAYS_NAMED = ("d", "r", "link", "procedure", "seed", "engine", "rate", "rho", "recovery")
-_DEFAULTS = {field.name: field.default for field in fields(RunSettings)}
+_READERS: dict[str, Parser] = {
+    "link": parse_link,
+    "activation": parse_link,
+    "group": parse_group,
+    "student_group": parse_group,
+    "rho": tuple,
+}
 
 
 @lru_cache(maxsize=4096)
@@ -24,33 +34,39 @@ def problem_run(d: int, r: int, seed: int, width: int) -> Run:
     return Run(KIND, settings, PROBLEM_VERSION, f"inputs/{KIND}/d{d}_r{r}/width{width}_seed{seed}", cost)
 
 
-def training_run(settings: RunSettings, budget: float, device: str) -> Run:
+def _written(value: Any) -> Any:
+    if isinstance(value, Generated):
+        return {"name": value.name, "generators": [list(row) for row in value.generators]}
+    return value.label if isinstance(value, Link) else list(value) if isinstance(value, tuple) else value
+
+
+def training_run(settings: RunSettings, budget: float, device: str, *, keep_weights: bool = False) -> Run:
     # Settings at their defaults are left out, so that a new one does not change the identity of stored runs.
-    values = {name: getattr(settings, name) for name in _DEFAULTS}
-    identity = {name: value for name, value in values.items() if name in _ALWAYS_NAMED or value != _DEFAULTS[name]}
-    identity.update(link=settings.link.label, rho=list(settings.rho))
+    values = ((name, getattr(settings, name)) for name in DEFAULTS)
+    identity = {name: _written(value) for name, value in values if name in _ALWAYS_NAMED or value != DEFAULTS[name]}
     # A run depends on its problem, so a new way to draw problems retires it too.
     identity["problem_version"] = PROBLEM_VERSION
     folder = f"runs/{KIND}/{settings.link.label[:60]}_d{settings.d}_r{settings.r}"
     engine = engine_for(settings)
-    state_bytes = 8 * (settings.d * settings.width if engine.has_weights else 2 * settings.r)
+    # Any other problem is drawn again by its run, which is quicker than to read it.
+    stored = settings.papers_model and (engine.has_weights or settings.width == 1)
     return Run(
         KIND,
         identity,
         engine.version,
         f"{folder}/{settings.engine}_{settings.procedure}_rate{settings.rate:g}_seed{settings.seed}",
-        Cost(engine.seconds(settings, budget), engine.megabytes(settings), 16_000 + state_bytes),
+        Cost(engine.seconds(settings, budget), engine.megabytes(settings), 16_000 + costs.shard_bytes(settings)),
         budget,
         {"device": device} if engine.has_weights else {},
-        (problem_run(settings.d, settings.r, settings.seed, settings.width),),
+        (problem_run(settings.d, settings.r, settings.seed, settings.width),) * stored,
         engine.worst_seconds(settings, budget),
+        settings.batch if settings.keeps_its_end or (keep_weights and engine.has_weights) else math.inf,
     )
 
 
 def settings_of(identity: dict[str, Any]) -> RunSettings:
-    values = {name: value for name, value in identity.items() if name in _DEFAULTS}
-    values.update(link=parse_link(identity["link"]), rho=tuple(identity["rho"]))
-    return RunSettings(**values)
+    values: dict[str, Any] = {name: value for name, value in identity.items() if name in DEFAULTS}
+    return RunSettings(**values | {name: read(values[name]) for name, read in _READERS.items() if name in values})
 
 
 def is_current(run: Run) -> bool:

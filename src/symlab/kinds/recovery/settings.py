@@ -9,6 +9,7 @@ from pydantic import model_validator
 
 from ...config.sections import setting
 from ...config.values import as_list, choice, exactly, listed
+from ...engines.settings import HIT_NOTIONS
 from . import premises
 from .analyses import ANALYSES, check_needs
 from .design import MAX_RESAMPLED, Design
@@ -33,11 +34,19 @@ class Study(Design):
             yield "`shifts` has no effect: only the augmented student takes it."
         if not ambient and (self.device != "cpu" or any(point["compiled"] for point in points)):
             yield "`compiled` and `device` have no effect: only the ambient engine takes them."
+        runs = [combination.settings for combination in self.combinations]
+        if any(point["target_error"] for point in points) and not any(run.target_error for run in runs):
+            yield "`target_error` has no effect: only `recovery: error` takes it."
+        if any(run.recovery == "coverage" and run.width < run.directions for run in runs):
+            yield (
+                "`recovery: coverage` counts weights, and there are fewer than directions. Raise `width`, or for a "
+                "tied student, whose copies cover an orbit together, use `recovery: every_orbit`."
+            )
 
     def warnings(self) -> list[str]:
         outside: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for combination in self.combinations:
-            for why in filter(None, (premise(combination.settings) for premise in premises.THEORY)):
+            for why in filter(None, (premise(combination.as_asked) for premise in premises.THEORY)):
                 outside[why].append(combination.point)
         return [
             *(f"Outside the theory{self._where(points)}: {why}." for why, points in outside.items()),
@@ -63,7 +72,12 @@ class Study(Design):
         resampled = settings * self.fit.resamples
         if set(self.analyses) <= {"scaling", "powers", "published"}:
             resampled = min(resampled, max(MAX_RESAMPLED, 3 * len(self.axes["d"]) * self.fit.resamples))
-        widest = max(combination.settings.width * combination.settings.r for combination in self.combinations)
-        hits = widest * any(combination.settings.recovery == "every_weight" for combination in self.combinations)
-        cube = settings * len(self.axes["seed"]) * (400 + 5000 * self.curves + 8 * hits)
+        runs = [combination.settings for combination in self.combinations]
+        per_direction = self.keep_overlaps + any(run.recovery in HIT_NOTIONS for run in runs)
+        per_weight = per_direction * max(run.directions for run in runs) + self.keep_weights * max(self.axes["d"])
+        cube = (
+            settings
+            * len(self.axes["seed"])
+            * (400 + 5000 * self.curves + 8 * per_weight * max(run.width for run in runs))
+        )
         return max(super().analysis_megabytes(), 600 + 1e-6 * (64 * resampled + 4 * cube))

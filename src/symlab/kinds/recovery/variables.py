@@ -27,13 +27,15 @@ def _curve(meaning: str) -> Variable:
 
 RESULTS = {
     "recovery_samples": _count(("rho",), "First sample count with recovery; +inf if censored or diverged"),
-    "status": Variable(("rho",), object, "unused", "recovered, censored, diverged, failed, pending or unused"),
+    "status": Variable(("rho",), object, "unused", "recovered, censored, done, diverged, failed, pending or unused"),
     "censoring": Variable(("rho",), object, "", "Why a run is censored, approximately: rising, stalled or wrong_sign"),
     "samples_used": _count((), "How far the run went, within this study's budget"),
     "directional_samples": _count(("rho",), "First count at which some q_k reached rho; +inf if not within the run"),
     "subspace_samples": _count(("rho",), "The same for the squared projection on the teacher's span"),
     "escape_samples": _count((), "The same for some overlap reaching 2 sqrt(log(r) / d) in size"),
-    "hit_samples": _count(("rho", "weight", "direction"), "The same for each weight and k; only with `every_weight`"),
+    "hit_samples": _count(
+        ("rho", "weight", "direction"), "The same for each weight and k; only if `recovery` counts hits"
+    ),
     "starting_direction": Variable((), np.int32, -1, "The k with the largest q_k at the start; -1 without a result"),
     "winning_direction": Variable(("rho",), np.int32, -1, "The k with the largest q_k at recovery; -1 without one"),
     "initial_overlap": _count((), "The largest q_k at the start"),
@@ -45,6 +47,12 @@ RESULTS = {
     "curve_overlap": _curve("The largest q_k"),
     "curve_competitor": _curve("The second largest q_k of the same weight"),
     "curve_projection": _curve("The largest squared projection on the teacher's span"),
+    "curve_error": _count(("point",), "The test error E (y - f)^2, without label noise; only with `error_curve`"),
+    "curve_asymmetry": _curve("The share of E f^2 that averaging f over the group removes; only with `asymmetry`"),
+    "final_error": _count((), "The test error at the last sample; +inf if diverged; only with `error_curve`"),
+    "final_overlaps": _count(("weight", "direction"), "The overlaps at the last sample; only with `keep_overlaps`"),
+    "final_weights": _count(("weight", "coordinate"), "The weights at the last sample; only with `keep_weights`"),
+    "final_readout": _count(("weight",), "The readout at the last sample; only with `keep_weights`"),
 }
 PROVENANCE = {
     "budget": _count((), "The most samples that this study allows the run"),
@@ -59,7 +67,16 @@ VARIABLES = RESULTS | PROVENANCE
 def results_of(settings: RunSettings, arrays: Mapping[str, Any], budget: float) -> dict[str, np.ndarray]:
     """A run's values of the variables in RESULTS."""
     values = within_budget(arrays, budget)
+    if settings.recovery == "never":
+        values["status"][values["status"] == "censored"] = "done"
     return values | {"censoring": censoring(settings, values)}
+
+
+def weights_of(settings: RunSettings, state: np.ndarray) -> dict[str, np.ndarray]:
+    """From the ambient engine's state: weights, their velocities, and then the readout if it is trained."""
+    s, d, state = settings.width, settings.d, state.ravel()
+    readout = state[settings.moving_vectors * d :][:s] if settings.readout_rate else np.full(s, settings.signal.sign)
+    return {"final_weights": state[: s * d].reshape(s, d), "final_readout": readout}
 
 
 def within_budget(arrays: Mapping[str, tuple[Any, np.ndarray]], budget: float) -> dict[str, np.ndarray]:

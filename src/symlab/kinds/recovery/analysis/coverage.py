@@ -12,7 +12,7 @@ from ....stats.chances import coupon_collector
 from ....stats.power_laws import power_law
 from ....stats.verdicts import CHANCE, POWER
 from ...findings import Findings
-from ..premises import THEOREM, directional, noisy
+from ..premises import THEOREM, directional, noisy, papers_model
 from .claims import judge
 from .runs import Runs
 
@@ -28,13 +28,13 @@ def analyse(runs: Runs) -> Findings:
     if "hit_samples" not in cube:
         return Findings()
     times = _cover_times(cube.hit_samples)
-    ranks = cube.r.fillna(1).astype(int)
+    ranks = (cube.r * cube.orbits).fillna(1).astype(int)
     formula = xr.apply_ufunc(coupon_collector, ranks, times.sizes["s"], output_core_dims=[["s"]], vectorize=True)
     one_weight = runs.over_seeds(cube.hit_samples.min("direction").median("weight"))
     covered = runs.over_seeds(times)
     relative = covered / one_weight
     group = xr.Dataset(
-        {"cover_samples": times, "coupon_collector": formula}
+        {"cover_samples": times, "coupon_collector": formula.where(runs.holds([papers_model], "procedure"))}
         | runs.share("chance", times < np.inf, ["seed"])
         | runs.ratio(covered, one_weight, "relative_time")
     )

@@ -11,12 +11,12 @@ from ..premises import EVIDENCE, THEOREM, directional
 from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
-from .scaling import log_factor
+from .scaling import log_corrected
 
 
 def analyse(runs: Runs) -> Findings:
     cube, group = runs.cube, xr.Dataset()
-    for prefix, medians in (("", runs.medians), ("corrected_", runs.medians / log_factor(cube))):
+    for prefix, medians in (("", runs.medians), ("corrected_", log_corrected(runs))):
         for name, power in joint_power_law(medians, runs.used, ("d", "r")).items():
             group.update(runs.interval(power, f"{prefix}power_of_{name}"))
     columns = [f"{prefix}power_of_{name}" for prefix in ("", "corrected_") for name in "dr"]

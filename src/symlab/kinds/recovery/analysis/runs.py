@@ -1,6 +1,7 @@
 """A study's runs, with the resampling that their design calls for."""
 
-from collections.abc import Iterable
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,11 +9,18 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ....model.theory import overlap_scale, reference_rate
+from ....engines.settings import RunSettings
+from ....model.theory import overlap_scale
 from ....stats.bootstrap import Bootstrap, Statistic
 from ....stats.chances import share
+from ..cube import coordinates_of
 from ..design import Combination, Design
 from ..premises import Premise, objection
+
+
+def _family_code(name: str) -> int:
+    """Added to r, it tells families apart."""
+    return 0 if name == "cyclic" else zlib.crc32(name.encode()) << 20
 
 
 class Runs:
@@ -23,9 +31,27 @@ class Runs:
         self.asked = cube.status != "unused"
         self.used = self.asked.any("seed")
 
+    @classmethod
+    def of(cls, study: Design, stored: xr.Dataset) -> "Runs":
+        """A cube that was stored before a setting existed gains its coordinate."""
+        lacking = {name: values for name, values in coordinates_of(study).items() if name not in stored.coords}
+        return cls(study, stored.assign_coords(lacking))
+
     def over_seeds(self, samples: xr.DataArray, statistic: Statistic = np.median) -> xr.DataArray:
-        """One seed at one (d, r) is one teacher and one start, so procedures and rates are resampled together."""
-        return self.bootstrap.over_seeds(samples, self.asked, [self.cube.d, self.cube.r], statistic)
+        """One seed at one d and group is one teacher and one start, so procedures and rates are resampled together."""
+        families = xr.apply_ufunc(_family_code, self.cube.get("group", "cyclic"), vectorize=True)
+        return self.bootstrap.over_seeds(samples, self.asked, [self.cube.d, self.cube.r + families], statistic)
+
+    def of_settings(self, value_of: Callable[[RunSettings], Any], unused: Any = np.nan) -> xr.DataArray:
+        """A function of each cell's settings."""
+        cells = self.used.isel(rho=0, drop=True) if "rho" in self.used.dims else self.used
+        places = [{label: place for place, label in enumerate(cells[name].values.tolist())} for name in cells.dims]
+        values = np.full(cells.shape, unused)
+        for each in self.combinations({}):
+            values[tuple(at[each.point[str(name)]] for name, at in zip(cells.dims, places, strict=True))] = value_of(
+                each.settings
+            )
+        return cells.copy(data=values)
 
     def share(
         self, name: str, event: xr.DataArray, over: list[str], among: xr.DataArray | bool = True
@@ -48,10 +74,7 @@ class Runs:
     @property
     def samples_per_time(self) -> xr.DataArray:
         """1 / eta for tied SGD on single samples: r times that for untied, and r/q times with q of the shifts."""
-        cube = self.cube
-        eta: xr.DataArray = xr.apply_ufunc(reference_rate, cube.d, cube.p, cube.rate, cube.damping, vectorize=True)
-        shifts = cube.r.where((cube.procedure != "augmented") | (cube.shifts == 0), cube.shifts)
-        return cube.batch * cube.r / shifts.where(cube.procedure != "untied", 1) / eta
+        return self.of_settings(lambda run: run.samples_per_time)
 
     @property
     def best_sampled_d(self) -> int:
@@ -65,18 +88,16 @@ class Runs:
         axes = [name for name in self.study.axes if name != "seed" and name in self.cube.coords]
         labels = {name: set(np.ravel(selection.get(name, self.cube[name])).tolist()) for name in axes}
         found = [each for each in self.study.combinations if all(each.point[name] in labels[name] for name in axes)]
+        found = [each._replace(settings=each.as_asked) for each in found]
         if "rho" in selection:
             found = [each._replace(settings=replace(each.settings, rho=(selection["rho"],))) for each in found]
         return found
 
     def holds(self, premises: Iterable[Premise], *over: str) -> xr.DataArray:
         """Whether the premises hold throughout each series that runs over some dimensions."""
-        met = xr.ones_like(self.used)
-        dimensions = [str(name) for name in met.dims if name != "rho"]
-        for combination in self.combinations({}):
-            if objection(premises, [combination.settings]):
-                met.loc[{name: combination.point[name] for name in dimensions}] = False
-        return met.all(list(over))
+        return (
+            self.of_settings(lambda run: not objection(premises, [run]), True).broadcast_like(self.used).all(list(over))
+        )
 
     def has(self, *procedures: str) -> bool:
         return set(procedures) <= set(self.cube.procedure.values)

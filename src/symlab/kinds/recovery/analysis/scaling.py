@@ -12,7 +12,7 @@ from ...findings import Findings, estimate
 from ...stacking import WORDS
 from ...tables import Cell, Number, Table
 from ..design import MAX_RESAMPLED
-from ..premises import THEORY, figure_1, objection
+from ..premises import THEORY, figure_1, objection, papers_model
 from ..slices import method, named, slices
 from .runs import Runs
 
@@ -20,7 +20,7 @@ PUBLISHED = {"tied": 2.86, "augmented": 2.86, "untied": 3.38}
 """The paper's Figure 1, as given in a third party's reading notes."""
 PUBLISHED_SIZES = (36, 576)
 
-STATUSES = ("recovered", "censored", "diverged", "failed", "pending")
+STATUSES = ("recovered", "censored", "done", "diverged", "failed", "pending")
 FEW_SEEDS = 5
 
 
@@ -30,6 +30,11 @@ def log_factor(cube: xr.Dataset) -> xr.DataArray:
     growth = np.log(np.maximum(cube.d / cube.r, 2))
     factor: xr.DataArray = xr.where(cube.p == 2, growth, selection) * np.log(cube.d) ** cube.damping
     return factor
+
+
+def log_corrected(runs: Runs) -> xr.DataArray:
+    """The medians without those logarithms. Beyond the paper's model, theory expects none in particular."""
+    return (runs.medians / log_factor(runs.cube)).where(runs.holds([papers_model]))
 
 
 def _theory(runs: Runs) -> xr.DataArray:
@@ -45,6 +50,7 @@ def _obstacle(fit: xr.Dataset) -> str:
     """Why one series has no exponent, or what to keep in mind about it."""
     fit = fit.isel(d=fit.seeds.values > 0)
     for reason, affected in (
+        ("`recovery` is never", fit.done > 0),
         ("runs are pending or failed", fit["median"].isnull()),
         ("half or more of the runs did not recover", fit["median"] == np.inf),
         ("half or more of the starts are already past rho", fit["median"] == 0),
@@ -68,7 +74,7 @@ def _estimates(runs: Runs) -> xr.Dataset:
         return xr.concat(pieces, name, data_vars="minimal", coords="minimal", compat="override", join="exact")
     cube, medians = runs.cube, runs.medians
     exponent, prefactor = power_law(cube.d, medians, runs.used, "d")
-    corrected, _ = power_law(cube.d, medians / log_factor(cube), runs.used, "d")
+    corrected, _ = power_law(cube.d, log_corrected(runs), runs.used, "d")
     fit = xr.Dataset(
         runs.interval(medians, "median")
         | runs.interval(exponent, "exponent")
@@ -87,7 +93,7 @@ def untied_and_tied(values: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
 
 @lru_cache(maxsize=1)
 def fit_group(runs: Runs) -> xr.Dataset:
-    fit = _estimates(runs).assign(theory_exponent=_theory(runs))
+    fit = _estimates(runs).assign(theory_exponent=_theory(runs), papers_model=runs.holds([papers_model], "procedure"))
     fit["note"] = xr.full_like(fit.exponent, "", object)
     for series in slices(fit.exponent):
         fit["note"].loc[series] = _obstacle(fit.sel(series))
@@ -102,7 +108,7 @@ def fit_group(runs: Runs) -> xr.Dataset:
 
 def fitted(runs: Runs) -> Findings:
     """What every study has, whichever analyses it asks for."""
-    return Findings({"fit": fit_group(runs)})
+    return Findings({"": runs.cube, "fit": fit_group(runs)})
 
 
 def recovered_of(runs: xr.Dataset) -> str:
@@ -158,5 +164,7 @@ def _ratio_table(runs: Runs, fit: xr.Dataset) -> Table:
 
 
 def analyse(runs: Runs) -> Findings:
+    if runs.study.never_recovers:
+        return Findings()
     fit = fit_group(runs)
     return Findings(tables=[_exponent_table(runs, fit), *([_ratio_table(runs, fit)] if "ratio" in fit else [])])

@@ -1,5 +1,16 @@
 """The figures of a recovery study."""
 
-from . import coverage, dynamics, leaps, open_questions, rates, scaling, selection, sizes, trajectories
+from . import coverage, dynamics, leaps, learning, open_questions, rates, scaling, selection, sizes, trajectories
 
-__all__ = ["coverage", "dynamics", "leaps", "open_questions", "rates", "scaling", "selection", "sizes", "trajectories"]
+__all__ = [
+    "coverage",
+    "dynamics",
+    "leaps",
+    "learning",
+    "open_questions",
+    "rates",
+    "scaling",
+    "selection",
+    "sizes",
+    "trajectories",
+]

@@ -127,5 +127,7 @@ def legend(axes: Axes, **options: Any) -> None:
 def provenance(study: Design, runs: xr.Dataset, *, intervals: bool = True) -> str:
     """The sentence that ends a caption."""
     counts = {status: int((runs.status == status).sum()) for status in ("censored", "diverged", "failed", "pending")}
-    outcomes = ", ".join(f"{count} {status}" for status, count in counts.items() if count) or "every run recovered"
+    outcomes = ", ".join(f"{count} {status}" for status, count in counts.items() if count) or (
+        "no run diverged" if (runs.status == "done").any() else "every run recovered"
+    )
     return f"Intervals: {study.fit.confidence:.0%}. " * intervals + f"Engine: {method(runs)}; {outcomes}."

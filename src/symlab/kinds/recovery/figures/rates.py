@@ -26,6 +26,7 @@ def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
 
     figure, panels = facets(study, runs, "rate", "procedure", "r" if "r" in runs.dims else "d")
     for axes, selection in panels:
-        plot_ratio(axes, tuned.sel(selection).assign(seeds=cube["fit"].seeds.sel(selection).sum("rate")))
+        fit = cube["fit"].sel(selection)
+        plot_ratio(axes, tuned.sel(selection).assign(seeds=fit.seeds.sum("rate"), papers_model=fit.papers_model.all()))
     caption = "Untied over tied samples, each at its own best rate, measured on seeds that did not choose it."
     yield Drawing("tuned_ratio", figure, f"{caption} {provenance(study, runs)}")

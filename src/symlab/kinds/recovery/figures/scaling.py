@@ -44,14 +44,17 @@ def plot_scaling(axes: Axes, fit: xr.Dataset) -> None:
 def plot_ratio(axes: Axes, fit: xr.Dataset) -> None:
     r = np.unique(fit.r.where(fit.seeds.any("procedure")))
     estimates(axes, fit.r.values, fit, "ratio", "untied", label="measured")
-    axes.plot(r, r, ":", color=REFERENCE, label="$r$")
-    log_axes(axes, r, "number of shifts $r$", "untied / tied samples")
+    if np.all(fit.get("papers_model", True)):
+        axes.plot(r, r, ":", color=REFERENCE, label="$r$")
+    log_axes(axes, r, "order of the group $r$", "untied / tied samples")
     axes.yaxis.set_major_formatter(LogFormatter())
     axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.7)))
     legend(axes, loc="upper left")
 
 
 def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
+    if study.never_recovers:
+        return
     runs, fit = cube[""], cube["fit"]
     figure, panels = facets(study, runs, "d", "procedure")
     for axes, selection in panels:

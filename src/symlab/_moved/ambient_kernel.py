@@ -1,4 +1,4 @@
-"""Literal SGD in R^d for many weights on one sample stream.
+"""`kernels.ambient`, for programs that import it: the paper's SGD in R^d. symlab itself uses `kernels.network`.
 
 Each lane of a vector holds one weight, so no sum crosses lanes: `weights` has shape (bundles, padded, 8), where d is
 padded with zeros to a multiple of 8. Spare lanes repeat a real weight.
@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .chain import distance_to_fence
-from .draws import fill_normals, horner
-from .jit import entry, inline, kernel
-from .layout import Fence
-from .simd import convert, every, fma, full_like, item, lane, load8, sqrt, store, total
-from .variations import Variation, choose_shifts, draw_variation
+from ..kernels.chain import distance_to_fence
+from ..kernels.draws import fill_normals, horner
+from ..kernels.jit import entry, inline, kernel
+from ..kernels.layout import Fence
+from ..kernels.simd import convert, every, fma, full_like, item, lane, load8, sqrt, store, total
+from ..kernels.variations import Variation, choose_shifts, draw_variation
 
 BLOCK = 64
 """Inputs drawn at once."""
