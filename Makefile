@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick setup test lint paper frontier bench bench-pipeline test-faults test-slurm
+.PHONY: quick setup test lint paper beyond frontier bench bench-pipeline test-faults test-slurm
 
 quick: $(INSTALLED)
 	$(BIN)/symlab run quick
@@ -32,6 +32,9 @@ lint: $(INSTALLED)
 
 paper: $(INSTALLED)
 	$(BIN)/symlab run paper
+
+beyond: $(INSTALLED)
+	$(BIN)/symlab run beyond
 
 frontier: $(INSTALLED)
 	$(BIN)/symlab run frontier

@@ -6,7 +6,8 @@ default: quick
 groups:
   paper:
     [figure1, figure1_seeds, figure2, phases, exponents, mixed_links, damped, quadratic, rank, tuned_rate,
-     identity, coverage, escape, selection, starts]
+     tuned_power, identity, coverage, coverage_large, escape, selection, selection_large, starts]
+  beyond: [groups, wrong_symmetry, activations, reuse, learning_curves, filters]
   frontier:
     [leap_error, leap_error_dihedral, leap_error_relu, large, large_links, high_rank, high_rank_large,
      partial, squared, strong, mixed_quadratic]
@@ -32,7 +33,7 @@ studies:
     analyses: [scaling, published]
 
   figure1_seeds:
-    description: Figure 1 with more seeds where they are cheap, since ten leave its exponents uncertain by 0.1.
+    description: Figure 1 with more seeds where they are cheap, and with the flow as a control variate.
     p: 4
     delta: 1/2
     procedure: [tied, untied]
@@ -41,7 +42,7 @@ studies:
       - {d: 256, seeds: 30}
       - {d: [400, 576], seeds: 10}
     curves: false
-    analyses: [scaling, published]
+    analyses: [scaling, control_variate]
 
   figure2:
     description: Figure 2 of the paper, by population flow.
@@ -75,7 +76,7 @@ studies:
       - {p: 4, d: 216, seeds: 100}
       - {p: 4, d: 343, seeds: 60}
     curves: false
-    analyses: [scaling, powers]
+    analyses: [scaling, control_variate, powers]
 
   mixed_links:
     <<: *exponents
@@ -87,6 +88,7 @@ studies:
       - {link: [h4, h4+h6], d: [64, 125], seeds: 200}
       - {link: [h4, h4+h6], d: 216, seeds: 100}
       - {link: [h4, h4+h6], d: 343, seeds: 60}
+    analyses: [scaling, powers]
 
   damped:
     description: The powers of d at a step size damped by 1 / log d, as the theorems assume.
@@ -121,19 +123,30 @@ studies:
     curves: false
     analyses: rank
 
-  tuned_rate:
-    description: >-
-      The paper's step sizes build the factor r in. Here each procedure takes its own best rate instead, from a sweep
-      that goes on until recovery breaks down.
+  tuned_rate: &tuned
+    description: The paper's step sizes build the factor r in. Here each procedure takes its own best rate instead.
     p: 3
     d: 256 # large enough that a weight thrown about at random never reaches rho by chance
     r: [2, 4, 8, 16]
-    rate: [0.5, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11, 16, 32]
+    rate: best
+    search_seeds: 48
     procedure: [tied, untied]
-    seeds: 240
-    max_samples: 1e6
+    seeds: 600
+    budget_factor: 10
     curves: false
-    analyses: tuned_rate
+    analyses: best_rate
+
+  tuned_power:
+    <<: *tuned
+    description: The power of d with each procedure at its best rate.
+    r: null
+    delta: 1/3
+    grids:
+      - {p: 3, d: [64, 216, 1000]}
+      - {p: 4, d: [64, 125, 343]}
+    seeds: 100
+    precision: 0.05
+    analyses: scaling
 
   identity:
     description: Augmented against tied by literal SGD, with one weight and with three (Section 8.1).
@@ -146,20 +159,32 @@ studies:
     seeds: 10
     analyses: identity
 
-  coverage:
-    description: Forty weights on one sample stream, trained until each has recovered a direction (Corollary 3.5).
-    engine: ambient
-    compiled: true
-    p: 4
-    delta: 1/2
-    width: 40 # above 2 r log r for every r here
+  coverage: &coverage
+    description: Twelve weights on one sample stream, where the orbit is nearly orthogonal (Corollary 3.5).
+    p: 3
+    d: 1024
+    r: 4
+    rate: 1 # exact SGD at this size needs more than the paper's 0.1
+    width: 12 # 2 r log r
     recovery: every_weight
     procedure: [augmented, untied]
-    grids:
-      - {d: [25, 36, 49], seeds: 100}
-      - {d: 64, seeds: 40}
+    seeds: 60
+    budget_factor: 10
     curves: false
     analyses: coverage
+
+  coverage_large:
+    <<: *coverage
+    description: Coverage at r = d^(1/5) by leaps, which are approximate.
+    p: 4
+    d: [1024, 7776, 32768]
+    r: null
+    delta: 1/5
+    rate: 0.1
+    leaps: 1000
+    width: 34
+    seeds: 80
+    budget_factor: 50
 
   escape:
     <<: *exponents
@@ -177,6 +202,18 @@ studies:
     curves: false
     analyses: selection
 
+  selection_large:
+    description: The same by leaps, which are approximate, out to sizes at which the bound on the competitors is below 1.
+    p: 3
+    d: [1000, 8000, 64000, 216000]
+    delta: 1/3
+    damping: 2
+    leaps: 10000
+    procedure: tied
+    seeds: 100
+    curves: false
+    analyses: selection
+
   starts:
     description: The largest overlap at the start, and its lead (Appendix A). It needs no training, hence one sample.
     p: 4
@@ -188,7 +225,91 @@ studies:
     curves: false
     analyses: starts
 
-  # Past the paper.
+  # Beyond the paper's model.
+
+  groups: &beyond
+    description: At the best rates, is the gain of tying the group's order, or its number of distinct directions?
+    p: 3
+    d: 360
+    grids:
+      - {group: cyclic, r: [4, 24]}
+      - {group: dihedral, r: [8, 24]}
+      - {group: torus, r: 9}
+      - {group: p4, r: 36}
+      - {group: p4m, r: 72}
+      - {group: symmetric, r: [6, 24, 120]}
+    rate: best
+    search_seeds: 16
+    procedure: [tied, untied]
+    seeds: 80
+    budget_factor: 10
+    curves: false
+    analyses: groups
+
+  activations:
+    <<: *beyond
+    description: Do ReLU and tanh students show the same separation?
+    d: 192
+    r: [2, 4, 8]
+    grids:
+      - {link: h3, activation: [h3, tanh]}
+      - {link: h4, activation: [h4, relu]}
+    analyses: factor
+
+  reuse:
+    <<: *beyond
+    description: Repeating samples lowers the power of d. Does the factor r survive it?
+    activation: tanh
+    r: [1, 2, 4]
+    repeats: [1, 2]
+    recovery: subspace # a repeated sample pulls as h_2 does, towards either sign
+    rate_power: 1
+    grids:
+      - {d: [256, 512, 1024]}
+    analyses: factor
+
+  filters:
+    <<: *beyond
+    description: Does the factor r hold for localised features, and for several orbits?
+    d: 256
+    r: 8
+    grids:
+      - {support: [1, 3, all], orbits: [1, 2, 4]}
+    analyses: factor
+
+  learning_curves: &learning
+    description: Does an untied network become invariant by itself?
+    link: abs
+    activation: relu
+    d: 64
+    r: 8
+    width: 24
+    noise: 0.1
+    loss: squared
+    weights: free
+    readout_rate: 0.1
+    rate: [0.01, 0.03, 0.1, 0.3, 1]
+    recovery: never
+    max_samples: 1e5
+    error_curve: true
+    asymmetry: true
+    seeds: 20
+    analyses: invariance
+
+  wrong_symmetry:
+    <<: *learning
+    description: What does the wrong group cost, and at what imperfection of the teacher does tying stop paying?
+    d: 96
+    r: 4
+    width: 12
+    asymmetry: false
+    grids:
+      - {procedure: [tied, untied], imperfection: [0, 0.03, 0.1, 0.2, 0.4, 0.8]}
+      - {procedure: tied, student_r: [1, 2, 8, 16]}
+    seeds: 12
+    analyses: wrong_symmetry
+
+  # The paper's open questions, and larger sizes.
 
   leap_error:
     description: Leaps against exact SGD from the same starts, at rates so small that a leap is 100 samples or more.

@@ -24,7 +24,11 @@ def test_the_reference_tables_match_the_code():
 
 @pytest.mark.parametrize(
     "example",
-    [block for page in ("configuration.md", "sparse_vector.md", "weight_space.md") for block in blocks(page, "yaml")],
+    [
+        block
+        for page in ("configuration.md", "statistics.md", "sparse_vector.md", "weight_space.md")
+        for block in blocks(page, "yaml")
+    ],
 )
 def test_example_configs_are_valid(example, tmp_path):
     if "mnist:" in example:
@@ -41,7 +45,7 @@ def test_the_recipes_run_on_the_study_quick(lab, monkeypatch, capsys):
     lab.symlab("unpack", "figure1")
     monkeypatch.chdir(lab.folder)
     names = {}
-    for recipe in blocks("recipes.md", "python"):
+    for recipe in blocks("recipes.md", "python") + blocks("statistics.md", "python"):
         exec(recipe, names)
         assert capsys.readouterr().out.strip()
     for line in "".join(blocks("recipes.md", "sh")).splitlines():

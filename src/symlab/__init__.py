@@ -8,15 +8,17 @@ from .errors import SettingsError, SymlabError
 
 if TYPE_CHECKING:
     from .bundle import SNAKEFILE
+    from .laws import fit_law
     from .queries import open_runs, open_study
     from .simulation import simulate
     from .sweeping import sweep
 
-__all__ = ["SNAKEFILE", "SettingsError", "SymlabError", "open_runs", "open_study", "simulate", "sweep"]
+__all__ = ["SNAKEFILE", "SettingsError", "SymlabError", "fit_law", "open_runs", "open_study", "simulate", "sweep"]
 
 # Imported on first use: each job of a sweep imports this package, and most need neither xarray nor torch.
 _HOMES = {
     "SNAKEFILE": ".bundle",
+    "fit_law": ".laws",
     "open_runs": ".queries",
     "open_study": ".queries",
     "simulate": ".simulation",

@@ -80,6 +80,8 @@ def simulate(
     study = Study.parse(settings | {"procedure": procedure, "seeds": [seed]})
     if len(study.combinations) > 1:
         raise SettingsError("simulate trains one run. Give each setting one value, or define a study to sweep them.")
+    if study.goes_in_rounds:
+        raise SettingsError("simulate trains one run. For `rate='best'`, call symlab.sweep.")
     for warning in study.warnings():
         _warn_once(warning)
     point, seeds, run, budget = study.combinations[0]

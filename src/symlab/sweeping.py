@@ -10,7 +10,7 @@ import xarray as xr
 from .config.values import BadValueError, whole
 from .errors import SettingsError
 from .kinds import parse_study
-from .model.groups import FAMILIES
+from .kinds.recovery.analyses import GROUPS
 from .pipeline import preflight
 from .pipeline.driver import Driver, InterruptedSweepError
 from .pipeline.executors import Directly, available_cores
@@ -38,7 +38,10 @@ def sweep(
     """
     if not isinstance(results, str | PathLike) or not isinstance(name, str | None):
         raise SettingsError(f"results = {results!r}, name = {name!r}: give a folder, and a name as text.")
-    if group is not None and (not isinstance(group, str) or group.strip().lower() in FAMILIES):
+    of_cube = isinstance(group, str) and (
+        group in GROUPS or str(settings.get("kind", "recovery")).lower() != "recovery"
+    )
+    if group is not None and not of_cube:
         settings["group"], group = group, None
     plain = {key: x.tolist() if isinstance(x, np.ndarray | np.generic) else x for key, x in settings.items()}
     study, store = parse_study(plain), Results(Path(results).absolute())

@@ -1,6 +1,7 @@
 """The analyses on cubes whose truth is known."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -9,18 +10,26 @@ from scipy import stats
 
 from symlab.kinds import parse_study
 from symlab.kinds.recovery.analyses import analyse
+from symlab.kinds.recovery.analysis import control
+from symlab.kinds.recovery.analysis.runs import Runs
 from symlab.kinds.recovery.cube import assemble
 from symlab.stats.chances import coupon_collector, share
 from symlab.upkeep.verification import recompute
 
 
-def findings(law, **settings):
-    """Analyse a cube whose recovery times follow `law`, with 20% of scatter."""
+def cube_of(law, scatter=0.2, **settings):
+    """A study, and a cube whose recovery times follow `law`."""
     study = parse_study({"p": 3, "seeds": 30, "fit": {"resamples": 200}} | settings)
     cube = assemble(study, lambda _: "pending")[""]
-    noise = np.random.default_rng(0).lognormal(0, 0.2, cube.status.shape)
+    noise = np.random.default_rng(0).lognormal(0, scatter, cube.status.shape)
     cube["recovery_samples"] = cube.recovery_samples.copy(data=noise) * law(cube)
     cube["status"] = xr.where(cube.recovery_samples < np.inf, "recovered", "censored")
+    cube["cpu_seconds"][:] = 60
+    return study, cube
+
+
+def findings(law, scatter=0.2, **settings):
+    study, cube = cube_of(law, scatter, **settings)
     return analyse(study, {"": cube})
 
 
@@ -32,15 +41,52 @@ def theorem(cube, separation=1):
     return cube.d**2 / np.sqrt(np.log(cube.r)) * cube.r ** (separation * (cube.procedure == "untied"))
 
 
-POWERS = {"d": [64, 512, 4096], "delta": "1/3", "analyses": "powers"}
+POWERS = {"d": [4**3, 16**3, 64**3], "delta": "1/3", "analyses": "powers", "max_samples": 1e15}
 
 
 def test_a_cube_that_contradicts_the_theorem_is_inconsistent():
     assert verdicts(findings(theorem, **POWERS)) == ["consistent", "consistent"]
     assert verdicts(findings(lambda cube: theorem(cube) * cube.d**0.5, **POWERS)) == ["inconsistent"] * 2
     assert verdicts(findings(lambda cube: theorem(cube, 0), **POWERS)) == ["consistent", "inconsistent"]
-    assert verdicts(findings(lambda cube: theorem(cube) * cube.d**0.25, **POWERS)) == ["inconclusive"] * 2
+    assert verdicts(findings(lambda cube: theorem(cube) * cube.d**0.1, **POWERS)) == ["inconclusive"] * 2
     assert verdicts(findings(lambda cube: theorem(cube).where(cube.d < 4096, np.inf), **POWERS)) == ["inconclusive"] * 2
+
+
+def test_an_inconclusive_verdict_has_its_price():
+    (sentence,) = findings(lambda cube: theorem(cube) * cube.d**0.08, 0.8, **POWERS, procedure="tied").sentences
+    factor, hours = map(float, re.search(r"takes ([\d.]+) times the seeds, or ([\d.]+) h", sentence).groups())
+    assert hours == pytest.approx(factor * 90 / 60, rel=0.06)
+
+
+@pytest.mark.parametrize(("power", "first"), [(0, "consistent"), (0.25, "inconsistent")])
+def test_at_small_ranks_sgd_is_held_to_the_flow_and_the_flow_to_the_theorem(power, first):
+    def law(cube):
+        return (
+            control.controls_and_pool(Runs(parse_study(settings), cube), control.recovery)[0].fillna(1) * cube.d**power
+        )
+
+    settings = {
+        "p": 4,
+        "d": [64, 216, 1000],
+        "delta": "1/3",
+        "seeds": 30,
+        "analyses": "powers",
+        "procedure": ["tied", "untied"],
+    }
+    assert verdicts(findings(law, **settings)) == [first, first, "consistent"]
+
+
+@pytest.mark.parametrize(("power", "verdict"), [(0, "consistent"), (0.4, "inconsistent")])
+def test_a_published_power_is_one_draw_of_a_ten_seed_fit(power, verdict):
+    def law(cube):
+        return (
+            control.controls_and_pool(Runs(parse_study(settings), cube), control.recovery)[0].fillna(0) * cube.d**power
+        )
+
+    settings = {"p": 4, "d": [36, 144, 576], "delta": 0.5, "seeds": 10, "analyses": "published", "procedure": "tied"}
+    found = findings(law, 0.05, **settings)
+    group = found.groups["published"]
+    assert verdicts(found) == [verdict] and 0.15 < (group.ten_seeds_high - group.ten_seeds_low) / 2 < 0.35
 
 
 def test_no_verdict_rests_on_what_an_engine_has_built_in():
@@ -64,7 +110,7 @@ def test_tuning_can_erase_the_separation():
             best = xr.where(cube.procedure == "untied", best_untied_rate(cube.r), 1)
             return (theorem(cube) / cube.rate).where(cube.rate <= best, np.inf)
 
-        return findings(law, d=256, r=[2, 4, 16], rate=[0.5, 1, 2, 4, 16, 64], analyses="tuned_rate", seeds=60)
+        return findings(law, 0.1, d=256, r=[2, 4, 16], rate=[0.5, 1, 2, 4, 16, 64], analyses="tuned_rate", seeds=60)
 
     assert verdicts(tuned(lambda r: 1)) == ["consistent"]
     erased = tuned(lambda r: r)

@@ -214,3 +214,10 @@ def test_the_reduced_engine_picks_its_kernel():
     assert engine_for(resolved(paper, width=2)) is BLOCKS
     assert resolved(paper, procedure="augmented").procedure == "tied"
     assert resolved(paper, procedure="augmented", error_curve=True).procedure == "augmented"
+
+
+@pytest.mark.parametrize("procedure", PROCEDURES)
+def test_a_modules_loss_on_a_batch_is_that_of_each_sample(procedure):
+    student = dynamics_for(run := resolved(procedure=procedure, engine="ambient"), run.problem()).student
+    x, y = (torch.tensor(np.random.default_rng(0).normal(size=shape)) for shape in ((run.r, run.d), run.r))
+    torch.testing.assert_close(student.loss(x, y), torch.stack(list(map(student.loss, x, y))))

@@ -50,7 +50,7 @@ def test_leaps_give_no_verdict_on_the_factor_r():
 
 def test_an_estimate_that_is_missing_says_why():
     assert "did not recover" in findings(lambda cube: theorem(cube) * np.inf, **TIED | {"p": 3}).sentences[0]
-    assert "three sizes" in findings(theorem, **TIED | {"p": 3, "d": 64}).sentences[0]
+    assert "three sizes" in findings(theorem, **TIED | {"p": 3, "d": 64**3}).sentences[0]
 
 
 def test_settings_that_are_dropped_are_named():
@@ -76,7 +76,7 @@ def selection(competitor):
 def test_competitors_are_held_to_alpha_and_a_chosen_cell_says_so():
     as_the_paper_allows = selection(lambda gamma, d: 0.04 * gamma * np.log(d) ** 2)
     assert verdicts(as_the_paper_allows) == ["consistent", "consistent"]
-    assert (as_the_paper_allows.groups["selection"].competitor_power_low > 0.25).all()
+    assert (as_the_paper_allows.groups["selection"].competitor_power_low > 0.1).all()
     assert "one of 6 cells, which range from 0.00 to 1.00" in as_the_paper_allows.claims[0].statement
     assert verdicts(selection(lambda gamma, d: 0.04 * gamma * d**0.8))[1] == "inconsistent"
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import xarray as xr
-from lab import TINY, assert_same_numbers
+from lab import TINY, InProcess, assert_same_numbers
 
 import symlab
 from symlab.errors import SettingsError
@@ -23,6 +23,9 @@ BASE = {"d": 72, "r": 6, "p": 4, "seeds": 2, "plot": TINY["plot"]}
         ({"group": S3, "r": 3}, "order 6, not 3"),
         ({"group": S3 | {"generators": [[1, 2, 3]]}}, "the numbers 0 to 2, once each"),
         ({"group": S3 | {"generators": [1, 2, 0]}}, "a list of permutations"),
+        ({"group": S3 | {"generators": [[1, 0], [1, 2, 0]]}}, "all of one length"),
+        ({"group": S3["generators"]}, "write a group of your own as"),
+        ({"keep_overlaps": [True, False]}, "not a list"),
         ({"group": S3 | {"name": "Cyclic"}}, "not after a family"),
         ({"group": [S3, S3 | {"generators": [[1, 2, 0]]}], "r": None}, "two different groups are named S3"),
         ({"student_r": 4}, "are not nested"),
@@ -88,17 +91,28 @@ def test_final_values_are_those_at_each_studys_own_budget(lab):
         assert cube.status == "done" and (cube.final_readout != -1).all()
     learning = lab.cube("long", "learning").sel(samples=1000, engine="reduced", d=72)
     assert (learning.asymmetry > 0.5).values.tolist() == [False, True, True]
+    assert lab.cube("long", "learning").error.dropna("samples").samples[-1] > 1700
+    assert "median_final_error" in lab.symlab("query", "long", "--aggregate", "median", "--format", "csv").stdout
     assert {"error.png", "asymmetry.png"} <= {path.name for path in (lab.results / "figures/long").iterdir()}
 
 
+@pytest.fixture
+def _in_process(monkeypatch):
+    monkeypatch.setattr("symlab.sweeping.Directly", InProcess)
+
+
+@pytest.mark.usefixtures("_in_process")
 def test_a_run_that_recovered_later_does_not_answer_for_a_smaller_budget(tmp_path):
     shared = BASE | {"p": 3, "procedure": "tied", "error_curve": True, "cores": 1}
     assert (symlab.sweep(results=tmp_path / "both", **shared).recovery_samples > 200).all()
     assert_same_numbers(*(symlab.sweep(results=tmp_path / name, max_samples=200, **shared) for name in ("both", "new")))
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_sweep_takes_a_teachers_group_and_its_cube_joins_the_papers(tmp_path):
     shared = BASE | {"results": tmp_path, "max_samples": 10, "cores": 1}
+    with pytest.raises(SettingsError, match="Did you mean 'dihedral'"):
+        symlab.sweep(**shared, group="dihedal")
     cubes = [symlab.sweep(**shared), symlab.sweep(**shared, group="dihedral", target_error=0.1)]
     assert xr.concat(cubes, "group", coords="different", compat="equals", join="outer").sizes["group"] == 2
 
@@ -113,3 +127,7 @@ def test_a_target_error_ends_a_run():
 def test_a_teacher_of_several_features_is_taken_as_given():
     run = symlab.simulate(d=12, r=2, p=3, teacher=np.eye(2, 12), start=np.eye(12)[1], keep_overlaps=True)
     np.testing.assert_allclose(run.final_overlaps, [[0, 0, 1, 0]], atol=1e-12)
+
+
+def test_one_grid_may_have_a_target_error_and_another_none():
+    assert parse_study(BASE | {"grids": [{"target_error": 0.2}, {}]}).axes["target_error"] == [0, 0.2]

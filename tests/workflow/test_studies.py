@@ -5,11 +5,17 @@ import html
 import io
 import re
 import shutil
+from itertools import combinations
 
 import pandas as pd
 import pytest
 from lab import CHECKOUT, Lab
+from matplotlib.text import Text
 
+from symlab.kinds import parse_study
+from symlab.kinds.drawing import style
+from symlab.kinds.recovery.analyses import draw
+from symlab.kinds.typesetting import tick_labels, typeset
 from symlab.project import Project
 from symlab.store.cubes import open_cube, write_zipped
 from symlab.upkeep.verification import difference_from_cube
@@ -18,6 +24,7 @@ pytestmark = pytest.mark.xdist_group("studies")
 
 SHIPPED = Project.load(CHECKOUT / "config.yaml")
 SQUARES, CUBES = [16, 25, 36], [27, 64, 125]
+SEARCH, FIXED = {"search_seeds": 3}, {"rate": 0.5}
 SMALLER = {
     "figure1": {"d": SQUARES},
     "figure1_seeds": {"grids": [{"d": SQUARES[:2], "seeds": 4}, {"d": 36}]},
@@ -28,12 +35,21 @@ SMALLER = {
     "damped": {"d": CUBES},
     "quadratic": {"grids": [{"delta": "1/3", "d": CUBES}, {"delta": 0.5, "d": SQUARES}]},
     "rank": {"d": [24, 36, 48], "r": [3, 4, 6]},
-    "tuned_rate": {"d": 96, "r": [2, 4, 8], "rate": [0.2, 1, 40], "max_samples": 1e5},
+    "tuned_rate": SEARCH | {"d": 64, "r": [2, 4, 8]},
+    "tuned_power": SEARCH | {"grids": [{"p": 3, "d": CUBES}], "max_seeds": 4},
     "identity": {"d": 12, "r": 4},
-    "coverage": {"grids": [{"d": [9, 16, 25]}], "width": 17},
+    "coverage": {"d": 32, "rate": 0.3},
+    "coverage_large": {"d": [32, 243, 1024], "width": 12, "leaps": 30},
     "escape": {"grids": [{"p": 3, "d": CUBES}]},
     "selection": {"d": CUBES, "damping": [0, 0.5]},
+    "selection_large": {"d": [1000, 8000, 64000], "leaps": 100},
     "starts": {"d": CUBES},
+    "groups": FIXED | {"d": 24, "grids": [{"r": 4}, {"group": "symmetric", "r": [6, 24]}]},
+    "activations": FIXED | {"d": 24, "grids": [{"p": 3, "activation": ["h3", "tanh"]}]},
+    "reuse": FIXED | {"r": 2, "grids": [{"repeats": [1, 2], "d": [16, 24, 32]}]},
+    "filters": FIXED | {"d": 32, "r": 4, "grids": [{"support": [1, 0], "orbits": [1, 2]}]},
+    "learning_curves": {"d": 16, "max_samples": 300},
+    "wrong_symmetry": {"d": 16, "max_samples": 300, "rate": [0.3, 1]},
     "leap_error": {"grids": [{"p": 3, "leaps": [0, 30, 100]}, {"p": 3, "engine": "flow", "procedure": "tied"}]},
     "leap_error_dihedral": {"leaps": [0, 30], "rate": 0.1},
     "leap_error_relu": {"leaps": [0, 30], "d": 16},
@@ -54,7 +70,7 @@ def paper(tmp_path_factory):
     shared = {"seeds": 3, "fit": {"resamples": 100}, "plot": {"formats": "png", "dpi": 40}, "description": "<b>&"}
     studies = {
         name: study.definition() | shared | SMALLER[name]
-        for name, study in SHIPPED.select(["paper", "frontier"]).items()
+        for name, study in SHIPPED.select(["paper", "beyond", "frontier"]).items()
     }
     lab.write(studies=studies)
     lab.printed = lab.symlab("run").stdout
@@ -64,16 +80,22 @@ def paper(tmp_path_factory):
 def test_each_study_has_a_cube_a_figure_and_a_finding(paper):
     for name in SMALLER:
         cube = paper.cube(name)
-        assert (cube.attrs["claims"] or cube.attrs["sentences"]) and paper.files(f"figures/{name}/*.png"), name
+        assert any(cube.attrs[key] for key in ("claims", "sentences", "tables")) and paper.files(f"figures/{name}/*.png"), name
         assert not cube.status.isin(["failed", "pending"]).any()
     assert paper.cube("identity").attrs["claims"][0]["verdict"] == "consistent"
     assert "Verdicts" in paper.printed
 
 
-def test_the_report_stands_alone_with_verdicts_first(paper):
+def test_the_report_stands_alone_and_opens_with_figure_1_the_answers_and_its_contents(paper):
     page = (paper.results / "report.html").read_text()
-    assert page.index("Verdicts") < page.index("<img")
-    assert page.count("<img") == len(paper.files("figures/*/*.png"))
+    assert (
+        page.index("<img")
+        < page.index('"#study-figure1"')
+        < page.index("Answers")
+        < page.index("Contents")
+        < page.index("<table")
+    )
+    assert page.count("<img") == 1 + len(paper.files("figures/*/*.png")) and page.count("<dt>") == 6 + 1
     assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="([^"]*)', page))
     assert "<b>&" not in page and html.escape("<b>&") in page
 
@@ -104,3 +126,29 @@ def test_published_cubes_are_queried_redrawn_and_verified_but_never_stand_in(pap
     write_zipped(path, cube)
     assert "altered" in lab.symlab("verify", status=1).stderr
     assert difference_from_cube(cube, cube[""].run_hash.values.flat[0]) == "recovery_samples"
+
+
+@pytest.mark.parametrize("name", ["figure1", "tuned_rate", "selection", "large", "wrong_symmetry"])
+def test_with_large_text_in_small_panels_nothing_covers_anything(paper, name):
+    cube = open_cube(paper.results / f"{name}.zarr")
+    study = parse_study(cube[""].attrs["settings"] | {"plot": {"font_scale": 1.6, "width": 4}})
+    with style(study.plot):
+        for _, figure, _ in draw(study, cube):
+            typeset(figure)
+            figure.draw_without_rendering()
+            legends = [*figure.legends, *filter(None, (axes.get_legend() for axes in figure.axes))]
+            assert legends
+            for axes in figure.axes:
+                labels = [
+                    *tick_labels(axes.xaxis),
+                    *tick_labels(axes.yaxis),
+                    axes.title,
+                    axes.xaxis.label,
+                    axes.yaxis.label,
+                ]
+                boxes = [
+                    each.get_window_extent().padded(-2) for each in (axes, *legends, *filter(Text.get_text, labels))
+                ]
+                assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+                assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+                assert "leaps = 0" not in axes.get_title() and axes.get_title().strip() != "(approximate)"

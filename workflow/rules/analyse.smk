@@ -6,7 +6,7 @@ STUDY_CUBE = stored(f"{{study,{KNOWN}}}.zarr")
 rule collect_cube:
     """Lay one study's shards out as a cube."""
     input:
-        stage_inputs("collect", COLLECTED, lambda study: LAB.receipts(study, "train")),
+        stage_inputs("collect", COLLECTED, trained),
     output:
         constrained(COLLECTED),
     log:

@@ -2,7 +2,7 @@
 
 STAGE_FILES = {
     "generate": lambda study: LAB.receipts(study, "generate"),
-    "train": lambda study: LAB.receipts(study, "train"),
+    "train": trained,
     "collect": lambda study: [COLLECTED.format(study=study)],
     "fit": lambda study: [stored(f"{study}.zarr")],
     "plot": lambda study: [PLOTTED.format(study=study), stored(f"{study}.zarr")],

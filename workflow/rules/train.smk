@@ -37,3 +37,27 @@ rule run_experiment:
         job=EXPERIMENTS,
     shell:
         "{params.run} train {params.job:q} >> {log:q} 2>&1"
+
+
+ROUND = stored(".work/sweep/rounds/{study}/{round}")
+
+
+checkpoint end_round:
+    """`precision` and `rate: best` choose a study's next runs from those that it has."""
+    input:
+        or_refuse(lambda wildcards: [*LAB.receipts(wildcards.study, "train"), NOW]),
+    output:
+        touch(constrained(ROUND)),
+    log:
+        log_of("round/{study}/{round}"),
+    localrule: True
+
+
+def trained(study):
+    """The receipts of all of a study's training. Snakemake asks again after each round that this stops at."""
+    passed = set()
+    while (name := LAB.open_round(study)) and name not in passed:
+        checkpoints.end_round.get(study=study, round=name)
+        passed.add(name)
+        LAB.close_round(study)
+    return LAB.receipts(study, "train")

@@ -58,7 +58,7 @@ def query(
     if not studies:
         raise SymlabError("Name a study, as in: symlab query quick d=64")
     headlines = (
-        data.attrs.get("headline", ["recovery_samples"] if "recovery_samples" in data else data)
+        data.attrs.get("headline", [name for name in ("recovery_samples", "final_error") if name in data] or data)
         for data in studies.values()
     )
     variables = variables_of(studies.values(), show or [], chain(*headlines))

@@ -1,5 +1,6 @@
 """`symlab run`."""
 
+import math
 from typing import Annotated
 
 import typer
@@ -34,6 +35,8 @@ def _print_plan(plan: Plan) -> None:
         f"At worst, if every run spends its budget: {duration(worst_seconds(plan.inputs + plan.runs))} of CPU time. "
         f"Fits and figures take up to {decimal(int(later * 1e6))} of memory."
     )
+    if plan.provisional:
+        out.print(f"Only the next round is counted for {', '.join(plan.provisional)}. --max-cpu-hours limits them all.")
 
 
 def _print_submissions(plan: Plan, options: Jobs) -> None:
@@ -84,6 +87,7 @@ def run(
     with results.lock():
         plan = make_plan(results, chosen)
         _check_cost(plan, max_cpu_hours)
-        left = Driver(results, chosen, ThroughSnakemake(project.jobs, cores, options.arguments)).run(plan)
+        executor = ThroughSnakemake(project.jobs, cores, options.arguments)
+        left = Driver(results, chosen, executor, math.inf if max_cpu_hours is None else 3600 * max_cpu_hours).run(plan)
     if not print_findings(results, left):
         raise typer.Exit(1)

@@ -128,6 +128,8 @@ def choice(*options: str) -> Parser:
 
 
 def flag(value: Any) -> bool:
+    if isinstance(value, list):
+        raise BadValueError(value, "write true or false here, not a list.")
     return choice("true", "false", "yes", "no", "on", "off")(value) in ("true", "yes", "on")
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..model.groups import TRIVIAL, Family, Group
 from ..model.links import Link
 from ..model.parts import Optimiser, Signal, StudentModel, TeacherModel, larger, signal
-from ..model.theory import chance_of_overlap, reference_rate, scrambling_steps, typical_time
+from ..model.theory import chance_of_overlap, chance_of_projection, reference_rate, scrambling_steps, typical_time
 
 if TYPE_CHECKING:
     from ..model.problem import Problem
@@ -180,7 +180,7 @@ class RunSettings:
         """Roughly what the drift needs to reach rho from a leading overlap, by default a typical one."""
         time = typical_time(self.d, self.directions, self.drift_link, rho, self.recovery == "subspace", start)
         if not self.papers_model:
-            # Copies beyond the teacher's add no pull. A repeated sample's is of second order in the step.
+            # Copies beyond the teacher's add no pull. A repeated sample adds one of second order in the step.
             time *= max(self.shifts_used / self.r, 1) * (1 - self.momentum)
             time /= 1 if self.signal.equivalent else min(self.eta * self.d, 1) / 4
         return time * self.samples_per_time
@@ -215,10 +215,20 @@ class RunSettings:
         """Whether the noise is faster than the drift."""
         return self.scrambling_samples < self.typical_samples or self.scrambling_samples == self.batch
 
+    @property
+    def rivalling_rate(self) -> float:
+        """From a run with small steps, roughly the rate at which the noise would catch up with the drift."""
+        fresh = self.rate * self.scrambling_samples / self.typical_samples
+        # The pull of a repeated sample grows as fast as the noise does, until eta d nears 1.
+        return max(fresh, self.rate / (4 * self.eta * self.d) * (self.repeats > 1))
+
     def lucky_passes(self, samples: float, rho: float) -> float:
         """Roughly how often the noise alone carries a weight past rho in so many samples."""
-        directions = self.width * self.directions * (1 + self.even)
-        return chance_of_overlap(self.d, directions, rho) * samples / self.scrambling_samples
+        if self.recovery == "subspace":
+            chance = min(self.width * chance_of_projection(self.d, self.directions, rho), 1)
+        else:
+            chance = chance_of_overlap(self.d, self.width * self.directions * (1 + self.even), rho)
+        return chance * samples / self.scrambling_samples
 
     @property
     def drawn_to_mean(self) -> bool:

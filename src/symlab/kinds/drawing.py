@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import seaborn as sns
 import xarray as xr
 from matplotlib import rc_context
@@ -43,7 +44,8 @@ def style(options: PlotOptions) -> Iterator[None]:
 def panels(options: PlotOptions, count: int = 1, *, columns: int = 2) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    width = options.width * (1 if columns == 1 else 0.85 if columns == 2 else 0.65)
+    narrowed = options.width * (1 if columns == 1 else 0.85 if columns == 2 else 0.65)
+    width = min(options.width, max(narrowed, 2.5 * options.font_scale))  # Large text would leave no room for the data.
     figure = Figure(figsize=(width * columns, 0.76 * width * rows), layout="constrained")
     if options.title:
         figure.suptitle(options.title, parse_math=False)
@@ -65,12 +67,32 @@ def intervals(axes: Axes, x: Any, fit: xr.Dataset, name: str, **style: Any) -> N
     axes.vlines(x[bounded], low[bounded], high[bounded], color=line.get_color(), linewidth=1.1)
 
 
+def tidy(group: xr.Dataset, name: str, **others: xr.DataArray) -> pd.DataFrame:
+    """A row for each estimate that has a value: its labels, `value`, `low` and `high`, and any other columns."""
+    parts = {column: group[name + end] for column, end in (("value", ""), ("low", "_low"), ("high", "_high"))}
+    return xr.Dataset(parts | others).reset_coords(drop=True).to_dataframe().reset_index().dropna(subset="value")
+
+
+def plot_table(axes: Axes, table: pd.DataFrame, **style: Any) -> None:
+    """The finite rows of a `tidy` table against its column `x`, with seaborn's options.
+
+    seaborn takes no ready-made intervals, so it gets three rows for each: the value between its two ends.
+    """
+    table = table[np.isfinite(table.value)]
+    bounded = table.assign(**{end: table[end].where(np.isfinite, table.value) for end in ("low", "high")})
+    ends = [
+        bounded.assign(y=y)
+        for y in (np.minimum(bounded.low, bounded.value), bounded.value, np.maximum(bounded.high, bounded.value))
+    ]
+    if len(table):
+        rows = pd.concat(ends, ignore_index=True)
+        sns.lineplot(rows, x="x", y="y", estimator="median", errorbar=lambda y: (y.min(), y.max()), ax=axes, **style)
+
+
 def shared_legend(figure: Figure) -> None:
     """One legend for all the panels, with each label once."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    where: Any = "outside lower center" if figure.get_suptitle() else "outside upper center"
-    columns = min(len(entries), int(figure.get_figwidth() / 1.1))
-    figure.legend(entries.values(), entries, loc=where, ncols=columns, frameon=False)
+    figure.legend(entries.values(), entries)

@@ -81,6 +81,7 @@ class Findings:
     tables: list[Table] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     sentences: list[str] = field(default_factory=list)
+    answer: str = ""  # to the study's question, in a few sentences. The report opens with these
 
     @classmethod
     def of_experiments(
@@ -105,4 +106,5 @@ class Findings:
         self.groups.update(other.groups)
         self.tables += other.tables
         self.claims += other.claims
+        self.answer = f"{self.answer} {other.answer}".strip()
         self.sentences += [sentence[0].upper() + sentence[1:] for sentence in other.sentences]

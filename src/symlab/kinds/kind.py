@@ -62,6 +62,8 @@ class Kind(Generic[Own]):
     job_label: Callable[[Run], str] = _by_folder  # runs with one label may share a job; a rule reads it as wildcards
     cheap_inputs: bool = False  # whether one job on the driver's machine can make all the inputs with one label
     version_check: Callable[[Run], bool] | None = None  # for a kind with several versions
+    topic: str = ""  # heads its part of the report
+    arxiv: str = ""  # the paper that it tests
 
     def is_current(self, run: Run) -> bool:
         """Whether this symlab would compute a stored run the same way."""

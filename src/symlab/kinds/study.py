@@ -3,11 +3,11 @@
 import pkgutil
 import tokenize
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ..config.sections import Section, setting
 from ..config.values import BadValueError, choice, listed, number, text, whole
-from ..store.runs import Run
+from ..store.runs import Run, RunStore
 
 
 class FitOptions(Section):
@@ -55,6 +55,19 @@ class Study(Section):
     def runs(self) -> list[Run]:
         """Every run that the study asks for, each once."""
         raise NotImplementedError
+
+    @property
+    def goes_in_rounds(self) -> bool:
+        """Whether its later runs depend on the results of earlier ones."""
+        return False
+
+    def settled(self, store: RunStore) -> Self:
+        """The study whose `runs` are those of its rounds so far, up to the first that the store lacks."""
+        return self
+
+    def as_collected(self, attrs: dict[str, Any]) -> Self:
+        """The same from its cube's attributes."""
+        return self
 
     def check_machine(self) -> None:
         """Refuse the study if this machine lacks something that it needs."""

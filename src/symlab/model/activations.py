@@ -96,6 +96,8 @@ class NamedLink(Link):
 
 @cache
 def named_link(name: str) -> NamedLink:
+    if name not in NAMES:
+        raise ValueError(f"choose one of {', '.join(NAMES)}, or `Link.of` for a Hermite polynomial.")
     return NamedLink(Link.of(dict(enumerate(_named_series(_PARTS[name], np.array(1.0), SERIES_DEGREE)))).terms, name)
 
 

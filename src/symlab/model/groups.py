@@ -71,6 +71,13 @@ class Generated:
     name: str
     generators: Generators
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "generators", tuple(map(tuple, self.generators)))
+        if len(lengths := set(map(len, self.generators))) != 1:
+            raise ValueError("give one or more generators, all of one length.")
+        if any(sorted(row) != list(range(len(row))) for row in self.generators):
+            raise ValueError(f"each generator must hold the numbers 0 to {lengths.pop() - 1}, once each.")
+
     def __str__(self) -> str:
         return self.name
 
@@ -113,7 +120,8 @@ class Group:
             if order not in (None, group.order):
                 raise ValueError(f"the generators of {family} give a group of order {group.order}, not {order}.")
             return group
-        assert order is not None
+        if family not in FAMILIES or not order:
+            raise ValueError(f"give an order and one of {', '.join(FAMILIES)}, or a `Generated` group.")
         sides = [order] if family == "cyclic" else count(_FAMILIES[family].smallest)
         group = next(group for side in sides if (group := Group(family, side)).order >= order)
         if group.order != order:

@@ -59,8 +59,13 @@ def scrambling_steps(
     return max(1 / max(d * share * labels * slopes * eta * eta, 1e-300), 1)
 
 
-def chance_of_overlap(d: int, directions: int, rho: float) -> float:
-    """At most the chance that a random unit vector has an overlap of rho with one of some directions."""
+def chance_of_projection(d: int, rank: int, rho: float) -> float:
+    """The chance that a random unit vector has a squared projection of rho or more on a subspace."""
     from scipy.special import betainc
 
-    return min(directions * float(betainc((d - 1) / 2, 0.5, 1 - rho * rho)) / 2, 1)
+    return float(betainc((d - rank) / 2, rank / 2, 1 - rho)) if rank < d else 1.0
+
+
+def chance_of_overlap(d: int, directions: int, rho: float) -> float:
+    """At most the chance that a random unit vector has an overlap of rho with one of some directions."""
+    return min(directions * chance_of_projection(d, 1, rho * rho) / 2, 1)

@@ -30,6 +30,8 @@ class GroupAction(nn.Module):
     def __init__(self, d: int, r: int | Group) -> None:
         super().__init__()
         group = r if isinstance(r, Group) else Group.of("cyclic", r)
+        if d % group.sites:
+            raise ValueError(f"d = {d} is no multiple of the group's {group.sites} sites.")
         self.r, (sources, signs) = group.order, map(torch.tensor, group.sources(d))
         self.register_buffer("forwards", sources, persistent=False)
         self.register_buffer("backwards", sources.argsort(), persistent=False)
@@ -185,7 +187,7 @@ class AugmentedStudent(UntiedStudent):
         return self.group.orbit(x, slice(None) if shifts is None else shifts)
 
     def loss(self, x: Tensor, y: Tensor, shifts: Tensor | None = None) -> Tensor:
-        return super().loss(self._copies(x, shifts), y).mean(-1)
+        return super().loss(self._copies(x, shifts), torch.as_tensor(y, dtype=x.dtype)[..., None]).mean(-1)
 
     def _terms(self, x: Tensor, y: Tensor, shifts: Tensor | None) -> tuple[Tensor, Tensor]:
         copies = self._copies(x, shifts)

@@ -26,21 +26,22 @@ def assemble(results: Results, name: str, study: Study) -> tuple[Cube, str]:
         platforms.add(platform_of(record.attrs))
         return record
 
-    kind = kind_named(study.kind)
+    kind, study = kind_named(study.kind), study.settled(store)
     cube = kind.cube.assemble(study, outcome_of)
-    runs, tally = study.runs(), Counter(outcomes.values())
+    found = [outcomes[run.hash, run.budget] for run in study.runs()]
+    tally = Counter(found)
     cube[""].attrs.update(
         format_version=FORMAT_VERSION,
         study=name,
         kind=study.kind,
         settings=study.definition("plot"),
-        runs={"total": len(runs), "pending": tally["pending"], "failed": tally["failed"]},
+        runs={"total": len(found), "pending": tally["pending"], "failed": tally["failed"]},
         versions=dict(kind.versions),
         platforms=sorted(platforms),
         packages=package_versions(),
         commit=commit(),
     )
-    return cube, keys.collect_key(study, [outcomes[run.hash, run.budget] for run in runs])
+    return cube, keys.collect_key(study, found)
 
 
 def run(results: Results, name: str, study: Study) -> None:

@@ -47,7 +47,7 @@ class Standing:
 
     @cached_property
     def runs(self) -> list[Run]:
-        return self.study.runs()
+        return self.study.settled(self.store).runs()
 
     @cached_property
     def _outcomes(self) -> list[str]:
@@ -57,6 +57,11 @@ class Standing:
     def missing(self) -> list[Run]:
         outcomes = zip(self.runs, self._outcomes, strict=True)
         return [run for run, outcome in outcomes if outcome in ("pending", "failed") and run.hash not in self.given_up]
+
+    @property
+    def is_provisional(self) -> bool:
+        """Whether its missing runs are a round, after which it may ask for more."""
+        return self.study.goes_in_rounds and not all(map(self.store.failure, self.missing))
 
     @cached_property
     def missing_inputs(self) -> list[Run]:

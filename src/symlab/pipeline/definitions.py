@@ -6,6 +6,7 @@ from ..errors import SettingsError
 from ..kinds import Study, parse_study
 from ..store.files import DamagedFileError
 from ..store.results import Results
+from ..store.runs import RunStore
 
 
 def stored_study(results: Results, name: str) -> Study:
@@ -19,5 +20,7 @@ def stored_study(results: Results, name: str) -> Study:
         ) from None
 
 
-def hashes_used(studies: Iterable[Study]) -> set[str]:
-    return {each.hash for study in studies for run in study.runs() for each in (run, *run.needs)}
+def hashes_used(studies: Iterable[Study], results: Results | None = None) -> set[str]:
+    """A study that goes in rounds needs the `results` in which they ran."""
+    settled = (study.settled(RunStore(results.root)) if results else study for study in studies)
+    return {each.hash for study in settled for run in study.runs() for each in (run, *run.needs)}

@@ -1,5 +1,6 @@
-"""Carries out a plan, and does so again for as long as interrupted jobs make headway."""
+"""Carries out a plan, and another for each further round, and for as long as interrupted jobs make headway."""
 
+import math
 import signal
 import threading
 import time
@@ -50,6 +51,7 @@ class Driver:
     results: Results
     studies: dict[str, Study]
     executor: Executor
+    max_cpu_seconds: float = math.inf  # forecast, of all the rounds together
     _given_up: set[str] = field(default_factory=set)
     _interrupted: bool = False
 
@@ -90,10 +92,16 @@ class Driver:
             self._given_up.add(name)
 
     def _drive(self, plan: Plan) -> Plan:
-        sweep, strikes = Sweep(self.results), 0
+        sweep, strikes, forecasts = Sweep(self.results), 0, dict[str, float]()
         while not plan.empty:
+            forecasts |= {run.hash: run.cost.seconds for run in plan.runs}
+            if (seconds := sum(forecasts.values())) > self.max_cpu_seconds:
+                raise SymlabError(
+                    f"The next round would bring the sweep to {seconds / 3600:.3g} CPU hours, which is past "
+                    "--max-cpu-hours. The rounds so far are saved. Raise the limit, or ask for less precision."
+                )
             before = self._headway(plan)
-            if self._execute(sweep, plan):
+            if self._execute(sweep, plan) and not plan.provisional:
                 break
             write_bytes(sweep.folder / "room", bytes(2**16))  # On a full disk, no log can say so.
             plan = make_plan(self.results, self.studies, given_up=self._given_up)

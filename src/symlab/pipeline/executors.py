@@ -53,10 +53,9 @@ class ThroughSnakemake:
         results = os.path.relpath(sweep.results.root.resolve(), sweep.results.work.resolve())
         # The results have a lock of their own, which unlike Snakemake's does not outlive a kill.
         flags = ["--nolock", "--keep-going", "--ignore-incomplete", "--drop-metadata", "--scheduler", "greedy"]
+        workflow = ["train"] * bool(plan.provisional) + ["--snakefile", str(bundle.SNAKEFILE)]
         flags += [*self.options, "--config", f"results={results}", "sweep=ordered"]
-        process = _start(
-            sweep, "snakemake", "snakemake", "--snakefile", bundle.SNAKEFILE, "--cores", str(self.cores), *flags
-        )
+        process = _start(sweep, "snakemake", "snakemake", *workflow, "--cores", str(self.cores), *flags)
         queue = sweep.queue
         try:
             while process.poll() is None:
@@ -107,8 +106,9 @@ class Directly:
                 if not self.train(sweep, sorted(jobs, key=lambda job: -job.priority), tick):
                     tick()
                     return False
-            for stage in part.stages:
+            for stage in [] if plan.provisional else part.stages:
                 tick()
                 run_stage(sweep.results, stage, name)
-        run_stage(sweep.results, "report")
+        if not plan.provisional:
+            run_stage(sweep.results, "report")
         return True

@@ -15,7 +15,8 @@ def analysed(study: Study, cube: Cube) -> Cube:
         settings=study.definition("plot"),
         tables=[table.stored() for table in findings.tables if table.cells],
         claims=[asdict(claim) for claim in findings.claims],
-        sentences=findings.sentences,
+        sentences=[findings.answer] * bool(findings.answer) + findings.sentences,
+        answer=findings.answer,
         analysis_code=keys.analysis_code(study.kind),
     )
     return cube | findings.groups | {"": root}

@@ -35,6 +35,11 @@ class Plan:
     def inputs(self) -> list[Run]:
         return _once_each(run for part in self.studies.values() for run in part.missing_inputs)
 
+    @cached_property
+    def provisional(self) -> list[str]:
+        """The studies that may ask for more runs. While there are any, a sweep only trains."""
+        return [name for name, part in self.studies.items() if part.is_provisional]
+
     @property
     def empty(self) -> bool:
         return self.report_is_current and not any(part.stages for part in self.studies.values())

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from ..errors import SymlabError
 from ..kinds import PlotOptions, Study, kind_named
 from ..kinds.drawing import style
+from ..kinds.typesetting import typeset
 from ..store.cubes import Cube, open_cube
 from ..store.files import write_bytes
 from ..store.results import Results
@@ -45,6 +46,7 @@ def _images(figure: Figure, options: PlotOptions) -> dict[str, bytes]:
 def _pictures(study: Study, cube: Cube) -> Iterator[tuple[str, str, dict[str, bytes]]]:
     """Each figure's name, caption, and content by suffix."""
     for name, figure, caption in kind_named(study.kind).figures.draw(study, cube):
+        typeset(figure)
         yield name, caption, _images(figure, study.plot)
     for name, source in study.plot.scripts.items():
         script, names = f"{name}.py", dict[str, Any](__name__=name)

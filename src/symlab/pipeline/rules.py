@@ -1,6 +1,7 @@
 """What the Snakemake rules ask of the config and the store. Nothing here imports Snakemake."""
 
 import atexit
+import itertools
 import os
 import sys
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from ..errors import SettingsError, SymlabError
 from ..project import Project
-from ..store.files import read_json, write_bytes
+from ..store.files import digest, read_json, write_bytes
 from ..store.lock import Lock
 from ..store.ownership import set_aside_if_edited
 from ..store.results import Results
@@ -93,6 +94,18 @@ class Rulebook:
                 if self.executing():
                     self.sweep.freeze(job.name, self.task(job.name))
         return self._receipts(self._stages[study][stage == "train"])
+
+    def open_round(self, study: str) -> str | None:
+        """A name for the round that a study is in, if more may follow. `symlab run` drives rounds itself."""
+        standing = self.standing(study)
+        return digest([run.hash for run in standing.missing]) if standing.is_provisional and not self.ordered else None
+
+    def close_round(self, study: str) -> None:
+        """Look at the store again, now that the jobs of a round have ended."""
+        standing = self._standings[study] = Standing(self.results, study, self.project.studies[study], self.given_up)
+        for job in itertools.chain(*self._stages.pop(study, ())):
+            known = self._jobs[job.name]
+            known.tasks = [run for run in known.tasks if standing.store.outcome(run) == "pending"]
 
     def job(self, name: str) -> Job:
         for study in self.chosen * (name not in self._jobs):  # Its receipt is the target.

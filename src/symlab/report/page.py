@@ -6,15 +6,16 @@ import io
 import math
 import struct
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 import yaml
 
-from ..kinds import kind_named
+from ..kinds import Kind, kind_named
 from ..kinds.tables import Table
-from ..stats.verdicts import RULES
+from ..stats.verdicts import RULES, VERDICTS
 from .text import latex_table, spreadsheet_text
 
 
@@ -66,6 +67,29 @@ def _in_reading_order(chapter: Chapter) -> tuple[int, float]:
     return kind_named(chapter.attrs["kind"]).order, first_claim
 
 
+class Part(NamedTuple):
+    """The studies of one paper."""
+
+    kind: Kind
+    chapters: list[Chapter]
+
+    @property
+    def claims(self) -> list[dict[str, Any]]:
+        return sorted_claims(self.chapters)
+
+    @property
+    def tally(self) -> str:
+        counts = Counter(claim["verdict"] for claim in self.claims)
+        return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+
+
+def _frontispiece(chapters: list[Chapter]) -> tuple[str, str, Path] | None:
+    """The study, caption and file of Figure 1, or failing that of the first plot of samples to recovery."""
+    drawn = [each for each in chapters if each.attrs["kind"] == "recovery" and "scaling" in each.figures]
+    first = min(drawn, key=lambda each: "published" not in each.attrs["settings"]["analyses"], default=None)
+    return first and (first.attrs["study"], *first.figures["scaling"])
+
+
 def render(chapters: list[Chapter], left_out: list[str]) -> str:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
@@ -82,6 +106,7 @@ def render(chapters: list[Chapter], left_out: list[str]) -> str:
     )
     template = environment.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
     chapters = sorted(chapters, key=_in_reading_order)
-    claims = sorted_claims(chapters)
-    tally = Counter(claim["verdict"] for claim in claims)
-    return template.render(chapters=chapters, claims=claims, tally=tally, rules=RULES, left_out=left_out)
+    parts = [Part(kind_named(kind), list(own)) for kind, own in groupby(chapters, lambda each: each.attrs["kind"])]
+    answers = [chapter.attrs for chapter in chapters if chapter.attrs.get("answer")]
+    opening = {"frontispiece": _frontispiece(chapters), "answers": answers, "left_out": left_out}
+    return template.render(parts=parts, rules=RULES, **opening)

@@ -7,6 +7,8 @@ if none of it does, and inconclusive otherwise, or if there is no interval.
 import math
 from typing import NamedTuple
 
+VERDICTS = ("consistent", "inconclusive", "inconsistent")
+
 
 class Rule(NamedTuple):
     below: float
@@ -19,7 +21,7 @@ class Rule(NamedTuple):
 
     def verdict(self, prediction: float, low: float, high: float) -> str:
         """
-        >>> [POWER.verdict(3, *interval) for interval in [(2.8, 3.2), (2.9, 3.3), (3.3, 3.6), (math.nan, math.nan)]]
+        >>> [POWER.verdict(3, *interval) for interval in [(2.92, 3.05), (2.95, 3.2), (3.2, 3.3), (math.nan, math.nan)]]
         ['consistent', 'inconclusive', 'inconsistent', 'inconclusive']
         """
         floor, ceiling = prediction - self.below, prediction + self.above
@@ -27,12 +29,30 @@ class Rule(NamedTuple):
             return "consistent"
         return "inconsistent" if high < floor or low > ceiling else "inconclusive"
 
+    def seeds_factor(self, prediction: float, value: float, low: float, high: float) -> float:
+        """How many times the seeds would clear the band's edges, if the estimate stayed where it is.
 
-POWER = Rule(0.25, 0.25, "within 0.25 of a power")
-GROWTH = Rule(math.inf, 0.25, "at most 0.25 above a bound on a power")
+        >>> round(POWER.seeds_factor(0, 0.05, -0.05, 0.15), 6)
+        4.0
+        """
+        edges = (edge for edge in (prediction - self.below, prediction + self.above) if low <= edge <= high)
+        return max((((high if edge > value else low) - value) / (edge - value or 1e-12)) ** 2 for edge in edges)
+
+
+class _Spread(Rule):
+    """For a value that is itself one draw from the measured distribution."""
+
+    def verdict(self, prediction: float, low: float, high: float) -> str:
+        return "consistent" if low <= prediction <= high else "inconsistent" if low <= high else "inconclusive"
+
+
+POWER = Rule(0.1, 0.1, "within 0.1 of a power")
+GROWTH = Rule(math.inf, 0.1, "at most 0.1 above an upper bound on a power")
+DECAY = Rule(0.1, math.inf, "at most 0.1 below a lower bound on a power")
 CHANCE = Rule(0.15, 0.15, "within 0.15 of a probability")
 BOUND = Rule(math.inf, 0, "at or below an upper bound")
 FLOOR = Rule(0, math.inf, "at or above a lower bound")
 READING = Rule(0.1, 0.1, "within 10% of a value read from a published plot")
 IDENTITY = Rule(0, 1e-6, "within 1e-6, the precision of stored curves, for an identity")
-RULES = (POWER, GROWTH, CHANCE, BOUND, FLOOR, READING, IDENTITY)
+RULES = (POWER, GROWTH, DECAY, CHANCE, BOUND, FLOOR, READING, IDENTITY)
+ONE_DRAW = _Spread(0, 0, "a published estimate lies within the spread of such estimates")

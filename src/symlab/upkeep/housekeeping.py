@@ -42,7 +42,9 @@ def unused(results: Results, configured: dict[str, Study], forgotten: list[str])
         raise SymlabError(f"There is no study '{name}' in {results.root}. {suggestion(name, stored)}")
     for name in set(forgotten) & set(configured):
         raise SymlabError(f"The config still defines '{name}'. Take it out of there before you forget it.")
-    used = hashes_used([*configured.values(), *(stored_study(results, n) for n in stored if n not in forgotten)])
+    used = hashes_used(
+        [*configured.values(), *(stored_study(results, n) for n in stored if n not in forgotten)], results
+    )
 
     if any(beat.at_work for beat in Sweep(results).heartbeats()):
         raise SymlabError(f"Jobs are still at work in {results.root}. Wait for them, or cancel them.")

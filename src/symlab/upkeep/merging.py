@@ -32,10 +32,10 @@ def _take_in_studies(source: Results, target: Results, merged: Merged) -> set[st
     used: dict[str, set[str]] = {}
     for name in target.studies():
         with suppress(DamagedFileError):
-            used[name] = hashes_used([stored_study(target, name)])
+            used[name] = hashes_used([stored_study(target, name)], target)
     for name in source.studies():
         try:
-            theirs, kept_as = hashes_used([stored_study(source, name)]), name
+            theirs, kept_as = hashes_used([stored_study(source, name)], source), name
         except DamagedFileError as error:
             merged.problems.append(str(error))
             continue

@@ -66,7 +66,7 @@ def recompute(run: Run, inputs: list[Record] | None = None) -> Record:
 def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
     """Compute one of a cube's runs again. Return the name of a variable in which the two differ."""
     settings, platforms = cube[""].attrs["settings"], cube[""].attrs["platforms"]
-    study = parse_study(settings)
+    study = parse_study(settings).as_collected(cube[""].attrs)
     records = {run.budget: recompute(run) for run in study.runs() if run.hash == run_hash}
     ours = {platform_of(record.attrs) for record in records.values()}
     same_platform = (set(platforms), settings.get("device", "cpu")) == (ours, "cpu")
@@ -133,7 +133,7 @@ class Audit:
             self.problems.append(f"{self.results.marker} is damaged. `symlab run` writes it again.")
         for name in studies:
             try:
-                runs, store = stored_study(self.results, name).runs(), RunStore(self.results.root)
+                runs = stored_study(self.results, name).settled(store := RunStore(self.results.root)).runs()
                 if absent := sum(not any(path.is_file() for path in store.shard_paths(run)) for run in runs):
                     yield f"{name} has no shard for {absent} of its {len(runs)} runs. `symlab run` computes them."
             except DamagedFileError as error:
@@ -165,7 +165,8 @@ class Audit:
             if Flaw.OTHER_ENGINE in flaws_of(cube[""].attrs):
                 yield f"Published {name} is not computed again: an engine has another version now."
                 continue
-            runs = {run.hash: run for run in parse_study(cube[""].attrs["settings"]).runs()}
+            study = parse_study(cube[""].attrs["settings"]).as_collected(cube[""].attrs)
+            runs = {run.hash: run for run in study.runs()}
             cheap = [
                 run_hash
                 for group in cube.values()

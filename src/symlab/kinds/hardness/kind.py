@@ -11,4 +11,15 @@ if TYPE_CHECKING:
 else:
     analysis, compute, cube, figures = lazily(__package__, "analysis", "compute", "cube", "figures")
 
-KIND = Kind("hardness", Study, VERSIONS, compute, cube, analysis, figures, order=2)
+KIND = Kind(
+    "hardness",
+    Study,
+    VERSIONS,
+    compute,
+    cube,
+    analysis,
+    figures,
+    order=2,
+    topic="Where symmetry does not help: hard invariant targets",
+    arxiv="2401.01869",
+)

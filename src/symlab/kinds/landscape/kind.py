@@ -11,4 +11,15 @@ if TYPE_CHECKING:
 else:
     analysis, compute, cube, figures = lazily(__package__, "analysis", "compute", "cube", "figures")
 
-KIND = Kind("landscape", Study, VERSIONS, compute, cube, analysis, figures, order=1)
+KIND = Kind(
+    "landscape",
+    Study,
+    VERSIONS,
+    compute,
+    cube,
+    analysis,
+    figures,
+    order=1,
+    topic="Where symmetry hurts: spurious minima",
+    arxiv="2506.02269",
+)

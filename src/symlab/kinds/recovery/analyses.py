@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...lazy import lazily
 from .design import Design
-from .premises import papers_model
+from .premises import has_control, papers_model
 
 if TYPE_CHECKING:
     from ...store.cubes import Cube
@@ -50,6 +50,18 @@ _PAPERS: Need = (
     "the paper's model, whose theory it draws",
     lambda study: not any(papers_model(each.as_asked) for each in study.combinations),
 )
+_BOTH = _includes("procedure", "tied", "untied")
+_RIGHT_GROUP: Need = (
+    "one `r`, among the `student_r`",
+    lambda s: "r" not in s.axes and len(_values(s, "r")) == 1 and _values(s, "r") <= _values(s, "student_r"),
+)
+_ERRORS = (
+    _BOTH,
+    _CURVES,
+    _only("recovery", "never"),
+    ("`error_curve: true`", lambda study: study.error_curve),
+    ("two seeds", lambda study: len(study.axes["seed"]) > 1),
+)
 
 ANALYSES = {
     "scaling": Analysis(
@@ -63,9 +75,24 @@ ANALYSES = {
         lambda: [figures.learning.draw],
         (("`error_curve: true` or `asymmetry: true`", lambda study: study.error_curve or study.asymmetry),),
     ),
-    "powers": Analysis(
-        "Verdicts on the log-corrected powers of d (Theorems 3.2 and 3.7).", lambda: analysis.powers.against_theory
+    "best_rate": Analysis(
+        "The rates that a search chose, and the separation at them. A study with `rate: best` has it without asking.",
+        lambda: analysis.best_rate.analyse,
+        lambda: [figures.rates.searches],
+        (("`rate: best`", lambda study: study.searches),),
     ),
+    "control_variate": Analysis(
+        "Geometric means and their power of d, [sharpened by the flow](statistics.md#the-control-variate).",
+        lambda: analysis.control.analyse,
+        lambda: [figures.sizes.controlled],
+        (
+            (
+                "one weight in the paper's model",
+                lambda study: not any(has_control(each.as_asked) for each in study.combinations),
+            ),
+        ),
+    ),
+    "powers": Analysis("Verdicts on the powers of d (Theorems 3.2 and 3.7).", lambda: analysis.powers.against_theory),
     "published": Analysis(
         "Verdicts on the exponents of the paper's Figure 1.", lambda: analysis.powers.against_figure_1
     ),
@@ -136,7 +163,9 @@ ANALYSES = {
         (_listed("leaps"), _includes("leaps", 0), ("some leaps", lambda study: any(_values(study, "leaps")))),
     ),
     "local_slope": Analysis(
-        "The local slope against d.", lambda: analysis.local_slope.analyse, lambda: [figures.leaps.local_slope]
+        "The local slope against d.",
+        lambda: analysis.local_slope.analyse,
+        lambda: [figures.leaps.local_slope, figures.sizes.compensated],
     ),
     "high_rank": Analysis(
         "The factor r, and the starting leader, as r grows.",
@@ -171,12 +200,36 @@ ANALYSES = {
         "Subspace and directional recovery from the same runs.",
         lambda: analysis.open_questions.two_notions,
         lambda: [figures.open_questions.two_notions],
-        (
-            _PAPERS,
-            _only("recovery", "both"),
-        ),
+        (_PAPERS, _only("recovery", "both")),
+    ),
+    "groups": Analysis(
+        "The gain of tying against the group's order, and against its number of distinct directions.",
+        lambda: analysis.gains.groups,
+        lambda: [figures.beyond.groups],
+        (_BOTH,),
+    ),
+    "factor": Analysis(
+        "Whether the gain of tying is r in every setting.",
+        lambda: analysis.gains.factor,
+        lambda: [figures.beyond.factor],
+        (_BOTH,),
+    ),
+    "wrong_symmetry": Analysis(
+        "Test error under the wrong group, and the imperfection at which tying stops paying.",
+        lambda: analysis.errors.wrong_symmetry,
+        lambda: [figures.beyond.wrong_symmetry],
+        (*_ERRORS, _listed("imperfection"), _includes("imperfection", 0), _listed("student_r"), _RIGHT_GROUP),
+    ),
+    "invariance": Analysis(
+        "Learning curves at the best rates, and whether the untied student becomes invariant.",
+        lambda: analysis.errors.invariance,
+        lambda: [figures.beyond.invariance],
+        (*_ERRORS, ("`asymmetry: true`", lambda study: study.asymmetry)),
     ),
 }
+
+GROUPS = ("", "fit", "rate_search", *ANALYSES)
+"""Those that a cube can have."""
 
 
 def check_needs(study: Design) -> None:
@@ -187,15 +240,19 @@ def check_needs(study: Design) -> None:
 
 
 def _chosen(study: Design) -> list[str]:
-    return list(dict.fromkeys(study.analyses + ["learning"] * (study.error_curve or study.asymmetry)))
+    """Those that it names, and those that its settings call for."""
+    own_curves = {"wrong_symmetry", "invariance"} & set(study.analyses)
+    implied = ["learning"] * (study.error_curve or study.asymmetry) * (not own_curves) + ["best_rate"] * study.searches
+    return list(dict.fromkeys(study.analyses + implied))
 
 
 def analyse(study: Design, cube: "Cube") -> "Findings":
-    runs = analysis.runs.Runs.of(study, cube[""])
+    runs = analysis.runs.Runs.of(study.as_collected(cube[""].attrs), cube[""])
     return sum((ANALYSES[name].estimator()(runs) for name in _chosen(study)), analysis.scaling.fitted(runs))
 
 
 def draw(study: Design, cube: "Cube") -> Iterator["Drawing"]:
+    study = study.as_collected(cube[""].attrs)
     for name in _chosen(study):
         if name == "scaling" or name in cube:
             for drawer in ANALYSES[name].drawers():

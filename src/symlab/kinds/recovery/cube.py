@@ -12,7 +12,7 @@ from ...store.shards import Record
 from ..stacking import OutcomeOf, labels_of, stack
 from .design import Design
 from .runs import settings_of
-from .variables import VARIABLES, results_of, weights_of
+from .variables import VARIABLES, results_of, weights_of, within_budget
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
 
@@ -62,9 +62,21 @@ def coordinates_of(study: Design) -> dict[str, Any]:
     for name in study.combinations[0].point:
         if name not in (*coordinates, *_NOT_COORDINATES) and (derived := _derived_coordinate(study, name)) is not None:
             coordinates[name] = derived
-    for name in ("delta", "target_error"):  # `concat` fails on a coordinate that only one cube has.
-        coordinates.setdefault(name, np.nan)
+    coordinates.setdefault("delta", np.nan)  # `concat` fails on a coordinate that only one cube has.
     return coordinates
+
+
+def _searches(study: Design, outcome_of: OutcomeOf) -> xr.Dataset:
+    """The times to the last threshold at each rate that was tried."""
+    axes = dict(study.axes, seed=list(study.searching_seeds), rate=sorted({rate for _, rate in study.trials}))
+    times = {}
+    for (position, rate), runs in study.trials.items():
+        for place, run in enumerate(runs):
+            if not isinstance(outcome := outcome_of(run), str):
+                time = within_budget(outcome.arrays, run.budget)["recovery_samples"][-1]
+                times[*position, place, axes["rate"].index(rate)] = time
+    array = stack(tuple(map(len, axes.values())), times, float, np.nan)
+    return xr.Dataset({"recovery_samples": (tuple(axes), array)}, labels_of(axes))
 
 
 def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
@@ -86,7 +98,10 @@ def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
         variables[name] = labelled(name, tuple(study.axes), array)
 
     cube = xr.Dataset(variables, coordinates_of(study) | {"rho": rho})
-    return {"": cube if isinstance(study.rho, list) else cube.isel(rho=0)}
+    if study.choices:
+        cube.attrs["choices"] = [list(choice) for choice in study.choices]
+    searches = {"rate_search": _searches(study, outcome_of)} if study.trials else {}
+    return {"": cube if isinstance(study.rho, list) else cube.isel(rho=0)} | searches
 
 
 def describe(record: Record) -> list[dict[str, Any]]:
@@ -101,7 +116,7 @@ def describe(record: Record) -> list[dict[str, Any]]:
         "student_r": settings.student_r or settings.r,
         "student_group": str(settings.student_group or settings.group),
         "rate_power": settings.power_of_d,
-        "target_error": settings.target_error or np.nan,
+        "target_error": settings.target_error or 0.0,
         "p": (settings.signal.equivalent or settings.link).p,
         "exact": settings.exact,
     }

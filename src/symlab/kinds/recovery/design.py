@@ -1,6 +1,8 @@
 """What a recovery study asks for: one grid or a union of grids, and the cells of its cube."""
 
+import itertools
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,12 +10,13 @@ from typing import Any, NamedTuple, Self
 from pydantic import model_validator
 
 from ...config.sections import setting
-from ...config.values import MAX_RUNS, as_list, flag, number, swept, text
+from ...config.values import MAX_RUNS, as_list, flag, number, swept, text, whole
 from ...engines.settings import PROCEDURES, RunSettings
 from ...model.groups import Generated, canonical
+from ...stats.sequential import rate_at
 from ...store.runs import Run
 from ..study import Study
-from .grid import Grid, combinations, count
+from .grid import BEST, Grid, combinations, count
 from .resolution import run_settings
 from .runs import training_run
 
@@ -42,6 +45,16 @@ class Combination(NamedTuple):
         return replace(self.settings, procedure=self.point["procedure"], student_r=1) if trivial else self.settings
 
 
+class Choice(NamedTuple):
+    """What the rounds have decided for one combination."""
+
+    rate: float
+    seeds: int
+    tried: list[float]  # the rates of its search
+    searching: bool = False  # whether that goes on, so that `rate` is only its first
+    bracketed: bool = False  # whether the rates on both sides were tried, and were slower
+
+
 class Design(Study, Grid):
     rho: Any = setting(0.5, swept(number(0, 1, strict=True)), "The threshold. A list gives several from each run.")
     grids: list[Grid] = setting([], as_list, "A union of grids. Each entry overrides the settings beside `grids`.")
@@ -57,6 +70,13 @@ class Design(Study, Grid):
     keep_weights: bool = setting(
         False, flag, "Put the ambient engine's `final_weights` and `final_readout` in the cube."
     )
+    precision: float | None = setting(
+        None,
+        number(1e-4, 10),
+        "[Add seeds](statistics.md#a-given-precision) until the exponent's interval has this half-width.",
+    )
+    max_seeds: int = setting(1000, whole(2, MAX_RUNS), "The most seeds that `precision` gives one setting.")
+    search_seeds: int = setting(32, whole(3, 10_000), "The seeds on which `rate: best` tries each rate.")
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
@@ -83,6 +103,7 @@ class Design(Study, Grid):
             grids.append(shared | {_ALTERNATIVES[key]: None for key in own if key in _ALTERNATIVES} | own)
         return grids or [shared]
 
+    @cached_property
     def _own_groups(self) -> dict[str, Generated]:
         named: dict[str, Generated] = {}
         for family in (
@@ -92,16 +113,49 @@ class Design(Study, Grid):
                 raise ValueError(f"two different groups are named {family}. Rename one.")
         return named
 
+    def _resolved(self, point: dict[str, Any], seeds: list[int] | range) -> Combination:
+        records = {key: getattr(self, key) for key in _RECORDS}
+        run, budget = run_settings(point, as_list(self.rho), self.prediction_error, self._own_groups, **records)
+        filled = {"p": (run.signal.equivalent or run.link).p, "rate_power": run.power_of_d}
+        return Combination(point | filled, seeds, run, budget)
+
+    def at_rate(self, combination: Combination, rate: float) -> Combination:
+        return self._resolved(combination.point | {"rate": rate}, combination.seeds)
+
     @cached_property
-    def combinations(self) -> list[Combination]:
-        found, own_groups, records = [], self._own_groups(), {key: getattr(self, key) for key in _RECORDS}
+    def asked_combinations(self) -> list[Combination]:
+        """Before any round. A search for the best rate begins where theory's noise rivals the drift."""
+        found = []
         for grid in self._grids:
             seeds = grid["seeds"] if isinstance(grid["seeds"], list) else range(grid["seeds"])
             for point in combinations(grid):
-                run, budget = run_settings(point, as_list(self.rho), self.prediction_error, own_groups, **records)
-                point.update(p=(run.signal.equivalent or run.link).p, rate_power=run.power_of_d)
-                found.append(Combination(point, seeds, run, budget))
+                if point["rate"] == BEST:
+                    run = self._resolved(point | {"rate": 1e-3, "max_samples": 1}, seeds).settings
+                    point["rate"] = rate_at(2 * round(math.log2(min(run.rivalling_rate, 1e12))))
+                found.append(self._resolved(point, seeds))
         return found
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        """What the rounds have decided. `choosing` sets it."""
+        return []
+
+    def choosing(self, choices: Iterable[Sequence[Any]]) -> Self:
+        chosen = self.model_copy()
+        for name in ("combinations", "axes", "cells", "trials"):
+            vars(chosen).pop(name, None)
+        vars(chosen)["choices"] = [Choice(*choice) for choice in choices]
+        return chosen
+
+    def as_collected(self, attrs: dict[str, Any]) -> Self:
+        return self.choosing(attrs["choices"]) if "choices" in attrs else self
+
+    @cached_property
+    def combinations(self) -> list[Combination]:
+        return [
+            self.at_rate(asked, choice.rate)._replace(seeds=range(choice.seeds) if self.precision else asked.seeds)
+            for asked, choice in zip(self.asked_combinations, self.choices, strict=False)
+        ] or self.asked_combinations
 
     def _varies(self, key: str) -> bool:
         values = [grid[key] for grid in self._grids]
@@ -138,27 +192,62 @@ class Design(Study, Grid):
             axes[name] = sorted(labels, key=PROCEDURES.index if name == "procedure" else None)
         return axes | {"seed": sorted({seed for combination in self.combinations for seed in combination.seeds})}
 
+    def run_of(self, combination: Combination, seed: int) -> Run:
+        settings = replace(combination.settings, seed=seed)
+        return training_run(settings, combination.budget, self.device, keep_weights=self.keep_weights)
+
+    @cached_property
+    def _places(self) -> dict[str, dict[Any, int]]:
+        places = {name: {label: place for place, label in enumerate(labels)} for name, labels in self.axes.items()}
+        return {name: at for name, at in places.items() if name != "seed"}
+
+    def position_of(self, combination: Combination) -> tuple[int, ...]:
+        """Along the axes, seed aside."""
+        return tuple(at[combination.point[name]] for name, at in self._places.items())
+
     @cached_property
     def cells(self) -> dict[tuple[int, ...], Run]:
         """The run behind each cell that is in use, by its position along the axes."""
-        places = {name: {label: place for place, label in enumerate(labels)} for name, labels in self.axes.items()}
-        seed_places = places.pop("seed")
-        cells = {}
+        seed_places = {seed: place for place, seed in enumerate(self.axes["seed"])}
+        cells: dict[tuple[int, ...], Run] = {}
         # Where grids overlap, the larger budget stands.
-        for point, seeds, settings, budget in sorted(self.combinations, key=lambda combination: combination.budget):
-            position = tuple(places[name][point[name]] for name in places)
-            for seed in seeds:
-                cells[*position, seed_places[seed]] = training_run(
-                    replace(settings, seed=seed), budget, self.device, keep_weights=self.keep_weights
-                )
+        for each in sorted(self.combinations, key=lambda combination: combination.budget):
+            position = self.position_of(each)
+            cells |= {(*position, seed_places[seed]): self.run_of(each, seed) for seed in each.seeds}
         return cells
+
+    @cached_property
+    def trials(self) -> dict[tuple[tuple[int, ...], float], list[Run]]:
+        """The runs of the searches, by position and rate."""
+        tried = zip(self.combinations, self.choices, strict=False)
+        trials = (self.at_rate(each, rate) for each, choice in tried for rate in choice.tried)
+        return {
+            (self.position_of(each), each.point["rate"]): [self.run_of(each, seed) for seed in self.searching_seeds]
+            for each in trials
+        }
+
+    @property
+    def searches(self) -> bool:
+        return any(grid["rate"] == BEST for grid in self._grids)
+
+    @property
+    def searching_seeds(self) -> range:
+        """They lie past any that a user can ask for."""
+        return range(2**32 + 1, 2**32 + 1 + self.search_seeds)
+
+    @property
+    def goes_in_rounds(self) -> bool:
+        return self.searches or self.precision is not None
 
     @property
     def never_recovers(self) -> bool:
         return all(combination.settings.recovery == "never" for combination in self.combinations)
 
     def runs(self) -> list[Run]:
-        return list({(run.hash, run.budget): run for run in self.cells.values()}.values())
+        chosen = zip(self.combinations, self.choices, strict=False)
+        waiting = {self.position_of(each) for each, choice in chosen if choice.searching}
+        runs = [run for position, run in self.cells.items() if position[:-1] not in waiting]
+        return list({(run.hash, run.budget): run for run in itertools.chain(runs, *self.trials.values())}.values())
 
     def check_machine(self) -> None:
         if self.device != "cpu":

@@ -15,8 +15,17 @@ from ...model.parts import larger
 from .parsers import MAX_DEGREE, parse_group, parse_link, parse_support
 
 MAX_D = 2**22
+BEST = "best"
 
 _links, _groups = swept(lambda value: parse_link(value).label), swept(parse_group, str)
+
+
+def _rates(value: Any) -> Any:
+    if BEST not in (typed := [str(entry).strip().lower() for entry in as_list(value)]):
+        return swept(number(1e-12, 1e300))(value)
+    if len(typed) > 1:
+        raise BadValueError(value, "`best` stands alone. Put the fixed rates in a study of their own.")
+    return BEST
 
 
 def _momentum(value: Any) -> float:
@@ -37,7 +46,9 @@ class Grid(Section):
     link: Any = setting(None, _links, "Any link: `{4: 1, 6: 0.5}` or `h4+0.5h6`; `relu`, `abs`, `tanh` or `erf`.")
     procedure: Any = setting(list(PROCEDURES), swept(choice(*PROCEDURES), PROCEDURES.index), "The students to train.")
     seeds: Any = setting(10, values.seeds, "A count, for seeds 0 to n - 1, or a list of seeds.")
-    rate: Any = setting(0.1, swept(number(1e-12, 1e300)), "eta = rate d^(-rate_power) (log d)^(-damping).")
+    rate: Any = setting(
+        0.1, _rates, "eta = rate d^(-rate_power) (log d)^(-damping). `best` [searches](statistics.md#the-best-rate)."
+    )
     damping: Any = setting(0.0, swept(number(0, 20)), "The paper's A.")
     width: Any = setting(1, swept(whole(1, 100_000)), "The number of weights, s.")
     engine: Any = setting("reduced", swept(choice(*ENGINE_VERSIONS)), f"One of {', '.join(ENGINE_VERSIONS)}.")
@@ -84,7 +95,9 @@ class Grid(Section):
     momentum: Any = setting(0.0, swept(_momentum), "v <- momentum x v + gradient, and the step follows v.")
     repeats: Any = setting(1, swept(whole(1, 10_000)), "Steps on each batch. Counts stay in fresh samples.")
     rate_power: Any = setting(None, swept(number(0, 12)), "By default p/2: see [step sizes](general.md#step-sizes).")
-    target_error: Any = setting(None, swept(number(1e-12, 1e300)), "The test error that ends a run.")
+    target_error: Any = setting(
+        None, swept(number(1e-12, 1e300)), "The test error that ends a run. A cube has 0 for none."
+    )
 
 
 def count(grid: dict[str, Any]) -> int:
@@ -111,7 +124,7 @@ def combinations(grid: dict[str, Any]) -> Iterator[dict[str, Any]]:
         student = _students_group(point["d"], teacher, point["student_r"], point["student_group"])
         point.update(r=teacher.order, p=link.p, link=link.label, activation=point["activation"] or link.label)
         point.update(student_r=student.order, student_group=str(point["student_group"] or point["group"]))
-        yield point | {"group": str(point["group"])}
+        yield point | {"group": str(point["group"]), "target_error": point["target_error"] or 0.0}
 
 
 def _rank(d: int, delta: float) -> int:
@@ -165,6 +178,7 @@ def _students_group(d: int, teacher: Group, order: int | None, family: Family | 
         raise ValueError(
             f"the student's group ({family or 'the same family'}, of order {student.order}) and the teacher's (of "
             f"order {teacher.order}) are not nested. One must contain the other: cyclic, flips and symmetric do where "
-            "one number of sites divides the other, and `student_r: 1` always works."
+            "one number of sites divides the other, and `student_r: 1` always works. Give any other subgroup by its "
+            "generators, as `student_group`."
         )
     return student

@@ -47,13 +47,9 @@ def parse_link(value: Any) -> Link:
 def _permutations(value: Any) -> tuple[tuple[int, ...], ...]:
     if not isinstance(value, list) or not value or not all(isinstance(row, list) and row for row in value):
         raise BadValueError(value, "write `generators` as a list of permutations, such as [[1, 2, 0], [1, 0, 2]].")
-    if len(value) > MAX_GENERATORS or (sites := len(value[0])) > MAX_ORDER:
+    if len(value) > MAX_GENERATORS or len(value[0]) > MAX_ORDER:
         raise BadValueError(value, f"the limit is {MAX_GENERATORS} generators, of {MAX_ORDER} sites.")
-    rows = [[parse_number(site) for site in row] for row in value]
-    for typed, row in zip(value, rows, strict=True):
-        if sorted(row) != list(range(sites)):
-            raise BadValueError(typed, f"each generator must hold the numbers 0 to {sites - 1}, once each.")
-    return tuple(tuple(map(int, row)) for row in rows)
+    return tuple(tuple(map(whole(0, MAX_ORDER), row)) for row in value)
 
 
 def parse_group(value: Any) -> Family:
@@ -62,6 +58,9 @@ def parse_group(value: Any) -> Family:
     >>> parse_group({"Name": "S3", "generators": [[1, 2, 0], ["1", 0, 2]]})
     Generated(name='S3', generators=((1, 2, 0), (1, 0, 2)))
     """
+    form = "write a group of your own as {name: S3, generators: [[1, 2, 0], [1, 0, 2]]}."
+    if isinstance(value, list):
+        raise BadValueError(value, form)
     if not isinstance(value, Mapping | Generated):
         return choice(*FAMILIES)(value)
     keys = {
@@ -69,12 +68,12 @@ def parse_group(value: Any) -> Family:
         for key, entry in (vars(value) if isinstance(value, Generated) else value).items()
     }
     if keys.keys() != {"name", "generators"}:
-        raise BadValueError(value, "write a group of your own as {name: S3, generators: [[1, 2, 0], [1, 0, 2]]}.")
+        raise BadValueError(value, form)
     if not re.fullmatch(r"\w[\w .+-]{0,39}", name := str(keys["name"] or "").strip()) or name.lower() in FAMILIES:
         raise BadValueError(name, "name the group with up to 40 letters and digits, and not after a family.")
-    own = Generated(name, _permutations(plain(keys["generators"])))
+    generators = _permutations(plain(keys["generators"]))
     try:
-        canonical(own)
+        canonical(own := Generated(name, generators))
     except ValueError as error:
         raise BadValueError(name, str(error)) from None
     return own

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...config.values import exactly
-from ...engines.settings import DEFAULTS, MODEL_KEYS, RunSettings
+from ...engines.settings import DEFAULTS, RunSettings
 
 Premise = Callable[[RunSettings], str | None]
 
@@ -12,17 +12,13 @@ LUCK = 0.05
 """Recoveries count as chance once the noise alone would make this many in each run."""
 
 
-def _defaults(run: RunSettings, *keys: str) -> str | None:
-    changed = [f"`{key}`" for key in keys if getattr(run, key) != DEFAULTS[key]]
-    return f"the theorems assume the default of {', '.join(changed)}" if changed else None
-
-
 def papers_model(run: RunSettings) -> str | None:
-    return _defaults(run, *MODEL_KEYS, "rate_power") or (None if run.link.polynomial else "the link is no polynomial")
+    return None if run.papers_model and run.rate_power is None else "the theorems are about the paper's model"
 
 
 def papers_sgd(run: RunSettings) -> str | None:
-    return papers_model(run) or _defaults(run, "loss", "noise", "batch", "shifts")
+    changed = [f"`{key}`" for key in ("loss", "noise", "batch", "shifts") if getattr(run, key) != DEFAULTS[key]]
+    return papers_model(run) or (f"the theorems assume the default of {' and '.join(changed)}" if changed else None)
 
 
 def small_steps(run: RunSettings) -> str | None:
@@ -74,6 +70,12 @@ def covered_link(run: RunSettings) -> str | None:
     return has_a_theorem(replace(run, recovery="subspace" if run.link.quadratic else "directional"))
 
 
+def has_control(run: RunSettings) -> str | None:
+    """The paper's flow, from the same start, must be a control for its time."""
+    alone = run.papers_model and run.width == 1 and run.recovery in ("directional", "subspace")
+    return None if alone else "the control variate is for one weight in the paper's model"
+
+
 def noisy(run: RunSettings) -> str | None:
     return "the claim is about SGD, and the flow has no noise" if run.engine == "flow" else None
 
@@ -112,7 +114,7 @@ def objection(premises: Iterable[Premise], runs: list[RunSettings]) -> str | Non
 
 def is_luck(run: RunSettings, samples: float, rho: float) -> bool:
     """Whether a recovery within so many samples could be chance."""
-    return run.recovery not in ("subspace", "error", "never") and run.lucky_passes(samples, rho) > LUCK
+    return run.recovery not in ("error", "never") and run.lucky_passes(samples, rho) > LUCK
 
 
 def luck_warning(runs: Iterable[tuple[RunSettings, float]]) -> list[str]:

@@ -33,7 +33,7 @@ def _as_asked(point: dict[str, Any], own_groups: Mapping[str, Generated]) -> Run
         "shifts": run["procedure"] != "augmented" or run["shifts"] == order,
         "compiled": run["engine"] != "ambient",
         "prediction_error": run["procedure"] == "untied",
-        "target_error": run["recovery"] not in ("auto", "error"),
+        "target_error": run["recovery"] not in ("auto", "error") or not run["target_error"],
     }
     return RunSettings(**run | {key: DEFAULTS[key] for key in idle if idle[key]})
 

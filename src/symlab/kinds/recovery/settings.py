@@ -3,16 +3,24 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import model_validator
 
 from ...config.sections import setting
-from ...config.values import as_list, choice, exactly, listed
+from ...config.values import MAX_RUNS, as_list, choice, exactly, listed
 from ...engines.settings import HIT_NOTIONS
+from ...lazy import lazily
+from ...store.runs import RunStore
 from . import premises
 from .analyses import ANALYSES, check_needs
-from .design import MAX_RESAMPLED, Design
+from .design import MAX_CELLS, MAX_RESAMPLED, Design
+from .grid import BEST
+
+if TYPE_CHECKING:
+    from . import rounds
+else:
+    (rounds,) = lazily(__package__, "rounds")
 
 
 class Study(Design):
@@ -22,8 +30,44 @@ class Study(Design):
 
     @model_validator(mode="after")
     def _check_analyses(self) -> Self:
+        if self.searches:
+            self._check_search()
+        if self.precision:
+            self._check_precision()
         check_needs(self)
         return self
+
+    def _check_search(self) -> None:
+        if any(grid["rate"] != BEST for grid in self._grids):
+            raise ValueError("rate = best is in some grids and not in others. Split the study.")
+        if not all(each.settings.exact for each in self.combinations):
+            raise ValueError(
+                "rate = best: noise is what limits a rate, so it needs exact SGD. Drop the flow and leaps."
+            )
+        if any(each.settings.recovery == "never" for each in self.combinations):
+            raise ValueError("rate = best is the fastest to recover, and `recovery` is never. Give a `target_error`.")
+        if (asked := 8 * self.search_seeds * len(self.combinations)) > MAX_RUNS:
+            raise ValueError(
+                f"its searches take about {asked:,} runs, and the limit is {MAX_RUNS:,} a study. Split it."
+            )
+
+    def _check_precision(self) -> None:
+        if len(self.axes["d"]) < 3 or self.never_recovers:
+            raise ValueError(
+                "`precision` is that of the power of d, which needs three or more `d` and runs that recover."
+            )
+        if not all(
+            isinstance(each.seeds, range) and 1 < len(each.seeds) <= self.max_seeds for each in self.combinations
+        ):
+            raise ValueError(
+                f"with `precision`, `seeds` is the count to start from. Choose from 2 to {self.max_seeds}."
+            )
+        cells = math.prod(len(labels) for name, labels in self.axes.items() if name != "seed") * len(as_list(self.rho))
+        if self.max_seeds > (most := min(MAX_RUNS // len(self.combinations), MAX_CELLS // cells)):
+            raise ValueError(f"max_seeds = {self.max_seeds} could take the study past its limits. Choose up to {most}.")
+
+    def settled(self, store: RunStore) -> Self:
+        return self.choosing(rounds.replay(self, rounds.times_in(store))) if self.goes_in_rounds else self
 
     def _without_effect(self) -> Iterator[str]:
         points = [combination.point for combination in self.combinations]
@@ -37,6 +81,8 @@ class Study(Design):
         runs = [combination.settings for combination in self.combinations]
         if any(point["target_error"] for point in points) and not any(run.target_error for run in runs):
             yield "`target_error` has no effect: only `recovery: error` takes it."
+        if any((run.readout_rate or run.weights == "free") and run.loss == "correlation" for run in runs):
+            yield "The correlation loss lets a readout, or free weights, grow without end. Consider loss: squared."
         if any(run.recovery == "coverage" and run.width < run.directions for run in runs):
             yield (
                 "`recovery: coverage` counts weights, and there are fewer than directions. Raise `width`, or for a "
@@ -45,12 +91,14 @@ class Study(Design):
 
     def warnings(self) -> list[str]:
         outside: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        for combination in self.combinations:
+        # A search is meant to find large steps, and itself sets aside those that recover by chance.
+        fixed = [] if self.searches else self.combinations
+        for combination in fixed:
             for why in filter(None, (premise(combination.as_asked) for premise in premises.THEORY)):
                 outside[why].append(combination.point)
         return [
             *(f"Outside the theory{self._where(points)}: {why}." for why, points in outside.items()),
-            *premises.luck_warning((combination.settings, combination.budget) for combination in self.combinations),
+            *premises.luck_warning((combination.settings, combination.budget) for combination in fixed),
             *self._without_effect(),
         ]
 

@@ -16,14 +16,24 @@ def slices(data: xr.Dataset | xr.DataArray, *kept: str) -> Iterator[dict[str, An
         yield dict(zip(dimensions, labels, strict=True))
 
 
+_ZERO = {"leaps": "exact SGD", "support": "full support", "shifts": "all shifts"}
+
+
+def _words(key: str, value: Any) -> str:
+    if isinstance(value, str):
+        return f"{key.replace('_', ' ')} {value}" if key in ("activation", "student_group") else value
+    if key in _ZERO and value == 0:
+        return _ZERO[key]
+    return f"{value:,.0f} {key}" if key in ("leaps", "samples") else f"{key} = {exactly(value)}"
+
+
 def named(selection: dict[str, Any]) -> str:
     """
-    >>> named({"p": 4, "procedure": "tied", "rate": 0.10})
-    'p = 4, tied, rate = 0.1'
+    >>> named({"p": 4, "procedure": "tied", "rate": 0.10, "leaps": 0})
+    'p = 4, tied, rate = 0.1, exact SGD'
     """
-    return ", ".join(
-        value if isinstance(value, str) else f"{key} = {exactly(value)}" for key, value in selection.items()
-    )
+    flow = selection.get("engine") == "flow"
+    return ", ".join(_words(key, value) for key, value in selection.items() if not (flow and key == "leaps"))
 
 
 def method(runs: xr.Dataset) -> str:

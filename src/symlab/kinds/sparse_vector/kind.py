@@ -12,4 +12,15 @@ if TYPE_CHECKING:
 else:
     analysis, compute, cube, figures = lazily(__package__, "analysis", "compute", "cube", "figures")
 
-KIND = Kind("sparse_vector", Study, VERSIONS, compute, cube, analysis, figures, order=3)
+KIND = Kind(
+    "sparse_vector",
+    Study,
+    VERSIONS,
+    compute,
+    cube,
+    analysis,
+    figures,
+    order=3,
+    topic="Equivariant estimators of a sparse vector",
+    arxiv="2406.01552",
+)

@@ -12,4 +12,15 @@ if TYPE_CHECKING:
 else:
     analysis, compute, cube, figures = lazily(__package__, "analysis", "compute", "cube", "figures")
 
-KIND = Kind("weight_space", Study, VERSIONS, compute, cube, analysis, figures, order=4)
+KIND = Kind(
+    "weight_space",
+    Study,
+    VERSIONS,
+    compute,
+    cube,
+    analysis,
+    figures,
+    order=4,
+    topic="Networks that read networks",
+    arxiv="2410.04213",
+)

@@ -1,8 +1,12 @@
 """What is estimated from a recovery cube. Each analysis but `scaling` stores its estimates in a group of its name."""
 
 from . import (
+    best_rate,
+    control,
     coverage,
+    errors,
     escape,
+    gains,
     identity,
     leap_error,
     learning,
@@ -19,8 +23,12 @@ from . import (
 )
 
 __all__ = [
+    "best_rate",
+    "control",
     "coverage",
+    "errors",
     "escape",
+    "gains",
     "identity",
     "leap_error",
     "learning",

@@ -8,6 +8,7 @@ from typing import Any
 import xarray as xr
 
 from ....stats.verdicts import Rule
+from ....terminal import duration
 from ...findings import Claim, Findings
 from ..design import Combination
 from ..premises import Premise, objection
@@ -43,6 +44,16 @@ def _why_no_interval(runs: xr.Dataset, cell: xr.Dataset, name: str, needs: str) 
     return f"an estimate needs {needs}" + "; at some setting, half or more of the runs did not recover" * bool(censored)
 
 
+def _price(runs: xr.Dataset, rule: Rule, cell: xr.Dataset, name: str) -> str:
+    """What deciding a claim would take."""
+    factor = rule.seeds_factor(float(cell.prediction), *(float(cell[name + end]) for end in ("", "_low", "_high")))
+    if not factor < 1e4:
+        return "its interval is unbounded, or the estimate lies on the band's edge"
+    spent = runs[["run_hash", "cpu_seconds"]].to_dataframe().drop_duplicates("run_hash").cpu_seconds.sum()
+    price = f"{factor:.1f} times the seeds, or {duration(factor * spent)} of CPU time"
+    return f"if the estimate holds, deciding it takes {price}"
+
+
 def _among_others(values: xr.DataArray, at: dict[str, Any], form: str) -> str:
     """A verdict on one chosen cell says how the others stand."""
     if not at or (count := int(values.count())) < 2:
@@ -64,12 +75,13 @@ def judge(
     objects: Callable[[xr.Dataset], str | None] = lambda _: None,
     needs: str = "three sizes, with finite medians above zero",
     form: str = ".2f",
+    by: str = "",
     **fixed: Any,
 ) -> Findings:
     """A claim for each series of `group[name]` that is in use. `fixed` narrows the runs and the group further.
 
     A series that the claim `concerns` must meet the `premises` in each run, and `objects` may refuse it as a whole.
-    `needs` says what an estimate takes.
+    `needs` says what an estimate takes, and `by` names its engine if that is not the runs'.
     """
     group, at = (
         group.assign(prediction=prediction),
@@ -87,12 +99,14 @@ def judge(
             continue
         cell = group.sel({key: label for key, label in selection.items() if key in group.dims})
         setting = where + _among_others(group[name].sel(series), at, form)
-        wording = {"source": source, "order": SOURCES.index(source), "engine": method(own)}
+        wording = {"source": source, "order": SOURCES.index(source), "engine": by or method(own)}
         wording["statement"] = f"{statement} ({setting})" if setting else statement
         claim = Claim.judged(rule, float(cell.prediction), cell, name, form, **wording)
         if why := _why_no_interval(own, cell, name, needs):
             claim = replace(claim, verdict="inconclusive")
             excuses["Inconclusive", why].append(where)
+        elif claim.verdict == "inconclusive" and not by:
+            excuses["Inconclusive", _price(own, rule, cell, name)].append(where)
         claims.append(claim)
     sentences = []
     for (outcome, why), places in excuses.items():

@@ -10,9 +10,11 @@ import xarray as xr
 
 from ....stats.chances import coupon_collector
 from ....stats.power_laws import power_law
-from ....stats.verdicts import CHANCE, POWER
-from ...findings import Findings
+from ....stats.verdicts import CHANCE, GROWTH
+from ...findings import Findings, estimate
+from ...tables import Cell, Number, Table
 from ..premises import THEOREM, directional, noisy, papers_model
+from ..slices import named
 from .claims import judge
 from .runs import Runs
 
@@ -33,9 +35,11 @@ def analyse(runs: Runs) -> Findings:
     one_weight = runs.over_seeds(cube.hit_samples.min("direction").median("weight"))
     covered = runs.over_seeds(times)
     relative = covered / one_weight
+    several = (cube.hit_samples < np.inf).sum("direction") > 1
     group = xr.Dataset(
         {"cover_samples": times, "coupon_collector": formula.where(runs.holds([papers_model], "procedure"))}
         | runs.share("chance", times < np.inf, ["seed"])
+        | runs.interval(runs.over_seeds(several.mean("weight").where(cube.samples_used.notnull()), np.mean), "several")
         | runs.ratio(covered, one_weight, "relative_time")
     )
 
@@ -64,9 +68,20 @@ def analyse(runs: Runs) -> Findings:
         group,
         "power_of_d",
         statement="Power of d in the time to cover over one weight's time to recover",
-        rule=POWER,
+        rule=GROWTH,
         prediction=0,
+        concerns=lambda own: own.sizes["d"] > 1,
         needs="three sizes at which a width of 2 r log r covers most seeds",
         **shared,
     )
-    return Findings({"coverage": group}) + chance + time
+    rows: list[list[Cell]] = [
+        [
+            named(at),
+            estimate(cell, "wide_chance"),
+            Number(float(cell.wide_formula), ".2f"),
+            estimate(cell, "several", ".3f"),
+        ]
+        for at, cell in runs.cells_of(group.assign(wide_formula=at_width(group.coupon_collector)))
+    ]
+    header = ["setting", "chance of coverage", "coupon collector", "share of weights that hit several directions"]
+    return Findings({"coverage": group}, [Table("coverage", "coverage at s = 2 r log r", header, rows)]) + chance + time

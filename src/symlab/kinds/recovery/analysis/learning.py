@@ -18,22 +18,39 @@ def _at_counts(samples: np.ndarray, values: np.ndarray, after: float, counts: np
     return np.append(values[known], after)[np.searchsorted(samples[known], counts)]
 
 
-def _medians(runs: Runs, name: str) -> dict[str, xr.DataArray]:
-    """They end with the first run that recovers or spends its budget: the others alone would be a biased sample."""
-    cube = runs.cube
+def common_curves(cube: xr.Dataset, name: str) -> xr.DataArray:
+    """Each run's curve along `samples`. It is NaN once a run has ended, so a median ends with the first that does."""
     decades = np.log10(cube.curve_samples.fillna(1).max().item() + 1)
     counts = np.unique(np.round(10 ** (np.arange(COUNTS_A_DECADE * decades + 1e-9) / COUNTS_A_DECADE)))
+    ends = cube.curve_samples.max("point").values[(cube.status == "done").values]
+    counts = np.union1d(counts, [ends.min()] if len(ends) else [])
     after = xr.where((cube.status == "diverged") & (name == "error"), np.inf, np.nan)
-    axes = {"input_core_dims": [["point"], ["point"], [], ["samples"]], "output_core_dims": [["samples"]]}
-    grid = xr.DataArray(counts, {"samples": counts})
-    curves = xr.apply_ufunc(_at_counts, cube.curve_samples, cube[f"curve_{name}"], after, grid, vectorize=True, **axes)  # type: ignore[arg-type]
-    parts = [xr.Dataset(runs.interval(runs.over_seeds(curves.sel(samples=count)), name)) for count in counts]
-    return dict(xr.concat(parts, "samples", data_vars="all", coords="minimal", compat="override").data_vars)  # type: ignore[arg-type]
+    return xr.apply_ufunc(
+        _at_counts,
+        *(cube.curve_samples, cube[f"curve_{name}"], after, xr.DataArray(counts, {"samples": counts})),
+        input_core_dims=[["point"], ["point"], [], ["samples"]],
+        output_core_dims=[["samples"]],
+        vectorize=True,
+    )
+
+
+def last_threshold(runs: Runs) -> Runs:
+    return Runs(runs.study, runs.cube.isel(rho=-1, missing_dims="ignore"))
+
+
+def _medians(runs: Runs, name: str) -> dict[str, xr.DataArray]:
+    """One count at a time, so that the resamples of all need not fit in memory."""
+    curves = common_curves(runs.cube, name)
+    parts = [runs.interval(runs.over_seeds(curves.sel(samples=count)), name) for count in curves.samples]
+    return {
+        key: xr.concat([part[key] for part in parts], curves.samples, coords="minimal", compat="override")
+        for key in parts[0]
+    }
 
 
 def analyse(all_runs: Runs) -> Findings:
-    cube = all_runs.cube.isel(rho=-1) if "rho" in all_runs.cube.dims else all_runs.cube
-    runs, group, findings = Runs(all_runs.study, cube), xr.Dataset(), Findings()
+    runs, group, findings = last_threshold(all_runs), xr.Dataset(), Findings()
+    cube = runs.cube
     for name in ("error", "asymmetry"):
         if f"curve_{name}" in cube:
             group.update(_medians(runs, name))

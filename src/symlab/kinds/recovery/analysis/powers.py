@@ -1,36 +1,57 @@
 """Verdicts on the fitted powers of d."""
 
+import numpy as np
 import xarray as xr
 
 from ....config.values import exactly
-from ....stats.verdicts import POWER
+from ....engines.settings import RunSettings
+from ....stats.bootstrap import RESAMPLE
+from ....stats.power_laws import power_law
+from ....stats.verdicts import ONE_DRAW, POWER
 from ...findings import Findings
 from ..premises import EVIDENCE, THEOREM, figure_1, has_a_theorem
+from . import control
 from .claims import judge
 from .runs import Runs
-from .scaling import PUBLISHED, PUBLISHED_SIZES, fit_group
+from .scaling import PUBLISHED, PUBLISHED_SIZES, fit_group, log_factor
+from .two_steps import TwoSteps, is_bent
+
+PUBLISHED_SEEDS = 10
+
+
+def _logarithms(run: RunSettings) -> float:
+    return float(log_factor(xr.Dataset({"d": float(run.d), "r": run.r, "p": run.link.p, "damping": run.damping})))
+
+
+def recovery_steps(runs: Runs) -> TwoSteps:
+    damping = runs.cube.damping
+    damped = f" with A = {exactly(float(damping))}" if not damping.ndim and damping else ""
+    premises = (has_a_theorem, *THEOREM, *EVIDENCE)
+    return TwoSteps(
+        "Theorem 3.2", f"time{damped}", control.recovery, _logarithms, f"log-corrected time{damped}", premises
+    )
 
 
 def against_theory(runs: Runs) -> Findings:
     """The log-corrected power is that of 1 / (eta gamma^(p-2)), so this also tests the theorem's finer form."""
-    fit, findings, damping = fit_group(runs), Findings(), runs.cube.damping
-    damped = f", A = {exactly(float(damping))}" if not damping.ndim and damping else ""
+    fit, steps = fit_group(runs), recovery_steps(runs)
+    group, findings = steps.findings(runs, control.recovery_against_flow(runs)[0], {"d": fit.theory_exponent})
     for source, notion, concerns in (
-        ("Theorem 3.2", "direction", lambda own: (own.p != 2).any()),
-        ("Theorem 3.7", "subspace", lambda own: (own.p == 2).all()),
+        ("Theorem 3.2", "a direction", lambda own: (own.p != 2).any() and not is_bent(own)),
+        ("Theorem 3.7", "the subspace", lambda own: (own.p == 2).all()),
     ):
         findings += judge(
             runs,
             fit,
             "corrected_exponent",
             source=source,
-            statement=f"Log-corrected power of d in the samples to recover the {notion}{damped}",
+            statement=f"Power of d in the log-corrected {steps.subject} to recover {notion}",
             rule=POWER,
             prediction=fit.theory_exponent,
-            premises=(has_a_theorem, *THEOREM, *EVIDENCE),
+            premises=steps.premises,
             concerns=concerns,
         )
-    return findings
+    return findings + Findings({"powers": group})
 
 
 def _other_sizes(runs: xr.Dataset) -> str | None:
@@ -41,18 +62,42 @@ def _other_sizes(runs: xr.Dataset) -> str | None:
     )
 
 
+def _ten_seed_median(pool: np.ndarray, ratios: np.ndarray, d: int, count: int) -> np.ndarray:
+    """Many medians of ten times, each a flow's from a fresh start times some run's ratio to its own flow."""
+    generator, pool, ratios = np.random.default_rng(d), pool[~np.isnan(pool)], ratios[~np.isnan(ratios)]
+    if not len(ratios):
+        return np.full(count, np.nan)
+    # The ratios are a sample too, so each median draws from a resample of them.
+    resamples = generator.choice(ratios, (count, len(ratios)))
+    drawn = np.take_along_axis(resamples, generator.integers(len(ratios), size=(count, PUBLISHED_SEEDS)), 1)
+    return np.median(generator.choice(pool, drawn.shape) * drawn, axis=1)
+
+
 def against_figure_1(runs: Runs) -> Findings:
-    fit = fit_group(runs)
-    seeds = fit.seeds.where(fit.seeds > 0)
-    counts = " to ".join(f"{count:.0f}" for count in sorted({float(seeds.min()), float(seeds.max())}))
-    return judge(
+    """Each published power is one draw of a ten-seed estimate, so it is held against the spread of those."""
+    cube, (controls, pool) = runs.cube, control.controls_and_pool(runs, control.recovery)
+    medians = xr.apply_ufunc(
+        _ten_seed_median,
+        pool.rename(seed="start"),
+        cube.recovery_samples / controls,
+        cube.d,
+        kwargs={"count": runs.bootstrap.resamples + 1},
+        input_core_dims=[["start"], ["seed"], []],
+        output_core_dims=[[RESAMPLE]],
+        vectorize=True,
+    )
+    slopes = power_law(cube.d, medians, runs.used, "d")[0]
+    published = cube.procedure.copy(data=[PUBLISHED[name] for name in cube.procedure.values])
+    group = xr.Dataset(runs.interval(slopes, "ten_seeds") | {"ten_seeds": slopes.median(RESAMPLE, skipna=False)})
+    group["share_below_published"] = (slopes < published).mean(RESAMPLE).where(group.ten_seeds.notnull())
+    return Findings({"published": group}) + judge(
         runs,
-        fit,
-        "exponent",
+        group,
+        "ten_seeds",
         source="Figure 1",
-        statement=f"Fitted power of d, {counts} seeds",
-        rule=POWER,
-        prediction=fit.procedure.copy(data=[PUBLISHED[name] for name in fit.procedure.values]),
+        statement="The published power of d, against the spread of ten-seed fits",
+        rule=ONE_DRAW,
+        prediction=published,
         premises=(figure_1, *EVIDENCE),
         objects=_other_sizes,
     )

@@ -10,8 +10,11 @@ from ...tables import Cell, Table
 from ..premises import EVIDENCE, THEOREM, directional
 from ..slices import named, slices
 from .claims import judge
+from .control import recovery_against_flow
+from .powers import recovery_steps
 from .runs import Runs
 from .scaling import log_corrected
+from .two_steps import is_bent
 
 
 def analyse(runs: Runs) -> Findings:
@@ -23,8 +26,11 @@ def analyse(runs: Runs) -> Findings:
     rows: list[list[Cell]] = [[named(at), *(estimate(group.sel(at), name) for name in columns)] for at in slices(group)]
     header = ["series", "power of d", "power of r", "log-corrected power of d", "log-corrected power of r"]
 
-    findings = Findings({"rank": group}, [Table("joint_exponents", "the powers of d and r", header, rows)])
     predictions = {"d": xr.apply_ufunc(predicted_exponent, cube.p, vectorize=True), "r": cube.procedure == "untied"}
+    steps, findings = recovery_steps(runs).findings(runs, recovery_against_flow(runs)[0], predictions)
+    findings += Findings(
+        {"rank": group.assign(steps)}, [Table("joint_exponents", "the powers of d and r", header, rows)]
+    )
     for name, prediction in predictions.items():
         findings += judge(
             runs,
@@ -35,6 +41,7 @@ def analyse(runs: Runs) -> Findings:
             rule=POWER,
             prediction=prediction,
             premises=(directional, *THEOREM, *EVIDENCE),
+            concerns=lambda own: not is_bent(own),
             needs="three values each of d and r, with finite medians above zero",
         )
     return findings

@@ -1,6 +1,5 @@
 """A study's runs, with the resampling that their design calls for."""
 
-import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -16,11 +15,8 @@ from ....stats.chances import share
 from ..cube import coordinates_of
 from ..design import Combination, Design
 from ..premises import Premise, objection
-
-
-def _family_code(name: str) -> int:
-    """Added to r, it tells families apart."""
-    return 0 if name == "cyclic" else zlib.crc32(name.encode()) << 20
+from ..resampling import over_seeds
+from ..slices import slices
 
 
 class Runs:
@@ -38,9 +34,7 @@ class Runs:
         return cls(study, stored.assign_coords(lacking))
 
     def over_seeds(self, samples: xr.DataArray, statistic: Statistic = np.median) -> xr.DataArray:
-        """One seed at one d and group is one teacher and one start, so procedures and rates are resampled together."""
-        families = xr.apply_ufunc(_family_code, self.cube.get("group", "cyclic"), vectorize=True)
-        return self.bootstrap.over_seeds(samples, self.asked, [self.cube.d, self.cube.r + families], statistic)
+        return over_seeds(self.bootstrap, samples, self.asked, statistic)
 
     def of_settings(self, value_of: Callable[[RunSettings], Any], unused: Any = np.nan) -> xr.DataArray:
         """A function of each cell's settings."""
@@ -98,6 +92,11 @@ class Runs:
         return (
             self.of_settings(lambda run: not objection(premises, [run]), True).broadcast_like(self.used).all(list(over))
         )
+
+    def cells_of(self, group: xr.Dataset, *kept: str) -> list[tuple[dict[str, Any], xr.Dataset]]:
+        """Each setting in use, along all dimensions but the kept ones, with its part of a group."""
+        used = self.used.any([name for name in kept if name in self.used.dims])
+        return [(at, group.sel(at)) for at in slices(used) if used.sel(at)]
 
     def has(self, *procedures: str) -> bool:
         return set(procedures) <= set(self.cube.procedure.values)

@@ -28,6 +28,15 @@ def _gap(cube: xr.Dataset) -> xr.DataArray:
     return (1 - cube.initial_competitor / cube.initial_overlap).where(~(cube.initial_overlap <= 0), 0)
 
 
+def _alpha(cube: xr.Dataset) -> xr.DataArray:
+    return (np.log(cube.r) / cube.d) ** 0.5 * np.log(cube.d) ** (2 / (cube.p - 2).where(cube.p > 2))
+
+
+def _empty_bound(runs: xr.Dataset) -> str | None:
+    below_one = ((_alpha(runs) < 1) & (runs.status != "unused")).any()
+    return None if below_one else "alpha is above 1 at every size, where the bound says nothing"
+
+
 def _scale(runs: Runs, name: str, values: xr.DataArray, unit: xr.DataArray) -> dict[str, xr.DataArray]:
     """Medians in some unit, and the power of d that is left in them."""
     medians = runs.over_seeds(values / unit)
@@ -79,13 +88,12 @@ def analyse(runs: Runs) -> Findings:
     in_bin = (lower <= _gap(cube)) & (_gap(cube) < upper)
     # A run that did not recover counts against the claim: its competitor is taken to be unbounded.
     competitor = cube.competitor_at_recovery.where(~cube.status.isin(["censored", "diverged"]), np.inf)
-    alpha = runs.gamma * np.log(cube.d) ** (2 / (cube.p - 2).where(cube.p > 2))
     group = xr.Dataset(
         runs.share("leader_wins", won, ["seed"])
         | runs.share("wins_by_gap", won, ["d", "seed"], among=in_bin)
         | runs.share("large_competitor", competitor > LARGE, ["seed"])
         | _scale(runs, "competitor", competitor, runs.gamma)
-        | _scale(runs, "competitor_over_alpha", competitor, alpha)
+        | _scale(runs, "competitor_over_alpha", competitor, _alpha(cube))
     )
     shared: dict[str, Any] = {"source": "Section 7", "premises": (directional, *THEOREM, noisy)}
     # The theorems assume enough damping, so the verdicts rest on the most that was run.
@@ -107,6 +115,7 @@ def analyse(runs: Runs) -> Findings:
         statement="Power of d in the largest competitor at recovery, over alpha",
         rule=GROWTH,
         prediction=0,
+        objects=_empty_bound,
         **shared,
     )
     return Findings({"selection": group}) + _tables(runs, group) + wins + bounded

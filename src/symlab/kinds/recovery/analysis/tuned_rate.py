@@ -17,6 +17,9 @@ from .claims import judge
 from .runs import Runs
 from .scaling import ratio_cell, untied_and_tied
 
+PREMISES = (directional, several_shifts, papers_sgd, low_rank, *EVIDENCE)
+"""The theorem's, but for small steps: large ones are the point here."""
+
 
 def _by_chance(runs: Runs, medians: xr.DataArray) -> xr.DataArray:
     """Where the noise alone could have carried a weight past rho within the median time."""
@@ -91,7 +94,6 @@ def analyse(runs: Runs) -> Findings:
         statement="Power of r in untied / tied samples, each at its best rate",
         rule=POWER,
         prediction=1,
-        # Large steps are the point here.
-        premises=(directional, several_shifts, papers_sgd, low_rank, *EVIDENCE),
+        premises=PREMISES,
         needs="three values of r, each with best rates that lie inside the sweep and are not chance",
     )

@@ -1,8 +1,21 @@
 """The figures of a recovery study."""
 
-from . import coverage, dynamics, leaps, learning, open_questions, rates, scaling, selection, sizes, trajectories
+from . import (
+    beyond,
+    coverage,
+    dynamics,
+    leaps,
+    learning,
+    open_questions,
+    rates,
+    scaling,
+    selection,
+    sizes,
+    trajectories,
+)
 
 __all__ = [
+    "beyond",
     "coverage",
     "dynamics",
     "leaps",

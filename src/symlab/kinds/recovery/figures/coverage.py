@@ -7,7 +7,7 @@ import numpy as np
 from ....store.cubes import Cube
 from ...drawing import REFERENCE, Drawing
 from ..design import Design
-from .marks import band, facets, legend, provenance
+from .marks import facets, legend, provenance, series
 
 
 def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
@@ -15,7 +15,7 @@ def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
         (
             "chance",
             "chance of coverage",
-            "The share of seeds whose first s weights cover all r directions. At small d, one weight can pass several.",
+            "The share of seeds whose first s weights cover all r directions.",
         ),
         (
             "relative_time",
@@ -26,8 +26,7 @@ def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
         figure, panels = facets(study, cube[""], "procedure")
         for axes, selection in panels:
             group = cube["coverage"].sel(selection)
-            for procedure in group.procedure.values:
-                band(axes, group.s, group.sel(procedure=procedure), name, procedure)
+            series(axes, group.s, group, name, "s", shaded=True)
             if name == "chance":
                 axes.plot(group.s, group.coupon_collector, ":", color="black", label="coupon collector")
             axes.axvline(float(group.r * np.log(group.r)), color=REFERENCE, linewidth=0.7, label=r"$r \log r$")

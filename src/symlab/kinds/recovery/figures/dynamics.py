@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import seaborn as sns
 import xarray as xr
 from matplotlib.axes import Axes
 
@@ -11,7 +12,7 @@ from ....model.theory import ESCAPE_FACTOR, overlap_scale
 from ....store.cubes import Cube
 from ...drawing import PALETTE, REFERENCE, Drawing
 from ..design import Design
-from .marks import COLOURS, MARKERS, facets, legend, provenance
+from .marks import COLOURS, MARKERS, curve_table, facets, legend, provenance
 
 LEADER, COMPETITOR = PALETTE[0], PALETTE[1]
 
@@ -23,11 +24,16 @@ def _largest_d(runs: xr.Dataset) -> xr.Dataset:
 
 
 def _plot_race(axes: Axes, run: xr.Dataset, **style: Any) -> None:
-    time = run.curve_samples / run.recovery_samples
-    for name, colour, label in (("overlap", LEADER, "leader"), ("competitor", COMPETITOR, "largest competitor")):
-        lines = axes.plot(time.values.T, run[f"curve_{name}"].values.T, color=colour, **style)
-        if not style:
-            lines[0].set_label(label)
+    table = curve_table(run, run.curve_samples / run.recovery_samples).assign(
+        **{} if "seed" in run.dims else {"seed": 0}
+    )
+    if len(table):
+        look = {"palette": [LEADER, COMPETITOR][: table.curve.nunique()], "legend": not style} | style
+        sns.lineplot(table, x="time", y="overlap", hue="curve", units="seed", estimator=None, ax=axes, **look)
+
+
+def _add_to_title(axes: Axes, words: str) -> None:
+    axes.set_title(", ".join(filter(None, [words, axes.get_title()])))
 
 
 def _typical(runs: xr.Dataset) -> xr.Dataset:
@@ -45,16 +51,15 @@ def race(study: Design, cube: Cube) -> Iterator[Drawing]:
         _plot_race(axes, runs.isel(seed=slice(20)), linewidth=0.5, alpha=0.15)
         _plot_race(axes, run)
         axes.set(xlabel=f"time / time to reach {float(run.rho):g}", ylabel="overlap", xlim=(0, 1.02), ylim=(0, None))
-        axes.set_title(f"{axes.get_title()}, d = {int(run.d)}, r = {int(run.r)}")
-        legend(axes, loc="upper right", bbox_to_anchor=(0.95, 1))
-        inset = axes.inset_axes((0.16, 0.52, 0.36, 0.4))
-        early = run.isel(point=(run.curve_samples <= 0.5 * run.recovery_samples).values)
-        _plot_race(inset, early)
+        _add_to_title(axes, f"d = {int(run.d)}, r = {int(run.r)}")
+        legend(axes)
+        inset = axes.inset_axes((0.2, 0.55, 0.36, 0.33))
+        _plot_race(inset, run.isel(point=(run.curve_samples <= 0.5 * run.recovery_samples).values), legend=False)
+        inset.set(xlabel=None, ylabel=None)
         inset.set_title("the early gap", fontsize="small")
         inset.tick_params(labelsize="x-small")
-    caption = (
-        "The sign-corrected leading overlap and its largest competitor: the median run (dark), and up to 20 others."
-    )
+        inset.locator_params(nbins=2)
+    caption = "The leading overlap and its largest competitor: the median run (dark), and up to 20 others (light)."
     yield Drawing("race", figure, f"{caption} {provenance(study, cube[''], intervals=False)}")
 
 
@@ -68,16 +73,19 @@ def phases(study: Design, cube: Cube) -> Iterator[Drawing]:
         _plot_race(axes, run)
         if 0 < run.recovery_samples < np.inf:
             escape = min(float(run.escape_samples / run.recovery_samples), 1)
-            axes.axvspan(escape, 1, color="0.92", zorder=0)
-            for name, place in (("selection", escape / 2), ("growth", (1 + escape) / 2)):
-                axes.text(place, 0.03, name, ha="center", transform=axes.get_xaxis_transform())
+            axes.axvspan(escape, 1, color="0.92", zorder=0, label="growth, after selection")
         axes.axhline(
-            ESCAPE_FACTOR * overlap_scale(int(run.d), int(run.r)), linestyle=":", color=REFERENCE, label=r"$2\gamma$"
+            ESCAPE_FACTOR * overlap_scale(int(run.d), int(run.r)),
+            linestyle=":",
+            color=REFERENCE,
+            label=r"escape, at $2\gamma$",
         )
         axes.set(xlabel="samples / samples to recovery", ylabel="overlap", xlim=(0, 1.02), ylim=(0, None))
-        axes.set_title(f"{axes.get_title()}, d = {int(run.d)}")
-        legend(axes, loc="upper left")
-    caption = "The two phases in SGD runs. The median run (dark) leaves selection when it escapes to twice gamma."
+        _add_to_title(axes, f"d = {int(run.d)}")
+        legend(axes)
+    caption = (
+        "The two phases in SGD runs. The median run (dark) leaves selection when it escapes. Up to 20 others are light."
+    )
     yield Drawing("phases", figure, f"{caption} {provenance(study, sgd, intervals=False)}")
 
 
@@ -85,11 +93,9 @@ def against_flow(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, panels = facets(study, cube[""].sel(engine="reduced"), "d", "procedure")
     for axes, selection in panels:
         times = cube[""].recovery_samples.sel(selection)
-        for procedure in times.procedure.values:
-            flow, sgd = (times.sel(procedure=procedure, engine=name).values.ravel() for name in ("flow", "reduced"))
-            axes.plot(
-                flow, sgd, linestyle="none", color=COLOURS[procedure], alpha=0.7, label=procedure, **MARKERS[procedure]
-            )
+        table = times.reset_coords(drop=True).to_dataset("engine").to_dataframe().reset_index()
+        look = {"hue": "procedure", "style": "procedure", "palette": COLOURS, "alpha": 0.7, "s": 16, "linewidth": 0}
+        sns.scatterplot(table, x="flow", y="reduced", ax=axes, **look)
         finite = times.values[(times.values > 0) & (times.values < np.inf)]
         span = (finite.min(), finite.max()) if finite.size else (1, 10)
         axes.plot(span, span, ":", color=REFERENCE, label="equal", zorder=5)

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from ...drawing import PALETTE, intervals, panels
+from ...drawing import PALETTE, REFERENCE, intervals, panels, plot_table, tidy
 from ..design import Design
 from ..slices import method, named, slices
 
@@ -22,6 +23,21 @@ MARKERS: dict[str, dict[str, Any]] = {
     "augmented": {"marker": "o", "markersize": 9, "markerfacecolor": "none", "markeredgewidth": 1.1, "zorder": 3},
     "untied": {"marker": "s", "markersize": 4.5, "zorder": 4},
 }
+_OTHERS = [PALETTE[at] for at in (0, 1, 4, 2, 5, 9, 7, 3)]
+_SHAPES, _DASHES = "osDXP*h", ("", (4, 1.5), (1.5, 1.5), (4, 1.2, 1.2, 1.2))
+_BANDS: dict[str, Any] = {"err_style": "band", "err_kws": {"linewidth": 0}}
+_POINTS: dict[str, Any] = {"err_style": "bars", "markersize": 4.5, "markeredgewidth": 0, "linewidth": 0.9}
+
+
+def title_of(runs: xr.Dataset, selection: dict[str, Any]) -> str:
+    """A panel's settings, and how it is approximate if all of it is."""
+    own = runs.sel(selection)
+    asked = own.status != "unused"
+    if (own.exact & asked).any():
+        return named(selection)
+    way = "the flow" if (own.engine == "flow").all() else "leaps"
+    rest = named({key: label for key, label in selection.items() if key != "engine" and (key, label) != ("leaps", 0)})
+    return f"{rest} (approximate)" if "leaps" in rest else ", ".join(filter(None, [rest, f"by {way} (approximate)"]))
 
 
 def facets(study: Design, runs: xr.Dataset, *kept: str) -> tuple[Figure, Iterator[tuple[Axes, dict[str, Any]]]]:
@@ -30,24 +46,41 @@ def facets(study: Design, runs: xr.Dataset, *kept: str) -> tuple[Figure, Iterato
     selections = [selection for selection in slices(asked, "seed", *kept) if asked.sel(selection).any()]
     figure, axes = panels(study.plot, min(len(selections), MAX_PANELS), columns=2 if len(selections) in (2, 4) else 3)
     if len(selections) > MAX_PANELS:
-        figure.supxlabel(f"The first {MAX_PANELS} of {len(selections)} settings")
+        note = f"The first {MAX_PANELS} of {len(selections)} settings"
+        figure.suptitle("\n".join(filter(None, [study.plot.title, note])), parse_math=False)
     for panel, selection in zip(axes, selections, strict=False):
-        panel.set_title(
-            named(selection) + ("" if runs.exact.where(asked, True).sel(selection).all() else " (approximate)")
-        )
+        panel.set_title(title_of(runs, selection))
     return figure, zip(axes, selections, strict=False)
 
 
+def reference(axes: Axes, y: float, label: str) -> None:
+    axes.axhline(y, color=REFERENCE, linestyle=":", linewidth=1, label=label)
+
+
+def _mark_censored(axes: Axes, x: np.ndarray, value: np.ndarray, high: np.ndarray, colour: Any) -> None:
+    for label, censored, filled in (
+        ("censored or diverged", value == np.inf, True),
+        ("interval unbounded", np.isfinite(value) & (high == np.inf), False),
+    ):
+        if censored.any():
+            look: dict[str, Any] = {
+                "marker": "^",
+                "markersize": 5,
+                "linestyle": "none",
+                "fillstyle": "full" if filled else "none",
+            }
+            axes.plot(
+                x[censored], np.full(censored.sum(), 0.98), color=colour, transform=axes.get_xaxis_transform(), **look
+            )
+            axes.plot([], [], color=REFERENCE, label=label, **look)
+
+
 def estimates(axes: Axes, x: Any, group: xr.Dataset, name: str, procedure: str = "tied", **style: Any) -> None:
-    """Points with their intervals. An arrow at the top edge stands for a value, or a bound, that is censored."""
+    """One series of points with their intervals. An arrow at the top edge stands for what is censored."""
     x = np.broadcast_to(x, group[name].shape)
     style = {"color": COLOURS[procedure], **MARKERS[procedure], **style}
     intervals(axes, x, group, name, **style)
-    value, high = group[name].values, group[f"{name}_high"].values
-    for censored, fill in ((value == np.inf, style["color"]), (np.isfinite(value) & (high == np.inf), "none")):
-        edge = {"transform": axes.get_xaxis_transform(), "markerfacecolor": fill, "color": style["color"]}
-        if censored.any():
-            axes.plot(x[censored], np.full(censored.sum(), 0.98), "^", markersize=5, **edge)
+    _mark_censored(axes, x, group[name].values, group[f"{name}_high"].values, style["color"])
 
 
 def _mark_gaps(axes: Axes) -> None:
@@ -56,43 +89,86 @@ def _mark_gaps(axes: Axes) -> None:
         x = np.asarray(line.get_xdata())[np.asarray(line.get_ydata()) == 0]
         if x.size:
             axes.plot(x, np.full(x.size, 0.02), "v", color=line.get_color(), transform=axes.get_xaxis_transform())
-    if not any(np.isfinite(line.get_ydata()).any() and line.get_marker() in ("o", "s") for line in axes.lines):
-        axes.text(0.5, 0.5, "no finite estimate:\nruns are censored or missing", ha="center", transform=axes.transAxes)
+            axes.plot([], [], "v", color=REFERENCE, label="zero")
+    if not any(np.isfinite(line.get_ydata()).any() and line.get_marker() != "^" for line in axes.lines):
+        axes.text(
+            0.5,
+            0.5,
+            "no finite estimate:\nruns are censored,\ndiverged or missing",
+            ha="center",
+            transform=axes.transAxes,
+        )
 
 
-def by_procedure(axes: Axes, x: Any, group: xr.Dataset, name: str, *, dodge: float = 1, **style: Any) -> None:
-    """`estimates` for each procedure. `dodge` moves untied to the right by that factor."""
-    for procedure in group.procedure.values:
-        place = np.asarray(x) * (dodge if procedure == "untied" else 1)
-        estimates(axes, place, group.sel(procedure=procedure), name, procedure, label=procedure, **style)
+def _looks(labels: pd.DataFrame) -> tuple[list[Any], list[int]]:
+    """A colour and a shape for each row of labels. The procedure sets the colour, or else the first label does."""
+    if labels.columns.empty:
+        return [PALETTE[0]], [0]
+    key = "procedure" if "procedure" in labels else labels.columns[0]
+    places = pd.factorize(labels[key])[0]
+    colours = (
+        [COLOURS[name] for name in labels[key]] if key == "procedure" else [_OTHERS[at % len(_OTHERS)] for at in places]
+    )
+    others = [name for name in labels if name != key]
+    return colours, list(labels.groupby(others, sort=False).ngroup() if others else places)
 
 
 def series(
     axes: Axes,
-    x: np.ndarray,
+    x: Any,
     group: xr.Dataset,
     name: str,
     along: str,
     *,
     dodge: float = 1,
     label: str = "",
+    shaded: bool = False,
     **style: Any,
 ) -> None:
-    """A line of `estimates` for each combination of the other dimensions that has a value."""
-    known = group[name].notnull().any(along)
-    selections = [selection for selection in slices(known) if known.sel(selection)]
-    varying = [key for key in known.dims if len({selection[str(key)] for selection in selections}) > 1]
-    for place, selection in enumerate(selections):
-        words = ", ".join(filter(None, [label, named({str(key): selection[str(key)] for key in varying})]))
-        look = {"color": PALETTE[place % len(PALETTE)], "linestyle": "-", "linewidth": 0.8} | style
-        estimates(axes, x * dodge**place, group.sel(selection), name, label=words, **look)
+    """A line with its intervals for each combination of the other dimensions. `dodge` moves each further right."""
+    table = tidy(group, name)
+    if table.empty:
+        return
+    varying = [
+        str(key) for key in group[name].dims if key == "procedure" or (key != along and table[key].nunique() > 1)
+    ]
+    labels = [named(at) for at in table[varying].to_dict("records")] if varying else [""] * len(table)
+    table["series"] = [", ".join(filter(None, [label, words])) or "_" for words in labels]
+    places, names = pd.factorize(table.series)
+    table["x"] = table[along].map(dict(zip(group[along].values, np.asarray(x), strict=True))) * dodge**places
+    colours, shapes = _looks(table.drop_duplicates("series")[varying])
+    palette = dict(zip(names, [style.pop("color")] * len(names) if "color" in style else colours, strict=True))
+    look: dict[str, Any] = {
+        "dashes": {words: _DASHES[at % len(_DASHES)] for words, at in zip(names, shapes, strict=True)}
+    }
+    if shaded:
+        look |= _BANDS
+    else:
+        look |= _POINTS | {
+            "markers": {words: _SHAPES[at % len(_SHAPES)] for words, at in zip(names, shapes, strict=True)}
+        }
+    plot_table(axes, table, hue="series", style="series", palette=palette, **look | style)
+    for words, rows in table.groupby("series"):
+        _mark_censored(axes, rows.x.values, rows.value.values, rows.high.values, palette[words])
+
+
+def by_procedure(axes: Axes, x: Any, group: xr.Dataset, name: str, *, dodge: float = 1, **style: Any) -> None:
+    """`series` along a group's one dimension beside the procedure. Points are joined only with a `linestyle`."""
+    (along,) = set(map(str, group[name].dims)) - {"procedure"}
+    style.setdefault("linestyle", "none")
+    series(axes, x, group, name, along, dodge=dodge, dashes=False, **style)
 
 
 def band(axes: Axes, x: Any, group: xr.Dataset, name: str, procedure: str) -> None:
-    """A line with its interval shaded, where both are finite."""
-    value, low, high = (group[name + end].where(np.isfinite) for end in ("", "_low", "_high"))
-    axes.plot(x, value, color=COLOURS[procedure], label=procedure)
-    axes.fill_between(x, low, high, color=COLOURS[procedure], alpha=0.18, linewidth=0)
+    """One procedure's line, with its interval shaded."""
+    series(axes, x, group, name, str(group[name].dims[0]), label=procedure, shaded=True, color=COLOURS[procedure])
+
+
+def curve_table(runs: xr.Dataset, time: xr.DataArray) -> pd.DataFrame:
+    """A row for each point of the leader and of its competitor, in the columns `time`, `curve` and `overlap`."""
+    curves = xr.Dataset({"time": time, "leader": runs.curve_overlap, "largest competitor": runs.curve_competitor})
+    table = curves.reset_coords(drop=True).to_dataframe().set_index("time", append=True)
+    return table.melt(var_name="curve", value_name="overlap", ignore_index=False).reset_index().dropna()
 
 
 def used_values(fit: xr.Dataset, name: str) -> np.ndarray:
@@ -120,8 +196,11 @@ def log_axes(axes: Axes, ticks: Any, xlabel: str, ylabel: str, *, log_y: bool = 
 
 
 def legend(axes: Axes, **options: Any) -> None:
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(**options)
+    """Of all that has a label. `typesetting` moves it off the data."""
+    marks = zip(*axes.get_legend_handles_labels(), strict=True)
+    # seaborn heads each part of its legend with an entry that has no mark.
+    entries = {label: handle for handle, label in marks if label not in ("procedure", "curve", "series", "family")}
+    axes.legend(entries.values(), entries, **options)
 
 
 def provenance(study: Design, runs: xr.Dataset, *, intervals: bool = True) -> str:

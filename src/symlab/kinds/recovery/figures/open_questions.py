@@ -3,23 +3,23 @@
 from collections.abc import Iterator
 
 from ....store.cubes import Cube
-from ...drawing import PALETTE, REFERENCE, Drawing, panels
+from ...drawing import PALETTE, Drawing, panels
 from ..design import Design
-from .marks import estimates, facets, legend, log_axes, log_scale_y, provenance, series, used_values
+from .marks import by_procedure, facets, legend, log_axes, log_scale_y, provenance, reference, series, used_values
 
 
 def high_rank(study: Design, cube: Cube) -> Iterator[Drawing]:
     group, r = cube["high_rank"], cube["high_rank"].r.values
     figure, (factor, wins) = panels(study.plot, 2)
-    series(factor, r, group, "ratio_over_r", "r", label="the paper's step sizes")
+    series(factor, r, group, "ratio_over_r", "r", label="the paper's step sizes", dodge=1.03)
     if "tuned_ratio_over_r" in group:
         series(factor, 1.03 * r, group, "tuned_ratio_over_r", "r", label="each at its best rate", color=PALETTE[3])
-    factor.axhline(1, color=REFERENCE, linestyle=":")
+    reference(factor, 1, "a factor $r$")
     series(wins, r, group, "leader_wins", "r", dodge=1.03)
     for axes, label in ((factor, "untied / tied samples, over $r$"), (wins, "share won by the starting leader")):
         log_axes(axes, r, "number of shifts $r$", label, log_y=False)
         axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
-        legend(axes, loc="lower left")
+        legend(axes)
     caption = "Whether the factor r persists at high rank (left), and how often tied SGD recovers its starting leader."
     yield Drawing("high_rank", figure, f"{caption} {provenance(study, cube[''])}")
 
@@ -48,10 +48,8 @@ def squared(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, all_panels = facets(study, cube[""].sel(loss="squared"), "d", "procedure")
     for axes, selection in all_panels:
         group = cube["squared"].sel(selection)
-        for place, procedure in enumerate(group.procedure.values):
-            own = group.sel(procedure=procedure)
-            estimates(axes, own.d * 1.03**place, own, "over_correlation", procedure, label=procedure)
-        axes.axhline(1, color=REFERENCE, linestyle=":")
+        by_procedure(axes, group.d, group, "over_correlation", dodge=1.03)
+        reference(axes, 1, "equal")
         log_axes(axes, group.d.values, "dimension $d$", "samples: squared / correlation loss", log_y=False)
         legend(axes)
     caption = "Median samples under the squared loss over those under the correlation loss, from the same starts."
@@ -63,14 +61,14 @@ def strong(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, (time, error) = panels(study.plot, 2)
     distance = 1 - group.rho.values
     series(time, distance, group, "relative_samples", "rho", dodge=1.04)
-    series(error, distance, group.sel(procedure="tied"), "error", "rho", dodge=1.04)
+    series(error, distance, group, "error", "rho", dodge=1.04)
     for axes, label in (
         (time, rf"samples / samples to $\rho$ = {float(group.rho[0]):g}"),
         (error, "tied prediction error"),
     ):
         log_axes(axes, distance, r"$1 - \rho$", label, log_y=False)
         axes.invert_xaxis()
-        legend(axes)
+    legend(time)
     log_scale_y(error)
     caption = (
         f"The cost of higher thresholds, and the tied student's median error on reaching each, at d = {int(group.d)}."

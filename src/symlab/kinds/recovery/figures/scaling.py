@@ -6,12 +6,12 @@ from fractions import Fraction
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from ....store.cubes import Cube
 from ...drawing import REFERENCE, Drawing
 from ..design import Design
-from .marks import COLOURS, estimates, facets, legend, log_axes, provenance
+from .marks import COLOURS, by_procedure, estimates, facets, legend, log_axes, provenance, used_values
 
 
 def plot_scaling(axes: Axes, fit: xr.Dataset) -> None:
@@ -21,7 +21,7 @@ def plot_scaling(axes: Axes, fit: xr.Dataset) -> None:
     for procedure in fit.procedure.values[fit.seeds.any("d").values]:
         line = fit.sel(procedure=procedure)
         exponent, theory = float(line.exponent), float(line.theory_exponent)
-        label = procedure if np.isnan(exponent) else f"{procedure}: fit $d^{{{exponent:.2f}}}$"
+        label = procedure if np.isnan(exponent) else f"{procedure}: $d^{{{exponent:.2f}}}$"
         estimates(axes, d, line, "median", procedure, label=label)
         if np.isnan(exponent):
             continue
@@ -37,8 +37,18 @@ def plot_scaling(axes: Axes, fit: xr.Dataset) -> None:
             middle = np.sqrt(d[0] * d[-1]) * (d[-1] / d[0]) ** 0.2
             side = {"ha": "right", "va": "bottom"} if procedure == "untied" else {"ha": "left", "va": "top"}
             axes.text(middle, guide[-1] * (middle / d[-1]) ** theory, f"$d^{{{power}}}$", color=REFERENCE, **side)  # type: ignore[arg-type]
+    if fit.exponent.notnull().any():
+        axes.plot([], [], "--", color=REFERENCE, label="fit")
+    if powers_drawn:
+        axes.plot([], [], ":", color=REFERENCE, label="theory's slope")
     log_axes(axes, d, "dimension $d$", "samples to recovery")
-    legend(axes, loc="upper left")
+    legend(axes)
+
+
+def plot_against_r(axes: Axes, fit: xr.Dataset) -> None:
+    by_procedure(axes, fit.r, fit, "median", linestyle="-")
+    log_axes(axes, used_values(fit, "r"), "order of the group $r$", "samples to recovery")
+    legend(axes)
 
 
 def plot_ratio(axes: Axes, fit: xr.Dataset) -> None:
@@ -47,21 +57,19 @@ def plot_ratio(axes: Axes, fit: xr.Dataset) -> None:
     if np.all(fit.get("papers_model", True)):
         axes.plot(r, r, ":", color=REFERENCE, label="$r$")
     log_axes(axes, r, "order of the group $r$", "untied / tied samples")
-    axes.yaxis.set_major_formatter(LogFormatter())
-    axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.7)))
-    legend(axes, loc="upper left")
+    axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter=NullFormatter())
+    legend(axes)
 
 
 def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
     if study.never_recovers:
         return
     runs, fit = cube[""], cube["fit"]
-    figure, panels = facets(study, runs, "d", "procedure")
+    along = "r" if runs.sizes["d"] == 1 and "r" in runs.dims else "d"
+    figure, panels = facets(study, runs, along, "procedure")
     for axes, selection in panels:
-        plot_scaling(axes, fit.sel(selection))
-    caption = (
-        "Median samples to recovery, with bootstrap intervals, power-law fits (dashed) and theory's powers (dotted)."
-    )
+        (plot_scaling if along == "d" else plot_against_r)(axes, fit.sel(selection))
+    caption = "Median samples to recovery, with bootstrap intervals."
     yield Drawing("scaling", figure, f"{caption} {provenance(study, runs)}")
     if "ratio" in fit:
         figure, panels = facets(study, runs, "r" if "r" in fit.dims else "d", "procedure")

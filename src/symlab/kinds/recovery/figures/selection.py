@@ -1,7 +1,6 @@
 """Who wins, and how the directions stand at the start."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -16,15 +15,16 @@ def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
     figure, (by_gap, *sizes) = panels(study.plot, 3, columns=3)
     edges, bins = group.gap.values, np.arange(group.sizes["gap"])
     series(by_gap, bins, group, "wins_by_gap", "gap")
-    by_gap.set_xticks(bins, [*(f"{a:g} to\n{b:g}" for a, b in pairwise(edges)), f"above\n{edges[-1]:g}"])
+    by_gap.set_xticks(bins - 0.5, [f"{edge:g}" for edge in edges])
     by_gap.set(xlabel="relative lead at the start", ylabel="share won by the starting leader", ylim=(0, 1.03))
     for axes, name, unit in zip(sizes, ("competitor_over_alpha", "competitor"), ("alpha", "gamma"), strict=True):
-        series(axes, group.d.values, group, name, "d")
+        series(axes, group.d.values, group, name, "d", dodge=1.03)
         log_axes(axes, group.d.values, "dimension $d$", rf"competitor at recovery / $\{unit}$", log_y=False)
         axes.set_ylim(0, None)
-    legend(by_gap, loc="lower right")
+    legend(by_gap)
     caption = (
-        "How often the starting leader is recovered, over all d (left). Its median largest competitor over alpha, "
+        "How often the starting leader is recovered, over all d and within each range of leads (left). "
+        "Its median largest competitor over alpha, "
         "which the paper bounds (middle), and over gamma, which it does not (right)."
     )
     yield Drawing("selection", figure, f"{caption} {provenance(study, cube[''])}")

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from ....store.cubes import Cube
-from ...drawing import REFERENCE, Drawing
+from ...drawing import REFERENCE, Drawing, panels
+from ..analysis.scaling import log_factor
 from ..design import Design
-from .marks import COLOURS, by_procedure, facets, legend, log_axes, provenance, used_values
+from .marks import COLOURS, by_procedure, facets, legend, log_axes, provenance, reference, series, used_values
+from .scaling import plot_against_r
 
 
 def quadratic(study: Design, cube: Cube) -> Iterator[Drawing]:
-    figure, panels = facets(study, cube[""], "d", "procedure")
-    for axes, selection in panels:
+    figure, all_panels = facets(study, cube[""], "d", "procedure")
+    for axes, selection in all_panels:
         fit, predicted = (
             cube["fit"].sel(selection),
             cube["quadratic"].predicted_samples.broadcast_like(cube["fit"].seeds),
@@ -29,24 +31,50 @@ def quadratic(study: Design, cube: Cube) -> Iterator[Drawing]:
 
 
 def rank(study: Design, cube: Cube) -> Iterator[Drawing]:
-    figure, panels = facets(study, cube[""], "r", "procedure")
-    for axes, selection in panels:
-        fit = cube["fit"].sel(selection)
-        by_procedure(axes, fit.r, fit, "median", linestyle="-", linewidth=0.8)
-        log_axes(axes, used_values(fit, "r"), "number of shifts $r$", "samples to recovery")
-        legend(axes)
+    figure, all_panels = facets(study, cube[""], "r", "procedure")
+    for axes, selection in all_panels:
+        plot_against_r(axes, cube["fit"].sel(selection))
     caption = "Median samples to recovery against r, at each d."
     yield Drawing("rank", figure, f"{caption} {provenance(study, cube[''])}")
 
 
 def escape(study: Design, cube: Cube) -> Iterator[Drawing]:
-    figure, panels = facets(study, cube[""], "d", "procedure")
-    for axes, selection in panels:
+    figure, all_panels = facets(study, cube[""], "d", "procedure")
+    for axes, selection in all_panels:
         group = cube["escape"].sel(selection)
         by_procedure(axes, group.d, group, "median", dodge=1.03)
-        label = r"escape samples $\times\ \eta\,\gamma^{p-2}$ ($/\,r$ if untied)"
+        label = "scaled escape time"
         log_axes(axes, used_values(cube["fit"].sel(selection), "d"), "dimension $d$", label, log_y=False)
         axes.set_ylim(0, 1.3 * axes.get_ylim()[1])
         legend(axes)
-    caption = "Median escape times in the theorem's units. They collapse if they depend on neither d nor the procedure."
+    caption = "Median samples to escape, times eta gamma^(p-2), and over r if untied: the theorem's units."
     yield Drawing("escape", figure, f"{caption} {provenance(study, cube[''])}")
+
+
+def controlled(study: Design, cube: Cube) -> Iterator[Drawing]:
+    group = cube["control_variate"]
+    figure, (samples, ratio) = panels(study.plot, 2)
+    series(samples, group.d, group, "geometric_mean", "d")
+    log_axes(samples, group.d, "dimension $d$", "samples to recovery")
+    series(ratio, group.d, group, "over_flow", "d", dodge=1.02)
+    reference(ratio, 1, "as the flow")
+    log_axes(ratio, group.d, "dimension $d$", "SGD / flow, from the same start", log_y=False)
+    legend(samples)
+    legend(ratio)
+    caption = "Geometric means of SGD's samples, by the control variate (left), and of their ratio to the flow's."
+    yield Drawing("controlled", figure, f"{caption} {provenance(study, cube[''])}")
+
+
+def compensated(study: Design, cube: Cube) -> Iterator[Drawing]:
+    fit = cube["fit"]
+    if fit.theory_exponent.isnull().all():
+        return
+    medians = fit[["median", "median_low", "median_high"]] / fit.d.astype(float) ** fit.theory_exponent
+    figure, all_axes = panels(study.plot, 2)
+    units = {"samples / $d^{\\,\\mathrm{theory}}$": 1, "the same, over theory's logarithms": log_factor(fit)}
+    for axes, (label, unit) in zip(all_axes, units.items(), strict=True):
+        series(axes, fit.d, medians / unit, "median", "d", dodge=float(fit.d[-1] / fit.d[0]) ** 0.006)
+        log_axes(axes, fit.d, "dimension $d$", label)
+        legend(axes)
+    caption = "Median samples over theory's power of d. A flat line on the right bears out its logarithms too."
+    yield Drawing("compensated", figure, f"{caption} {provenance(study, cube[''])}")

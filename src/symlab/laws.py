@@ -1,0 +1,122 @@
+"""A user's own law, fitted to a cube."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.optimize import least_squares
+
+from .config.values import suggestion
+from .errors import SettingsError
+from .kinds import FitOptions
+from .kinds.recovery.resampling import over_seeds
+from .kinds.recovery.slices import slices
+from .stats.bootstrap import RESAMPLE, Bootstrap
+
+
+def _arguments(law: Callable[..., Any], cube: xr.Dataset) -> tuple[list[str], dict[str, float]]:
+    """The settings that a law reads, and its parameters with their starting values."""
+    arguments = inspect.signature(law).parameters.values()
+    settings = [each.name for each in arguments if each.default is each.empty]
+    for name in set(settings) - set(map(str, cube.coords)) - {"seed"}:
+        hint = suggestion(name, map(str, cube.coords))
+        raise SettingsError(
+            f"The law's `{name}` is no setting of the cube. {hint} A parameter needs a start, as in {name}=1."
+        )
+    if not (starts := {each.name: float(each.default) for each in arguments if each.name not in settings}):
+        raise SettingsError(
+            "The law has nothing to fit. Give each parameter a start, as in lambda d, c=1, a=2: c * d**a."
+        )
+    return settings, starts
+
+
+def _fit_series(
+    predict: Callable[[np.ndarray], np.ndarray], medians: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, str]:
+    """From medians (resamples, points): the parameters of each resample, or NaN and why."""
+    fits = np.full((len(medians), len(start)), np.nan)
+    if medians.shape[1] <= len(start):
+        return fits, f"no fit: {len(start)} parameters need {len(start) + 1} points or more"
+    if np.isnan(medians[0]).any():
+        return fits, "no fit: runs are pending or failed"
+    with np.errstate(all="ignore"):
+        if not np.isfinite(logs := np.log(medians))[0].all():
+            return fits, "no fit: a median is censored, or not above zero"
+        if not np.isfinite(np.log(predict(start))).all():
+            raise SettingsError("At its starting values the law is not positive and finite everywhere. Choose others.")
+        for row in np.flatnonzero(np.isfinite(logs).all(1)):
+            fit = least_squares(
+                lambda x, y: np.log(predict(x)) - y, fits[0] if row else start, x_scale="jac", args=[logs[row]]
+            )
+            if not row and (
+                not fit.success or np.linalg.cond(fit.jac / np.linalg.norm(fit.jac, axis=0).clip(1e-300)) > 1e6
+            ):
+                return fits, "no fit: these points do not determine the parameters, from this start"
+            fits[row] = fit.x if fit.success else np.nan
+    return fits, ""
+
+
+def fit_law(
+    cube: xr.Dataset,
+    law: Callable[..., Any],
+    *,
+    over: str | Sequence[str] = "d",
+    variable: str = "recovery_samples",
+    resamples: int = 1000,
+    confidence: float = 0.95,
+) -> xr.Dataset:
+    """Fit `law` to the medians of a variable, by least squares in logarithms, along the dimensions `over`.
+
+    The law's arguments without a default are settings of the cube, and it gets them as arrays. The others are its
+    parameters, and their defaults are where the fit starts: `lambda d, r, c=1, a=2: c * r * d**a`.
+
+    Each combination of the other dimensions gets each parameter, with `<name>_low` and `<name>_high` from the same
+    paired bootstrap as the group `fit`. `misfit` is the root mean square of log(median / law). A censored run counts as
+    +inf. Where that leaves a median infinite there is no fit, and `note` says so.
+    """
+    over, options = (
+        [over] if isinstance(over, str) else list(over),
+        FitOptions.parse({"resamples": resamples, "confidence": confidence}),
+    )
+    if not isinstance(cube, xr.Dataset) or not {"status", "seed", "d", "r"} <= set(cube.variables):
+        raise SettingsError(
+            "fit_law takes the runs of a recovery study, as symlab.open_study or symlab.sweep gives them."
+        )
+    asked = cube.status != "unused"
+    known = [
+        str(name) for name, values in cube.items() if values.dtype.kind == "f" and set(values.dims) <= set(asked.dims)
+    ]
+    for name, choices in ((variable, known), *((name, set(map(str, asked.dims)) - {"seed"}) for name in over)):
+        if name not in choices:
+            raise SettingsError(f"The cube has no `{name}` to fit by. {suggestion(name, sorted(choices))}")
+    (settings, starts), bootstrap = _arguments(law, cube), Bootstrap(options.resamples, options.confidence)
+    medians, used = over_seeds(bootstrap, cube[variable], asked), asked.any("seed")
+    blank = xr.full_like(medians.max(over), np.nan).transpose(..., RESAMPLE)
+    fits, misfit = {name: blank.copy() for name in starts}, blank.isel({RESAMPLE: 0}).copy()
+    note = xr.full_like(misfit, "", object)
+    for series in slices(misfit):
+        if not (mask := used.sel(series).transpose(*over)).any():
+            continue
+        values = {name: mask[name].broadcast_like(mask).transpose(*over).values[mask.values] for name in settings}
+        values = {
+            name: x.astype(float) if x.dtype.kind in "iu" else x for name, x in values.items()
+        }  # d**6 can pass int64
+
+        def predict(x: np.ndarray, values: dict[str, np.ndarray] = values) -> np.ndarray:
+            return np.asarray(law(**values, **dict(zip(starts, x, strict=True))), float)
+
+        own = medians.sel(series).transpose(RESAMPLE, *over).values[:, mask.values]
+        found, note.loc[series] = _fit_series(predict, own, np.array(list(starts.values())))
+        for name, column in zip(starts, found.T, strict=True):
+            fits[name].loc[series] = column
+        if not np.isnan(found[0]).any():
+            misfit.loc[series] = np.sqrt(np.mean(np.log(own[0] / predict(found[0])) ** 2))
+    result = {key: value for name, fit in fits.items() for key, value in bootstrap.interval(fit, name).items()}
+    # A parameter may share its name with a setting, such as p.
+    named = {
+        key: value.drop_vars(list(result), errors="ignore")
+        for key, value in (result | {"misfit": misfit, "note": note}).items()
+    }
+    return xr.Dataset(named, attrs={"resamples": options.resamples, "confidence": options.confidence})

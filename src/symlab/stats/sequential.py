@@ -1,0 +1,54 @@
+"""Rules for the next round of an experiment. They look at widths and brackets, and never at a prediction."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+MAX_RUNGS = 20
+"""How far a search goes from its first rung, either way. Two rungs double the rate."""
+MAX_GROWTH = 4
+"""Of a seed count in one round: a width that rests on few seeds is itself uncertain."""
+
+
+def rate_at(rung: int) -> float:
+    """
+    >>> [rate_at(rung) for rung in range(-1, 4)]
+    [0.71, 1.0, 1.4, 2.0, 2.8]
+    """
+    return float(f"{2 ** (rung / 2):.2g}")
+
+
+def best_rung(times: Mapping[int, float]) -> int:
+    return min(sorted(times), key=times.__getitem__)
+
+
+def next_rungs(first: int, times: Mapping[int, float]) -> list[int]:
+    """Double or halve the rate until the least time lies inside, and then try the rungs beside it. None ends it."""
+    if not times:
+        return list(range(first, first + 8, 2))
+    best = best_rung(times)
+    steps = (-2, -4) if best == min(times) else (2, 4) if best == max(times) else (-1, 1)
+    return [best + step for step in steps if best + step not in times and abs(best + step - first) <= MAX_RUNGS]
+
+
+def next_counts(
+    sizes: Sequence[float], counts: Sequence[int], costs: Sequence[float], excess: float, most: int
+) -> list[int]:
+    """Seeds at each size for a slope whose interval is `excess` times too wide. The same counts end the rounds.
+
+    The slope's variance is in proportion to sum_i w_i^2 / n_i, where w_i is log size i less the mean of those.
+
+    >>> next_counts([10, 100, 1000], [20, 20, 20], [1, 1, 9], 1.3, 500)
+    [80, 20, 26]
+    """
+    weights, seeds = (np.log(sizes) - np.log(sizes).mean()) ** 2, np.array(counts)
+    target, limits = (weights / seeds).sum() / (1.1 * excess**2), np.minimum(MAX_GROWTH * seeds, most)
+    while excess > 1 and (weights / seeds).sum() > target:
+        gains = weights / seeds**2 / costs * (seeds < limits) * (weights > 1e-3 * weights.max())
+        # Once the cheap sizes are full for this round, a costly one waits for the next, unless it is now the best buy.
+        if not gains.any() or gains.max() < (weights / seeds**2 / costs * (seeds < most)).max() / MAX_GROWTH:
+            break
+        best = gains.argmax()
+        seeds[best] = min(math.ceil(1.05 * seeds[best]), limits[best])
+    return seeds.tolist()

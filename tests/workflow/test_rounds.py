@@ -1,0 +1,78 @@
+"""`rate: best` and `precision`, through the real workflow."""
+
+import pytest
+from lab import TINY, Lab, assert_same_numbers
+
+import symlab
+from symlab.errors import SettingsError
+from symlab.kinds import parse_study
+
+pytestmark = pytest.mark.xdist_group("rounds")
+
+PRECISE = {"p": 3, "d": [36, 48, 72], "r": 3, "procedure": ["tied", "untied"], "curves": False, "plot": TINY["plot"]}
+PRECISE |= {"seeds": 6, "precision": 0.6, "max_seeds": 200, "rate": 0.5, "fit": {"resamples": 200}}
+STUDY = PRECISE | {"rate": " Best", "search_seeds": 3, "budget_factor": 5, "max_seeds": 20}
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("rounds"))
+    lab.write(studies={"tiny": STUDY, "precise": PRECISE})
+    assert "Only the next round is counted for precise, tiny" in lab.symlab("run", "--dry-run").stdout
+    lab.symlab("run")
+    return lab
+
+
+def test_rates_are_chosen_on_other_seeds_and_procedures_stay_paired(done):
+    cube, fit, search = done.cube(), done.cube(group="fit"), done.cube(group="rate_search")
+    assert not set(search.seed.values) & set(cube.seed.values)
+    assert (search.recovery_samples.median("seed").idxmin("rate") == cube.rate).sel(d=72).all()
+    assert (fit.seeds.sel(procedure="tied") == fit.seeds.sel(procedure="untied")).all() and fit.seeds.max() > 6
+    fit = done.cube("precise", "fit")
+    assert 0.3 < (fit.exponent_high - fit.exponent_low).max() / 2 <= 0.6
+    assert (done.results / "figures/tiny/rates.png").exists()
+
+
+def test_nothing_is_done_twice_or_collected_as_garbage(done):
+    assert "Nothing to compute" in done.symlab("run").stderr
+    shards = done.shards()
+    done.symlab("gc", "--delete")
+    done.symlab("publish", "tiny")
+    done.symlab("verify")
+    assert done.shards() == shards
+
+
+def test_lost_rounds_are_replayed_to_the_same_cube(done, tmp_path):
+    lab = done.copy(tmp_path / "copy")
+    for path in list(lab.shards())[::7]:
+        path.unlink()
+    (lab.results / "cubes/tiny/fit.json").unlink()
+    assert "The next round" in lab.symlab("run", "tiny", "--max-cpu-hours", 1.5e-4, status=1).stderr
+    assert symlab.open_study("tiny", lab.results).attrs["runs"]["pending"]
+    lab.symlab("run", "tiny")
+    assert_same_numbers(lab.cube(), done.cube())
+
+
+def test_both_ways_through_snakemake_give_the_same_cube(done, lab):
+    lab.write(studies={"precise": PRECISE | {"precision": 5}})
+    lab.shell("run")
+    lab.write(studies={"precise": PRECISE})
+    lab.snakemake("--cores", 2, "results/precise.zarr")
+    assert_same_numbers(lab.cube("precise"), done.cube("precise"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"rate": [0.1, "best"]}, "`best` stands alone"),
+        ({"grids": [{"rate": 1}, {"p": 4}]}, "in some grids and not in others"),
+        ({"leaps": 100}, "needs exact SGD"),
+        ({"recovery": "never"}, "Give a `target_error`"),
+        ({"d": [36, 48]}, "three or more `d`"),
+        ({"seeds": [1, 2, 3]}, "the count to start from"),
+        ({"max_seeds": 100_000}, "Choose up to 16666"),
+    ],
+)
+def test_refusals(changes, message):
+    with pytest.raises(SettingsError, match=message):
+        parse_study(STUDY | changes)
