@@ -11,6 +11,7 @@ groups:
   frontier:
     [leap_error, leap_error_dihedral, leap_error_relu, large, large_links, high_rank, high_rank_large,
      partial, squared, strong, mixed_quadratic]
+  equal_size: [equal_small, equal_large, equal_conv]
 
 studies:
   # Studies share their runs, so `figure1` reuses all of these.
@@ -466,32 +467,69 @@ studies:
   # Companion studies. Each kind has a page of its name in docs/.
 
   landscape:
-    description: Spurious minima of an S_3-equivariant ReLU network, and escape by relaxing the constraint (arXiv 2506.02269).
+    description: Spurious minima of an S_3-equivariant ReLU network, and escape by relaxing the constraint.
     kind: landscape
     seeds: 40
-    width_seeds: 200
+    width: {seeds: 200}
 
   hardness:
-    description: Invariant targets that invariant networks fail to learn, each beside an easy control (arXiv 2401.01869).
+    description: Invariant targets that invariant networks fail to learn, each beside an easy control.
     kind: hardness
     seeds: 5
-    fresh_seeds: 3
-    optimiser_seeds: 2
+    fresh: {seeds: 3}
+    optimisers: {seeds: 2}
+
+  polynomials:
+    description: Sparse invariant polynomials, learnt without gradients and by a network, from the same data.
+    kind: hardness
+    experiments: polynomials
+    seeds: 5
 
   sparse_vector:
-    description: Equivariant estimators of a sparse vector in a subspace, beside sum-of-squares (arXiv 2406.01552).
+    description: Equivariant estimators of a sparse vector in a subspace, beside sum-of-squares.
     kind: sparse_vector
 
   weight_space:
-    description: Networks that read other networks' weights, with and without their symmetries (arXiv 2410.04213).
+    description: Networks that read other networks' weights, with and without their symmetries.
     kind: weight_space
-    architectures: dense
     seeds: 5
-    sine_seeds: 3
+    rescaling: {architectures: dense}
+    classification: {seeds: 3}
 
   weight_space_conv:
     description: The prediction of accuracy under rescaling, on a zoo of convolutional networks.
     kind: weight_space
     experiments: rescaling
-    architectures: conv
     seeds: 5
+    rescaling: {architectures: conv}
+
+  editing:
+    description: Editing a sine network's weights so that it draws its digit thicker.
+    kind: weight_space
+    experiments: [symmetry, editing]
+    seeds: 4
+    editing: {starts: independent}
+
+  # Channels are chosen so that the three models have the same number of parameters, to 5%.
+  equal_small: &equal
+    description: MAGEP, Monomial-NFN and HNP on dense ReLU networks, each with about 150,000 parameters.
+    kind: weight_space
+    experiments: rescaling
+    seeds: 5
+    rescaling: {architectures: dense, scales: 1}
+    prediction: &three
+      models: [magep, monomial, hnp]
+      magep_channels: [2, 2, 2]
+      monomial_channels: [9, 9, 9]
+      hnp_channels: [5, 5, 5]
+
+  equal_large:
+    <<: *equal
+    description: The same with about 1.1 million parameters each.
+    prediction: {<<: *three, magep_channels: [8, 8, 8], monomial_channels: [31, 31, 31], hnp_channels: [16, 16, 16]}
+
+  equal_conv:
+    <<: *equal
+    description: The same on convolutional networks, with about 170,000 parameters each.
+    rescaling: {architectures: conv, scales: 1}
+    prediction: {<<: *three, magep_channels: [8, 8, 8], monomial_channels: [16, 16, 16], hnp_channels: [8, 8, 8]}

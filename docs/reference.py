@@ -7,7 +7,7 @@ import json
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -42,16 +42,26 @@ def table(header: list[str], rows: Iterable[Iterable[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
-def keys(section: type[BaseModel], without: Iterable[str] = ()) -> str:
+def key_rows(section: type[BaseModel], without: Iterable[str] = (), prefix: str = "") -> Iterator[list[str]]:
     def default(value: object) -> str:
         if value in (None, "", [], {}) or isinstance(value, BaseModel):
             return ""
         return f"`{value:g}`" if type(value) is float else f"`{value}`".replace("'", "").lower()
 
-    fields = ((name, field) for name, field in section.model_fields.items() if name not in without)
-    return table(
-        ["key", "default", "meaning"], ([f"`{name}`", default(f.default), f.description] for name, f in fields)
-    )
+    for name, field in section.model_fields.items():
+        if name in without:
+            continue
+        if field.description:
+            yield [f"`{prefix}{name}`", default(field.default), field.description]
+        else:
+            yield from key_rows(field.annotation, prefix=f"{name}.")
+
+
+def keys(section: type[BaseModel], without: Iterable[str] = ()) -> str:
+    rows, header = list(key_rows(section, without)), ["key", "default", "meaning"]
+    if flat := {f"`{'.'.join(place)}`": f"`{key}`" for key, place in getattr(section, "FLAT", {}).items()}:
+        return table([*header, "flat"], ([*row, flat.get(row[0], "")] for row in rows))
+    return table(header, rows)
 
 
 TABLES = {

@@ -12,13 +12,25 @@ if TYPE_CHECKING:
     from .queries import open_runs, open_study
     from .simulation import simulate
     from .sweeping import sweep
+    from .trained import load_model
 
-__all__ = ["SNAKEFILE", "SettingsError", "SymlabError", "fit_law", "open_runs", "open_study", "simulate", "sweep"]
+__all__ = [
+    "SNAKEFILE",
+    "SettingsError",
+    "SymlabError",
+    "fit_law",
+    "load_model",
+    "open_runs",
+    "open_study",
+    "simulate",
+    "sweep",
+]
 
 # Imported on first use: each job of a sweep imports this package, and most need neither xarray nor torch.
 _HOMES = {
     "SNAKEFILE": ".bundle",
     "fit_law": ".laws",
+    "load_model": ".trained",
     "open_runs": ".queries",
     "open_study": ".queries",
     "simulate": ".simulation",

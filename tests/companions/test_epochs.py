@@ -79,6 +79,21 @@ def test_a_run_saved_and_started_again_at_every_step_ends_the_same():
     np.testing.assert_equal(training.arrays(), straight.arrays)
 
 
+@pytest.mark.parametrize(("rate", "patience"), [(0.5, math.inf), (3, 2), (1e30, math.inf)])
+def test_twenty_epochs_and_ten_more_end_as_thirty_do(rate, patience):
+    def training(epochs, saved=None):
+        return EpochTraining(
+            fresh_model(0.3), Regression(), Schedule(epochs, 5, rate, 0.9, patience=patience), 0, saved
+        )
+
+    finish(first := training(20))
+    length, state = first.kept()
+    assert (length == 20) == (rate == 0.5)
+    continued = training(30, Record(state, {"progress": length}))
+    assert continued.progress == first.progress
+    np.testing.assert_equal(finish(continued).arrays, finish(training(30)).arrays)
+
+
 SINES = {"sine_networks": 50, "sine_side": 7, "sine_steps": 2, "sine_channels": [2, 2], "sine_batch": 8, "dropout": 0.1}
 
 

@@ -5,11 +5,14 @@ import re
 import shutil
 
 import pytest
+import torch
 from lab import write_mnist
 
 import symlab
 from symlab.kinds import kind_named, parse_study
+from symlab.nn.sparse_vector import SparseVectorHunter, overlap
 from symlab.pipeline.fit import analysed
+from symlab.store.shards import Record, read_shard, write_shard
 
 SHARED = {"seeds": 1, "fit": {"resamples": 100}, "plot": {"formats": "png", "dpi": 30}}
 STUDIES = {
@@ -38,6 +41,8 @@ EQUIVARIANT = {
     },
     "weight_space": {
         "kind": "weight_space",
+        "experiments": ["symmetry", "rescaling", "signs", "classification", "editing"],
+        "editing": {"networks": 50, "side": 7, "steps": 4, "starts": "shared", "channels": 2, "epochs": 1},
         **{"architectures": "dense", "scales": [1, 100], "starts": "shared", "sine_side": 7},
         **dict.fromkeys(("networks", "sine_networks"), 50),
         **dict.fromkeys(("magep_channels", "monomial_channels", "np_channels", "sine_channels", "frequencies"), 2),
@@ -67,6 +72,9 @@ def test_both_kinds_run_and_one_more_seed_computes_that_seed_alone(lab):
     rows = json.loads(lab.symlab("query", "hardness", "--group", "fresh_cnn", "k=10", "--format", "json").stdout)
     assert [(row["status"], row["learnt_step"]) for row in rows] == [("censored", "inf")] * 2
     assert symlab.open_runs(lab.results).sizes["run"] == len(lab.shards())
+    assert symlab.load_model("hardness", "fixed", lab.results, target="count", seed=1)(torch.eye(5)).isfinite()
+    with pytest.raises(symlab.SymlabError, match="trains no PyTorch module"):
+        symlab.load_model("landscape", "hypotheses", lab.results)
     lab.symlab("publish", *STUDIES)
     shutil.rmtree(lab.results / "runs")
     assert lab.symlab("verify").stdout.count("agrees") == 2
@@ -78,7 +86,7 @@ def test_the_equivariant_kinds_run_on_a_users_digits_and_make_each_zoo_once(lab)
     lab.write(studies=studies)
     printed = lab.symlab("run").stdout
     assert printed.count("\nconsistent") == 4 and set(re.findall(r"(\d+)\s+diverged", printed)) == {"0"}
-    assert len(lab.files("figures/sparse_vector/*")) == 2 and len(lab.files("figures/weight_space/*")) == 3
+    assert len(lab.files("figures/sparse_vector/*")) == 2 and len(lab.files("figures/weight_space/*")) == 4
     rescaling = lab.cube("weight_space", "rescaling")
     assert rescaling.tau.notnull().all() and rescaling.change.notnull().all()
     assert rescaling.tau.equals(rescaling.tested_tau.sel(test_scale=rescaling.scale).drop_vars("test_scale"))
@@ -110,3 +118,36 @@ def test_an_unfinished_study_is_collected_and_has_no_verdict(kind):
     cube = analysed(study, kind_named(kind).cube.assemble(study, lambda _: "pending"))
     assert not cube[""].attrs["claims"] and "not analysed" in cube[""].attrs["sentences"][0]
     assert not list(kind_named(kind).figures.draw(study, cube))
+
+
+def test_more_epochs_continue_kept_models_and_each_loads_as_it_was_tested(lab, tmp_path):
+    def run(epochs, **others):
+        own = {"schemes": "bg", "covariances": "random", "n": 8, "train": 40, "batch": 10, "epochs": epochs}
+        study = {"kind": "sparse_vector", "experiments": "synthetic", "estimators": "svh", "synthetic": own}
+        lab.write(studies={"own": study | SHARED | others})
+        lab.shell("run")
+        return lab.cube("own", "synthetic").drop_vars("cpu_seconds")
+
+    straight = run(30, keep_models=False)
+    with pytest.raises(symlab.SymlabError, match="No model is stored"):
+        symlab.load_model("own", "synthetic", lab.results)
+    retrained = symlab.load_model("own", "synthetic", lab.results, retrain=True)
+    shutil.rmtree(lab.results / "runs")
+
+    run(20)
+    (kept,) = lab.files("models/**/*.zip")
+    marked = read_shard(kept)
+    write_shard(kept, Record(marked.arrays, marked.attrs | {"cpu_seconds": 1000}))  # Only a continuation counts these.
+    assert run(30).equals(straight) and lab.cube("own", "synthetic").cpu_seconds > 1000
+    lab.shell("gc", "--delete")
+    lab.shell("verify")
+    lab.shell("merge", lab.results, "--results", tmp_path / "merged")
+    assert len(list(tmp_path.glob("merged/models/**/*.zip"))) == 2
+
+    model = symlab.load_model("own", "synthetic", lab.results, estimator="svh", seed=0)
+    test = read_shard(next(lab.results.glob("inputs/**/*_test-*.zip")))
+    bases, vectors = torch.tensor(test["basis"]), torch.tensor(test["vector"])
+    assert isinstance(model, SparseVectorHunter) and torch.equal(model(bases), retrained(bases))
+    assert overlap(model(bases), vectors).mean().item() == pytest.approx(straight.score.item(), rel=1e-5)
+    with pytest.raises(symlab.SymlabError, match=r"names no single run.*seed from 0"):
+        symlab.load_model("own", "synthetic", lab.results, seed=3)

@@ -2,8 +2,12 @@
 
 from dataclasses import MISSING, fields
 
+import pytest
+
+from symlab import SettingsError
 from symlab.engines.settings import RunSettings
 from symlab.kinds import parse_study
+from symlab.store.files import digest
 
 DEFAULTS = {
     **{"seed": 0, "engine": "reduced", "rate": 0.1, "damping": 0.0, "width": 1, "rho": (0.5,)},
@@ -23,3 +27,31 @@ def test_defaults_never_change():
 def test_a_study_with_no_further_settings_keeps_its_hashes():
     runs = parse_study({"p": 3, "d": 16, "r": 4, "seeds": 1}).runs()
     assert [run.hash for run in (*runs, *runs[0].needs)] == ["7b81d405662cfcbc", "f35964f59cf814d0", "46f3035930fb8ffb"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "hashes"),
+    [
+        ("landscape", "55cdcb87279d7248"),
+        ("hardness", "1b5575fadbd18c41"),
+        ("sparse_vector", "91ebe6f74f1c6f80"),
+        ("weight_space", "86d8fa49d675d78e"),
+    ],
+)
+def test_a_companion_study_keeps_its_hashes_and_its_flat_keys(kind, hashes):
+    study = parse_study({"kind": kind})
+    assert digest(sorted(each.hash for run in study.runs() for each in (run, *run.needs))) == hashes
+    stored = study.definition()
+    assert parse_study(stored) == study
+    for flat, (block, key) in study.FLAT.items():
+        assert getattr(study, flat) == getattr(getattr(study, block), key)
+        assert flat in stored or getattr(study, flat) is None
+
+
+def test_a_key_is_written_flat_or_nested_but_not_both():
+    flat, nested = {"kind": "weight_space", "sine_epochs": 3}, {"kind": "weight_space", "classification": {"Epochs": 3}}
+    assert parse_study(flat) == parse_study(nested) != parse_study({"kind": "weight_space", "epochs": 3})
+    with pytest.raises(SettingsError, match="'sine_epochs' is the same key as 'epochs' under 'classification'"):
+        parse_study(flat | nested)
+    with pytest.raises(SettingsError, match="sine_epochs = 0"):
+        parse_study(flat | {"sine_epochs": 0})

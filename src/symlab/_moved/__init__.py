@@ -40,10 +40,8 @@ NAMES = {
     "kinds.recovery.resolution": dict.fromkeys(("MAX_AMBIENT_VALUES", "MIN_LEAPS"), "engines.catalogue"),
     "kinds.recovery.settings": dict.fromkeys(("MAX_CELLS", "Combination"), "kinds.recovery.design")
     | {"VERSIONS": _STAND_IN, "is_current": _STAND_IN},
-    **{
-        f"kinds.{kind}.settings": {"is_current": _STAND_IN}
-        for kind in ("hardness", "landscape", "sparse_vector", "weight_space")
-    },
+    **{f"kinds.{kind}.settings": {"is_current": _STAND_IN} for kind in ("landscape", "sparse_vector", "weight_space")},
+    "kinds.hardness.settings": {"VERSIONS": "kinds.hardness.runs", "is_current": _STAND_IN},
     "kinds.training": {"mlp": "nn.layers"},
     "pipeline.collect": {"collected_path": _STAND_IN},
     "pipeline.driver": {"available_cores": "pipeline.executors", "profile_location": "cluster.options"},

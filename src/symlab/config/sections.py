@@ -1,5 +1,6 @@
 """The base of every block of settings: unknown keys are refused, and each refusal has the key, value and remedy."""
 
+from collections.abc import Collection
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
@@ -20,23 +21,27 @@ def setting(default: Any, parse: Parser, meaning: str) -> Any:
     return declared
 
 
+def clean_keys(data: Any, known: Collection[str]) -> dict[str, Any]:
+    if not isinstance(data, dict):
+        raise BadValueError(data, "write `key: value` lines under it, indented.")
+    clean = {}
+    for typed, value in data.items():
+        key = str(typed).strip().lower().replace("-", "_")
+        if key not in known:
+            raise ValueError(f"unknown key '{typed}' (value {shown(value)}). {suggestion(key, known)}")
+        if key in clean:
+            raise ValueError(f"the key '{key}' appears twice. Keep one.")
+        clean[key] = value
+    return clean
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            raise BadValueError(data, "write `key: value` lines under it, indented.")
-        clean = {}
-        for typed, value in data.items():
-            key = str(typed).strip().lower().replace("-", "_")
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{typed}' (value {shown(value)}). {suggestion(key, cls.model_fields)}")
-            if key in clean:
-                raise ValueError(f"the key '{key}' appears twice. Keep one.")
-            clean[key] = value
-        return clean
+        return clean_keys(data, cls.model_fields)
 
     @field_validator("*", mode="before")
     @classmethod

@@ -7,25 +7,16 @@ from itertools import count, islice
 import numpy as np
 import torch
 
-from ..errors import SettingsError
 from ..kernels.layout import Fence
 from ..kernels.variations import choose_shifts, draw_variation
 from ..model.problem import Problem
 from ..model.reduction import Network, span_of
 from ..model.streams import normals, stream_key
+from ..nn.devices import usable_device
 from ..nn.students import STUDENTS, Teacher
 from .settings import AMBIENT_BLOCK as BLOCK
 from .settings import RunSettings
 from .variations import variation_of
-
-
-def usable_device(name: str) -> torch.device:
-    try:
-        torch.zeros(1, dtype=torch.float64, device=name).item()
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        reason = str(error).splitlines()[0]
-        raise SettingsError(f"device = {name}: torch cannot use float64 there ({reason}). Use device: cpu.") from None
-    return torch.device(name)
 
 
 class AmbientSGD:

@@ -1,9 +1,12 @@
 """A run in progress, of any kind."""
 
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from ..store.runs import Run, RunStore
 from ..store.shards import Record
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 class Computation(Protocol):
@@ -25,6 +28,18 @@ class Computation(Protocol):
 
     def arrays(self) -> dict:
         """Its results so far and all that it needs to carry on, as {name: (axes, array)}."""
+
+
+@runtime_checkable
+class Trained(Protocol):
+    def trained_model(self) -> "nn.Module":
+        """The one whose results the run reports."""
+
+
+@runtime_checkable
+class Keepable(Protocol):
+    def kept(self) -> tuple[int, dict]:
+        """Once it is done: the length that it needed, and the arrays from which a longer training carries on."""
 
 
 def record_of(run: Run, computation: Computation, **provenance: Any) -> Record:

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import model_validator
 
+from ..config.blocks import Nested
 from ..config.sections import setting
-from ..config.values import MAX_RUNS, choice, listed
+from ..config.values import MAX_RUNS, choice, flag, listed, text
+from ..lazy import lazily
 from ..store.runs import Cost, Run
 from ..store.shards import Record
 from .stacking import OutcomeOf, Position, labels_of, stack
@@ -20,7 +22,10 @@ from .study import Study
 if TYPE_CHECKING:
     import xarray as xr
 
+    from ..nn import devices
     from ..store.cubes import Cube
+else:
+    (devices,) = lazily("symlab.nn", "devices")
 
 ResultsOf = Callable[[Run, Record], dict]
 """What a record puts in the cube, as {name: (axes, values)}. Its status defaults to done."""
@@ -63,9 +68,10 @@ class Experiment:
         return xr.Dataset(variables, labels_of(self.axes))
 
 
-def some_of(options: Sequence[str], meaning: str = "Which to run.") -> Any:
-    """A setting that lists some options, in their own order. By default it lists them all."""
-    return setting(list(options), listed(choice(*options), options.index), meaning)
+def some_of(options: Sequence[str], meaning: str = "The experiments to run.", *, optional: Sequence[str] = ()) -> Any:
+    """A setting that lists some options, in their own order. By default it lists all but the `optional` ones."""
+    meaning += f" Also: {', '.join(f'`{name}`' for name in optional)}." * bool(optional)
+    return setting([name for name in options if name not in optional], listed(choice(*options), options.index), meaning)
 
 
 def as_recorded(_run: Run, record: Record) -> dict:
@@ -73,10 +79,26 @@ def as_recorded(_run: Run, record: Record) -> dict:
     return record.arrays | {"status": ((), "diverged" if diverged else "done")}
 
 
-class ExperimentStudy(Study):
+class ExperimentStudy(Nested, Study):
+    device: str = setting(
+        "cpu", lambda value: text(value).strip().lower(), "The torch device that trains, such as `cuda`."
+    )
+
     @cached_property
     def groups(self) -> dict[str, Experiment]:
         raise NotImplementedError
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        """Those of a training. They are no part of its identity."""
+        return {"device": self.device}
+
+    def check_machine(self) -> None:
+        if self.device != "cpu":
+            devices.usable_device(self.device, "float32")
+
+    def definition(self, *without: str) -> dict[str, Any]:
+        return self.flattened(super().definition(*without))
 
     def cube(
         self,
@@ -122,6 +144,16 @@ class ExperimentStudy(Study):
         return list({(run.hash, run.budget): run for run in runs}.values())
 
 
+class EpochStudy(ExperimentStudy):
+    """One whose models train by epochs."""
+
+    keep_models: bool = setting(True, flag, "Store each trained model, so that it loads and more epochs continue it.")
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return super()._options | ({"kept_by": "epochs"} if self.keep_models else {})
+
+
 def simple_run(
     kind: str,
     version: int,
@@ -137,12 +169,14 @@ def simple_run(
     options: dict[str, Any] | None = None,
     generated: bool = False,
     worst_seconds: float = 0,
+    parameters: float = 0,
 ) -> Run:
     """A run in torch, with its settings in its path, or only the `named` ones. A `generated` one is others' input."""
     shown = ((key, settings[key]) for key in named or settings)
     parts = (value if isinstance(value, str) else f"{key}{value:g}" for key, value in shown if value or key == "seed")
     label = f"{'inputs' if generated else 'runs'}/{kind}/{folder}/{'_'.join(parts)}"
-    cost = Cost(seconds, megabytes, disk_bytes)
+    kept = 20 * parameters * ("kept_by" in (options or ()))  # The last and the best model, and Adam's state.
+    cost = Cost(seconds, megabytes, disk_bytes + kept)
     return Run(kind, settings, version, label, cost, budget, options or {}, (*needs,), worst_seconds)
 
 

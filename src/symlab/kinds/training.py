@@ -1,5 +1,6 @@
 """The training that the companion studies share: an optimiser that can be saved, and epochs with early stopping."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -19,9 +20,10 @@ def stream(purpose: str, *numbers: int) -> np.random.Generator:
     return np.random.default_rng([*numbers, *purpose.encode()])
 
 
-def seed_torch(purpose: str, *numbers: int) -> None:
-    """Layers draw their first weights, and dropout its masks, from PyTorch's own generator."""
-    torch.default_generator.manual_seed(int(stream(purpose, *numbers).integers(2**63)))
+def seed_torch(purpose: str, *numbers: int, every_device: bool = False) -> None:
+    """Layers draw their first weights from PyTorch's generator for the CPU, and dropout its masks from its device's."""
+    seed = int(stream(purpose, *numbers).integers(2**63))
+    (torch.manual_seed if every_device else torch.default_generator.manual_seed)(seed)  # The first is far slower.
 
 
 def use_one_thread() -> None:
@@ -30,7 +32,7 @@ def use_one_thread() -> None:
 
 
 def _packed(tensors: Iterable[Tensor]) -> np.ndarray:
-    return torch.cat([tensor.detach().flatten().float() for tensor in tensors]).numpy()
+    return torch.cat([tensor.detach().flatten().float() for tensor in tensors]).numpy(force=True)
 
 
 @torch.no_grad()
@@ -49,7 +51,7 @@ class Descent:
         if optimiser == "adam":
             for parameter in parameters:
                 moments = {name: torch.zeros_like(parameter) for name in _MOMENTS}
-                self.optimiser.state[parameter] = moments | {"step": torch.tensor(0.0)}
+                self.optimiser.state[parameter] = moments | {"step": torch.zeros((), device=parameter.device)}
             self.parts += [[self.optimiser.state[parameter][name] for parameter in parameters] for name in _MOMENTS]
 
     def step(self, loss: Tensor, *, rate: float | None = None, clip: float = 0) -> None:
@@ -57,7 +59,7 @@ class Descent:
         self.optimiser.zero_grad()
         loss.backward()
         if clip:
-            nn.utils.clip_grad_norm_(self.parts[0], clip, foreach=True)
+            nn.utils.clip_grad_norm_(self.parts[0], clip)
         if rate is not None:
             self.optimiser.param_groups[0]["lr"] = rate
         self.optimiser.step()
@@ -103,12 +105,14 @@ class EpochTraining:
     """Adam on shuffled minibatches, validated after each epoch. The test set is read once, by the model that is kept.
 
     A loss that is not finite ends the run as diverged, and the best model so far is tested.
+    The model and the task's data must be on one device. What is saved does not depend on which.
     """
 
     def __init__(self, model: nn.Module, task: Task, schedule: Schedule, seed: int, saved: Record | None) -> None:
         self.model, self.task, self.schedule, self.seed = model, task, schedule, seed
         self.descent = Descent(model, schedule.rate)
         self.tensors: list[Tensor] = list(model.state_dict().values())
+        self.device = self.tensors[0].device
         self.batch = min(schedule.batch, task.examples)
         self.steps_an_epoch = task.examples // self.batch  # The remainder differs from one epoch to the next.
         self.order: Tensor | None = None
@@ -146,8 +150,8 @@ class EpochTraining:
         step, schedule = int(self.progress), self.schedule
         epoch, place = divmod(step, self.steps_an_epoch)
         if self.order is None:
-            self.order = torch.tensor(stream("order", self.seed, epoch).permutation(self.task.examples))
-        seed_torch("dropout", self.seed, step)
+            self.order = torch.tensor(stream("order", self.seed, epoch).permutation(self.task.examples)).to(self.device)
+        seed_torch("dropout", self.seed, step, every_device=self.device.type != "cpu")
         loss = self.task.loss(self.model, self.order[place * self.batch :][: self.batch])
         if not loss.isfinite():
             self.diverged = True
@@ -160,29 +164,49 @@ class EpochTraining:
             self._end_epoch()
 
     def _restore(self, saved: Record) -> None:
-        self.progress, self.best = saved.attrs["progress"], saved["best"]
+        self.progress = float(saved["steps"]) if "steps" in saved.arrays else saved.attrs["progress"]
+        self.best, self.diverged = saved["best"], "diverged" in saved.arrays and bool(saved["diverged"])
         self.losses, self.scores = saved["losses"].tolist(), saved["validation"].tolist()
         _unpack(saved["model"], self.tensors)
         self.descent.restore(saved["state"], self.progress)
 
+    def _state(self) -> dict:
+        curves = {"validation": self.scores, "losses": self.losses}
+        models = {"model": _packed(self.tensors), "best": self.best}
+        return (
+            {name: (("epoch",), np.array(values)) for name, values in curves.items()}
+            | {name: (("entry",), values) for name, values in models.items()}
+            | {"state": self.descent.state()}
+            | scalar_arrays(steps=self.progress, diverged=self.diverged)
+        )
+
+    def kept(self) -> tuple[int, dict]:
+        return len(self.scores) - 1 + self.diverged, self._state()  # A shorter training would not have diverged.
+
+    @property
+    def _keeps_best(self) -> bool:
+        return self.schedule.keep_best or self.diverged
+
+    def trained_model(self) -> nn.Module:
+        model = copy.deepcopy(self.model)
+        if self._keeps_best:
+            _unpack(self.best, list(model.state_dict().values()))
+        return model.eval()
+
     @torch.no_grad()
     def arrays(self) -> dict:
-        validation = {"validation": (("epoch",), np.array(self.scores))}
         if not self.finished:
-            models = {"model": _packed(self.tensors), "best": self.best}
-            state = {"losses": (("epoch",), np.array(self.losses)), "state": self.descent.state()}
-            return validation | state | {name: (("entry",), values) for name, values in models.items()}
+            return self._state()
         epochs = len(self.scores) - 1
-        if keeps_best := self.schedule.keep_best or self.diverged:
-            _unpack(self.best, self.tensors)
         scalars = {
             "epochs_run": epochs,
-            "kept_epoch": self._best_epoch if keeps_best else epochs,
+            "kept_epoch": self._best_epoch if self._keeps_best else epochs,
             "diverged": self.diverged,
             "parameters": sum(parameter.numel() for parameter in self.descent.parts[0]),
         }
-        curves = validation | {"train_loss": (("epoch",), np.array([math.nan, *self.losses[:-1]]))}
-        return curves | scalar_arrays(**scalars) | self.task.test(self.model.eval())
+        curves = {"validation": self.scores, "train_loss": [math.nan, *self.losses[:-1]]}
+        arrays = {name: (("epoch",), np.array(values)) for name, values in curves.items()}
+        return arrays | scalar_arrays(**scalars) | self.task.test(self.trained_model())
 
 
 def scalar_arrays(**values: Any) -> dict:

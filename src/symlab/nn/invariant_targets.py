@@ -53,7 +53,7 @@ def planar_relu(z: Tensor, k: int) -> Tensor:
     """f_k(z) = sum over m = 1..2k of (-1)^m relu(z . (cos(pi m/k), sin(pi m/k))). It has no moments below degree k."""
     if k < 2 or k % 2:
         raise ValueError(f"k = {k}: choose an even k. For odd k from 3 on, the planar function is zero.")
-    m = torch.arange(1, 2 * k + 1, dtype=z.dtype)
+    m = torch.arange(1, 2 * k + 1).to(z)
     return torch.relu(z @ torch.stack([torch.cos(math.pi * m / k), torch.sin(math.pi * m / k)])) @ (1 - 2 * (m % 2))
 
 

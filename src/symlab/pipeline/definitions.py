@@ -23,4 +23,4 @@ def stored_study(results: Results, name: str) -> Study:
 def hashes_used(studies: Iterable[Study], results: Results | None = None) -> set[str]:
     """A study that goes in rounds needs the `results` in which they ran."""
     settled = (study.settled(RunStore(results.root)) if results else study for study in studies)
-    return {each.hash for study in settled for run in study.runs() for each in (run, *run.needs)}
+    return {each.hash for study in settled for run in study.runs() for each in (run, run.model, *run.needs) if each}

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..kinds import kind_named, record_of
+from ..kinds.computation import Keepable
 from ..store.files import StoreError, write_bytes, writing
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
@@ -85,6 +86,12 @@ class Worker:
                 last_saved = time.monotonic()
                 if stopping:
                     raise StoppedError
+        if run.model and isinstance(computation, Keepable):  # First, since a run with a result is never started again.
+            progress, state = computation.kept()
+            kept = RunStore.record(
+                run.model, state, progress=progress, finished=False, cpu_seconds=cpu_seconds(), resumed=saved
+            )
+            self.store.save(run.model, kept)
         self.store.save(run, record())
 
     def _attempt(self, run: Run) -> None:

@@ -10,6 +10,7 @@ from .files import FORMAT_VERSION, StoreError, check_format, read_json, walk, wr
 from .lock import Lock
 
 SHARD_NAME = re.compile(r"(?:[^.].*?(?:_upto(?P<progress>\d+))?-)?(?P<hash>[0-9a-f]{16})\.zarr\.zip")
+SHARD_FOLDERS = ("inputs", "runs", "models", "checkpoints")
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Results:
         return sorted(path.parent.name for path in self.root.glob("cubes/[!.]*/study.json"))
 
     def shards(self, *folders: str) -> list[Path]:
-        """Every file that is named as a shard, under some of the folders runs, inputs and checkpoints."""
+        """Every file that is named as a shard, under some of SHARD_FOLDERS."""
         return sorted(path for name in folders for path in walk(self.root / name) if SHARD_NAME.fullmatch(path.name))
 
     def must_exist(self) -> "Results":

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,9 +49,25 @@ class Run:
         return self.label.startswith("inputs/")
 
     @property
+    def device(self) -> str:
+        return str(self.options.get("device", "cpu"))
+
+    @property
+    def model(self) -> "Run | None":
+        """Where its trained model is kept, if it is: a run whose budget is the setting that `kept_by` names.
+
+        So trainings that differ only in their length share their models, and a longer one continues a shorter.
+        """
+        if not (length := self.options.get("kept_by")):
+            return None
+        settings = {key: value for key, value in self.settings.items() if key != length}
+        label, options = self.label.replace("runs/", "models/", 1), {"device": self.device}
+        return Run(self.kind, settings, self.version, label, self.cost, self.settings[length], options, overshoot=1)
+
+    @property
     def gpus(self) -> int:
         """How many a job must have for its device to exist: cuda:1 is the second."""
-        kind, _, index = self.options.get("device", "cpu").partition(":")
+        kind, _, index = self.device.partition(":")
         return 1 + int(index if index.isdecimal() else 0) if kind == "cuda" else 0
 
     @cached_property
@@ -153,15 +170,16 @@ class RunStore:
 
     def furthest(self, run: Run) -> Record | None:
         """The most advanced state from which this run can carry on."""
-        paths = [self.checkpoint_path(run), *(path for _, path in self.unfinished_shards(run))]
+        usable = (path for progress, path in reversed(self.unfinished_shards(run)) if run.is_within(progress))
         records = []
-        for path in filter(self._intact, paths):
+        for path in filter(self._intact, [self.checkpoint_path(run), *islice(filter(self._intact, usable), 1)]):
             try:
                 records.append(read_shard(path))
             except FileNotFoundError:  # Another process finished the run, and removed its checkpoint.
                 continue
         records = [record for record in records if run.is_within(record.attrs["progress"])]
-        return max(records, key=lambda record: record.attrs["progress"], default=None)
+        furthest = max(records, key=lambda record: record.attrs["progress"], default=None)
+        return self.furthest(run.model) if furthest is None and run.model else furthest
 
     @staticmethod
     def record(
@@ -176,8 +194,7 @@ class RunStore:
         resumed: Record | None = None,
     ) -> Record:
         """`resumed` is the state that the run carried on from. Where that was computed is part of the platform."""
-        device = run.options.get("device", "cpu")
-        platforms = {platform_name(device, kernel), *(platform_of(resumed.attrs).split(" + ") if resumed else ())}
+        platforms = {platform_name(run.device, kernel), *(platform_of(resumed.attrs).split(" + ") if resumed else ())}
         attrs = {
             "format_version": FORMAT_VERSION,
             "hash": run.hash,
@@ -186,7 +203,7 @@ class RunStore:
             "progress": progress,
             "cpu_seconds": cpu_seconds,
             "platform": " + ".join(sorted(platforms)),
-            "device": device,
+            "device": run.device,
             "kernel": kernel,
             "tolerance": tolerance,
         }

@@ -11,7 +11,7 @@ from ..pipeline.definitions import hashes_used, stored_study
 from ..pipeline.sweep import Sweep
 from ..store.files import TEMPORARY_SUFFIX
 from ..store.ownership import is_edited, links_to_own_version, report_is_foreign
-from ..store.results import SHARD_NAME, Results
+from ..store.results import SHARD_FOLDERS, SHARD_NAME, Results
 from ..store.stamps import Stamp
 
 _TEMPORARY = "." + "[0-9a-f]" * 32 + TEMPORARY_SUFFIX
@@ -31,7 +31,15 @@ def _written_for(results: Results, name: str) -> list[Path]:
 
 def _leftovers(results: Results) -> list[Path]:
     """Of interrupted writes, in each folder that symlab writes to. A `*` follows links, where `**` does not."""
-    folders = ("", "*/", "cubes/*/", "figures/*/", "published/figures/", "redrawn/*/", "runs/*/*/", "inputs/*/*/")
+    folders = (
+        "",
+        "*/",
+        "cubes/*/",
+        "figures/*/",
+        "published/figures/",
+        "redrawn/*/",
+        *(f"{name}/*/*/" for name in SHARD_FOLDERS),
+    )
     return sorted(path for folder in folders for path in results.root.glob(folder + _TEMPORARY))
 
 
@@ -48,7 +56,7 @@ def unused(results: Results, configured: dict[str, Study], forgotten: list[str])
 
     if any(beat.at_work for beat in Sweep(results).heartbeats()):
         raise SymlabError(f"Jobs are still at work in {results.root}. Wait for them, or cancel them.")
-    files = [*results.shards("runs", "inputs", "checkpoints"), *results.root.glob("failures/[!.]*.json")]
+    files = [*results.shards(*SHARD_FOLDERS), *results.root.glob("failures/[!.]*.json")]
     paths = [path for path in files if (named := _HASH.search(path.name)) and named[1] not in used]
     names = filter(None, (SHARD_NAME.fullmatch(path.name) for path in files if path.parent.name != "checkpoints"))
     finished = used & {name["hash"] for name in names if not name["progress"]}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..pipeline.definitions import hashes_used, stored_study
 from ..store.files import DamagedFileError, digest, write_bytes
-from ..store.results import Results
+from ..store.results import SHARD_FOLDERS, Results
 from ..store.runs import RunStore
 from ..store.shards import Record, read_shard
 from .verification import difference
@@ -53,7 +53,7 @@ def _take_in_studies(source: Results, target: Results, merged: Merged) -> set[st
 
 def merge(source: Results, target: Results) -> Merged:
     """Copy what the target lacks. An intact shard is never replaced."""
-    merged, store, paths = Merged(), RunStore(target.root), source.shards("inputs", "runs", "checkpoints")
+    merged, store, paths = Merged(), RunStore(target.root), source.shards(*SHARD_FOLDERS)
     # Studies first: whatever an interrupted merge has copied is then safe from gc.
     used, unclaimed = _take_in_studies(source, target, merged), set()
     for path in paths:
@@ -62,7 +62,8 @@ def merge(source: Results, target: Results) -> Merged:
             continue
         checkpoint = path.parent.name == "checkpoints"
         destination = store.place_of(theirs.attrs, checkpoint=checkpoint)
-        if ".." in Path(label := theirs.attrs["run"]["label"]).parts or not label.startswith(("runs/", "inputs/")):
+        label = theirs.attrs["run"]["label"]
+        if ".." in Path(label).parts or not label.startswith(("runs/", "inputs/", "models/")):
             merged.problems.append(f"{path} is not symlab's, and was not taken in.")
             continue
         ours = _intact(destination)

@@ -16,7 +16,7 @@ from ..pipeline.keys import STUDY_STAGES
 from ..store.files import DamagedFileError, StoreError
 from ..store.ownership import cube_attributes
 from ..store.provenance import platform_of
-from ..store.results import Results
+from ..store.results import SHARD_FOLDERS, Results
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
 from ..store.stamps import Stamp
@@ -100,7 +100,7 @@ class Audit:
 
     def _shards(self) -> Iterator[str]:
         affordable: list[Path] = []
-        store, paths = RunStore(self.results.root), self.results.shards("inputs", "runs", "checkpoints")
+        store, paths = RunStore(self.results.root), self.results.shards(*SHARD_FOLDERS)
         for path in paths:
             try:
                 record = read_shard(path)

@@ -1,12 +1,16 @@
 """Tables and verdicts of a hardness study."""
 
+import itertools
+
+import numpy as np
 import xarray as xr
 
 from ...stats.bootstrap import Bootstrap
+from ...stats.power_laws import power_law
 from ...stats.verdicts import BOUND, FLOOR
 from ...store.cubes import Cube
 from ..findings import Claim, Findings, estimate
-from ..tables import Number, Table
+from ..tables import Cell, Number, Table
 from .settings import CONTROLS, Study
 
 HARD, EASY = 0.9, 0.3
@@ -32,7 +36,7 @@ def _fixed(study: Study, group: xr.Dataset) -> Findings:
                 FLOOR if hard else BOUND, HARD if hard else EASY, line, "test", ".3f", statement=statement, **_WORDING
             )
         )
-    title = f"median errors after {study.fixed_steps:,} steps on a fixed training set"
+    title = f"median errors after {study.fixed.steps:,} steps on a fixed training set"
     sentence = "The paper's bounds are asymptotic. A finite run that fails illustrates them, and proves nothing."
     return Findings({"fixed_fit": fit}, [Table("fixed", title, ["target", "train", "test"], rows)], claims, [sentence])
 
@@ -54,7 +58,7 @@ def _fresh(study: Study, group: xr.Dataset) -> Findings:
         ]
         for _, row in summary.to_dataframe(sizes).reset_index().iterrows()
     ]
-    title = f"where the {student.upper()} stops learning, in {study.fresh_steps:,} steps on fresh samples"
+    title = f"where the {student.upper()} stops learning, in {study.fresh.steps:,} steps on fresh samples"
     return Findings(
         tables=[Table(f"fresh_{student}", title, [*sizes, "learnt", "median step", "median test error"], rows)]
     )
@@ -85,6 +89,33 @@ def _optimisers(_study: Study, group: xr.Dataset) -> Findings:
     return Findings(tables=[Table("optimisers", "other optimisers on the hard targets", header, rows)], claims=claims)
 
 
+def _polynomials(study: Study, group: xr.Dataset) -> Findings:
+    """Each seed needs the fewest samples tried with which it succeeds, or else +inf."""
+    bootstrap, fit = Bootstrap(study.fit.resamples, study.fit.confidence), xr.Dataset()
+    needed = group.samples.where(group.status.isin(["recovered", "learnt"]), np.inf).min("samples")
+    medians = bootstrap.over_seeds(needed, xr.ones_like(needed, bool), [group.n])
+    fit.update(bootstrap.interval(medians, "needed") | {"successes": np.isfinite(needed).sum("seed")})
+    fit.update(bootstrap.interval(power_law(group.n, medians, group.n > 0, "n")[0], "power"))
+    rows: list[list[Cell]] = []
+    for degree, learner in itertools.product(group.degree.values, group.learner.values):
+        line = fit.sel(degree=degree, learner=learner)
+        counts = (estimate(line.sel(n=n), "needed", ",.0f") for n in group.n.values)
+        rows.append([Number(degree), learner, *counts, estimate(line, "power")])
+    header = ["degree", "learner", *(f"n = {n}" for n in group.n.values), "power of n"]
+    note = (
+        "The queries must recover the target exactly, and the network need only reach a test error below 0.5. "
+        f"A seed that fails with up to {int(group.samples.max()):,} samples counts as infinite."
+    )
+    title = f"the median samples needed for a sparse polynomial (seeds: {group.sizes['seed']})"
+    return Findings({"polynomials_fit": fit}, [Table("polynomials", title, header, rows, note)])
+
+
 def analyse(study: Study, cube: Cube) -> Findings:
-    analyses = {"fixed": _fixed, "fresh_gnn": _fresh, "fresh_cnn": _fresh, "optimisers": _optimisers}
+    analyses = {
+        "fixed": _fixed,
+        "fresh_gnn": _fresh,
+        "fresh_cnn": _fresh,
+        "optimisers": _optimisers,
+        "polynomials": _polynomials,
+    }
     return Findings.of_experiments(study, cube, {name: analyses[name] for name in study.experiments})

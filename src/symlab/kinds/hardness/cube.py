@@ -16,9 +16,12 @@ LEARNT = 0.5
 
 
 def _results(steps: float, record: Record) -> dict:
-    """What a run had recorded after some steps, even if its shard went further. Errors stay +inf after divergence."""
+    """What a run had recorded after some steps, even if its shard went further. One that ended keeps its errors."""
+    if "recovered" in record.arrays:
+        status = "recovered" if record["recovered"] else "censored"
+        return {"final_test_mse": record.arrays["final_test_mse"], "status": ((), status)}
     points = int(steps) // EVALUATE_EVERY + 1
-    train, test = (np.append(record[name], np.full(points, math.inf))[:points] for name in ("train_mse", "test_mse"))
+    train, test = (np.pad(record[name], (0, points), "edge")[:points] for name in ("train_mse", "test_mse"))
     learnt = test < LEARNT
     return {name: array for name, array in record.arrays.items() if name != "state"} | {
         "train_mse": (("step",), train),
@@ -31,11 +34,14 @@ def _results(steps: float, record: Record) -> dict:
 
 
 def _within_budget(run: Run, record: Record) -> dict:
-    return _results(run.budget, record)
+    results = _results(run.budget, record)
+    if run.settings["target"] == "polynomial":  # Its many curves stay in the shards.
+        return {name: result for name, result in results.items() if not result[0]}
+    return results
 
 
 def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
-    longest = max(study.fixed_steps, study.fresh_steps, study.optimiser_steps)
+    longest = max(study.fixed.steps, study.fresh.steps, study.optimisers.steps)
     labels = {"step": range(0, longest + 1, EVALUATE_EVERY)}
     headlines = {name: ["final_test_mse", "best_test_mse", "learnt_step"] for name in study.experiments}
     # Approximate: errors are estimated on a finite test set.

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
 
 from ...store.cubes import Cube
-from ..drawing import PALETTE, REFERENCE, Drawing, panels
+from ..drawing import PALETTE, REFERENCE, Drawing, intervals, panels, shared_legend
 from ..experiments import is_complete
 from .settings import CONTROLS, TEST_SAMPLES, Study
 
@@ -48,10 +49,10 @@ def _fresh(study: Study, groups: list[xr.Dataset]) -> Drawing:
     for axes, group in zip(all_axes, groups, strict=True):
         axes.set_title("CNN, planar target" if "k" in group.dims else "GNN, parity")
         if "k" not in group.dims:
-            _learning_steps(axes, group.learnt_step, "n", study.fresh_steps, 0, "")
+            _learning_steps(axes, group.learnt_step, "n", study.fresh.steps, 0, "")
             continue
         for place, n in enumerate(group.n.values):
-            _learning_steps(axes, group.learnt_step.sel(n=n), "k", study.fresh_steps, place, f"n = {n}")
+            _learning_steps(axes, group.learnt_step.sel(n=n), "k", study.fresh.steps, place, f"n = {n}")
         axes.legend(loc="center right")
     caption = (
         "Where learning stops on fresh samples. Each mark is a seed; arrows are runs that had not learnt by the end."
@@ -80,6 +81,29 @@ def _optimisers(study: Study, group: xr.Dataset) -> Drawing:
     )
 
 
+def _polynomials(study: Study, fit: xr.Dataset) -> Drawing:
+    figure, all_axes = panels(study.plot, fit.sizes["degree"], columns=3)
+    sizes, learners = (
+        study.polynomials.samples,
+        {"queries": "queries: exact recovery", "network": "network: error below 0.5"},
+    )
+    for axes, degree in zip(all_axes, fit.degree.values, strict=True):
+        for place, (learner, label) in enumerate(learners.items()):
+            line, x, colour = fit.sel(degree=degree, learner=learner), fit.n.values * 1.04**place, PALETTE[3 * place]
+            capped = line.assign(needed_high=line.needed_high.clip(max=2 * sizes[-1]))
+            intervals(axes, x, capped, "needed", color=colour, marker="os"[place], linestyle="-", label=label)
+            axes.plot(x, np.where(line.needed == np.inf, 2 * sizes[-1], np.nan), "^", color=colour)
+        axes.plot([], [], "^", color=REFERENCE, label="more than the most tried")
+        axes.axhline(sizes[-1], color=REFERENCE, linestyle=":", label="most tried")
+        axes.set(xscale="log", yscale="log", xlabel="inputs $n$", ylabel="samples needed")
+        axes.set(title=f"degree {degree}" + " (control)" * int(degree == 1), ylim=(sizes[0] / 2, 3 * sizes[-1]))
+        axes.set_xticks(fit.n.values, fit.n.values)
+        axes.xaxis.set_minor_locator(NullLocator())
+    shared_legend(figure)
+    caption = "The median samples with which each learner succeeds on the same data, with intervals over seeds."
+    return Drawing("polynomials", figure, f"{caption} {_ESTIMATED}")
+
+
 def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
     complete = {name: cube[name] for name in study.experiments if is_complete(cube[name])}
     if "fixed" in complete:
@@ -88,3 +112,5 @@ def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
         yield _fresh(study, fresh)
     if "optimisers" in complete:
         yield _optimisers(study, complete["optimisers"])
+    if "polynomials_fit" in cube:
+        yield _polynomials(study, cube["polynomials_fit"])

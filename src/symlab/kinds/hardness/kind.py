@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from ...lazy import lazily
 from ..kind import Kind
-from .settings import VERSIONS, Study
+from .runs import VERSIONS
+from .settings import Study
 
 if TYPE_CHECKING:
     from . import analysis, compute, cube, figures

@@ -89,18 +89,21 @@ def _line_of_starts(theta1: float, size: int) -> Tensor:
     return starts
 
 
-def basins(optimiser: str, basis: str, theta1: float, size: int, steps: int, rate: float) -> dict[str, Any]:
+def basins(
+    optimiser: str, basis: str, theta1: float, size: int, steps: int, rate: float, device: str = "cpu"
+) -> dict[str, Any]:
     """Trains all 13 values from each start on one line of the plane."""
-    starts, sharing = _ORTHONORMAL(_line_of_starts(theta1, size)), Sharing(orthonormal=basis == "orthonormal")
+    starts, loss = _ORTHONORMAL(_line_of_starts(theta1, size)).to(device), GaussianLoss(_LOSS.teacher).to(device)
+    sharing = Sharing(orthonormal=basis == "orthonormal").to(device)
     side, normal = starts[:, 0, 0] > starts[:, 0, 1], sharing.wall_normal()
-    ever, end = torch.zeros(size, dtype=torch.bool), sharing.coordinates(starts)
-    for point in islice(descent(_LOSS, sharing, end, optimiser, rate), steps + 1):
+    ever, end = torch.zeros_like(side), sharing.coordinates(starts)
+    for point in islice(descent(loss, sharing, end, optimiser, rate), steps + 1):
         ever, end = ever | ((point @ normal > 0) != side), point
-    results = {"start_loss": _LOSS(starts), "final_loss": _LOSS(sharing(end)), "teachers_side": side}
+    results = {"start_loss": loss(starts), "final_loss": loss(sharing(end)), "teachers_side": side}
     return results | {"crossed": (end @ normal > 0) != side, "ever_crossed": ever}
 
 
-def relaxation(nudge: str, steps: int, rate: float, seed: int = 0) -> dict[str, Any]:
+def relaxation(nudge: str, steps: int, rate: float, seed: int = 0, device: str = "cpu") -> dict[str, Any]:
     """Frees all the weights at the spurious minimum."""
     start = _ORTHONORMAL(_critical_point("spurious"))
     if nudge == "unstable":
@@ -108,7 +111,8 @@ def relaxation(nudge: str, steps: int, rate: float, seed: int = 0) -> dict[str, 
         start = start + 0.02 * direction * direction[0, 2].sign()
     elif nudge == "noise":
         start = start + 0.01 * _normals("nudge", seed, *start.shape)
-    path = torch.stack(list(islice(descent(_LOSS, None, start, "descent", rate), 0, steps + 1, RECORD_EVERY)))
+    points = descent(GaussianLoss(_LOSS.teacher).to(device), None, start.to(device), "descent", rate)
+    path = torch.stack(list(islice(points, 0, steps + 1, RECORD_EVERY))).cpu()
     order, distance = match_neurons(path[-1], _LOSS.teacher)
     return {
         "loss": _LOSS(path),
@@ -148,11 +152,11 @@ _EXPERIMENTS: dict[str, Any] = {
 
 
 def start(run: Run, _inputs: list[Record], _saved: Record | None) -> Computation:
-    settings = dict(run.settings)
+    settings = run.settings | run.options
     name = settings.pop("experiment")
     line = ("theta2",) if name == "basins" else ("step",)
     results = {
-        key: torch.as_tensor(value, dtype=torch.float64).numpy()
+        key: torch.as_tensor(value, dtype=torch.float64).numpy(force=True)
         for key, value in _EXPERIMENTS[name](**settings).items()
     }
     return Finished({key: (_AXES.get(key, line[: value.ndim]), value) for key, value in results.items()})

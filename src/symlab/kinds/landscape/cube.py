@@ -13,8 +13,8 @@ _HEADLINES = {"basins": ["final_loss", "crossed"], "relaxation": ["distance_to_t
 
 def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
     labels = {
-        "theta2": np.array(plane(study.grid)[1]),
-        "step": np.arange(0, study.relaxation_steps + 1, RECORD_EVERY),
+        "theta2": np.array(plane(study.basins.grid)[1]),
+        "step": np.arange(0, study.relaxation.steps + 1, RECORD_EVERY),
         "space": np.array(["constrained", "free"], object),
     }
     # Exact: the loss is the population's, in closed form.

@@ -251,6 +251,6 @@ class Design(Study, Grid):
 
     def check_machine(self) -> None:
         if self.device != "cpu":
-            from ...engines.ambient import usable_device
+            from ...nn.devices import usable_device
 
             usable_device(self.device)

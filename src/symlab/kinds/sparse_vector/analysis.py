@@ -55,16 +55,20 @@ def _as_published(estimator: str) -> str:
 
 def _reference_claims(study: Study, fit: xr.Dataset) -> list[Claim]:
     claims = []
-    if "sos1" in study.estimators and fit.seeds.sel(estimator="sos1").min() * study.test >= SOS_SAMPLES:
+    if "sos1" in study.estimators and fit.seeds.sel(estimator="sos1").min() * study.synthetic.test >= SOS_SAMPLES:
         scores = fit.score.sel(estimator="sos1")
         worst = max(
             abs(float(scores.sel(scheme=scheme, covariance=covariance)) - published.REFERENCE_SOS[scheme][covariance])
-            for scheme, covariance in itertools.product(study.schemes, study.covariances)
+            for scheme, covariance in itertools.product(study.synthetic.schemes, study.synthetic.covariances)
         )
         statement = f"Largest distance of sum-of-squares from the reference, over {scores.size} rows"
         claims.append(Claim.at_most(SOS_TOLERANCE, worst, ".3f", statement=statement, **_ESTIMATED))
     for (scheme, covariance, estimator), reference in published.REFERENCE_RUNS.items():
-        if scheme in study.schemes and covariance in study.covariances and estimator in study.estimators:
+        if (
+            scheme in study.synthetic.schemes
+            and covariance in study.synthetic.covariances
+            and estimator in study.estimators
+        ):
             score = float(fit.score.sel(scheme=scheme, covariance=covariance, estimator=estimator))
             statement = (
                 f"Distance of {estimator} on {scheme}, {covariance} ({score:.3f}) from the reference's {reference}"
@@ -80,15 +84,15 @@ def _synthetic(study: Study, group: xr.Dataset) -> Findings:
     comparable = study.at_published_size
     rows: list[list[Cell]] = []
     differences: dict[str, float] = {}
-    for scheme, covariance in itertools.product(study.schemes, study.covariances):
+    for scheme, covariance in itertools.product(study.synthetic.schemes, study.synthetic.covariances):
         paper = published.PAPER.get((scheme, covariance), {}) if comparable else {}
         scores = {name: fit.score.sel(scheme=scheme, covariance=covariance, estimator=name) for name in columns}
         theirs = {name: paper[_as_published(name)] for name in columns if _as_published(name) in paper}
         rows.append([scheme, covariance, *(_beside(scores[name], theirs.get(name)) for name in columns)])
         differences |= {f"{name} on {scheme}, {covariance}": float(scores[name]) - theirs[name] for name in theirs}
-    title = f"mean <v, v_hat>^2 on synthetic data, where chance is {1 / study.d:.2g}"
+    title = f"mean <v, v_hat>^2 on synthetic data, where chance is {1 / study.synthetic.d:.2g}"
     title += " (in brackets, the paper's score and ours minus it)" if differences else ""
-    sentences = training_tally("synthetic", group, study.epochs)
+    sentences = training_tally("synthetic", group, study.synthetic.epochs)
     if differences:
         far = [f"{cell} ({gap:+.3f})" for cell, gap in differences.items() if abs(gap) > RUN_TOLERANCE]
         near = (
@@ -113,11 +117,11 @@ def _digits(study: Study, group: xr.Dataset) -> Findings:
     learned = [name for name in columns if name in LEARNED]
     rows: list[list[Cell]] = []
     gains: list[list[Cell]] = []
-    for side, corruption in itertools.product(study.sides, study.corruptions):
+    for side, corruption in itertools.product(study.digits.sides, study.digits.corruptions):
         line = fit.sel(side=side, corruption=corruption)
         scores = {name: line.score.sel(estimator=name) for name in columns}
         scores["ceiling"] = line.ceiling.isel(estimator=0)
-        reference = published.REFERENCE_DIGITS if (side, study.digit_d, study.mnist) == (28, 20, None) else {}
+        reference = published.REFERENCE_DIGITS if (side, study.digits.d, study.mnist) == (28, 20, None) else {}
         cells = (
             _beside(score, reference.get(_as_published(name), {}).get(corruption)) for name, score in scores.items()
         )

@@ -50,8 +50,8 @@ def _overlaps(estimator: Estimator, bases: Tensor, vectors: Tensor) -> Tensor:
 class Recovery:
     """The task, on the training, validation and test sets, or on the last alone."""
 
-    def __init__(self, sets: list[Record]) -> None:
-        self.sets = [(torch.tensor(record["basis"]), torch.tensor(record["vector"])) for record in sets]
+    def __init__(self, sets: list[Record], device: str = "cpu") -> None:
+        self.sets = [[torch.tensor(record[name]).to(device) for name in ("basis", "vector")] for record in sets]
         self.examples = len(self.sets[0][0])
 
     def loss(self, model: Estimator, picks: Tensor) -> Tensor:
@@ -100,7 +100,8 @@ def start(run: Run, inputs: list[Record], saved: Record | None) -> Computation:
     if run.is_input:
         return Finished(data_set(settings, run.options.get("folder")))
     seed_torch("start", settings["seed"])
-    model, task = build(settings["estimator"], settings["n"], settings["d"]), Recovery(inputs)
+    model = build(settings["estimator"], settings["n"], settings["d"]).to(run.device)
+    task = Recovery(inputs, run.device)
     if settings["estimator"] not in LEARNED:
         return Finished(task.test(model))
     options = {key: settings[key] for key in ("epochs", "batch", "rate", "decay", "patience") if key in settings}

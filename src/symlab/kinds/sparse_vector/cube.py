@@ -8,7 +8,7 @@ from .settings import Study
 
 
 def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
-    labels = {"epoch": range(max(study.epochs, study.digit_epochs) + 1)}
+    labels = {"epoch": range(max(study.synthetic.epochs, study.digits.epochs) + 1)}
     headlines = {name: ["score", "score_error", "gain"] for name in ("synthetic", "digits")}
     # Approximate: scores are estimated on a finite test set, and errors of equivariance at random points.
     return study.cube(outcome_of, exact=False, labels=labels, headlines=headlines)

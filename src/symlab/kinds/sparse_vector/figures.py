@@ -29,14 +29,14 @@ def _scores(axes: Axes, fit: xr.Dataset, along: str) -> dict[str, np.ndarray]:
 
 
 def _synthetic(study: Study, fit: xr.Dataset) -> Drawing:
-    figure, all_axes = panels(study.plot, len(study.covariances), columns=3)
-    for axes, covariance in zip(all_axes, study.covariances, strict=True):
+    figure, all_axes = panels(study.plot, len(study.synthetic.covariances), columns=3)
+    for axes, covariance in zip(all_axes, study.synthetic.covariances, strict=True):
         places = _scores(axes, fit.sel(covariance=covariance), "scheme")
-        for place, scheme in enumerate(study.schemes if study.at_published_size else ()):
+        for place, scheme in enumerate(study.synthetic.schemes if study.at_published_size else ()):
             for estimator, score in published.PAPER.get((scheme, covariance), {}).items():
                 if _NAMES[estimator] in places:
                     axes.plot(places[_NAMES[estimator]][place], score, "_", color="black", markersize=8, label="paper")
-        axes.axhline(1 / study.d, color=REFERENCE, linestyle=":", label="chance")
+        axes.axhline(1 / study.synthetic.d, color=REFERENCE, linestyle=":", label="chance")
         axes.set(title=f"{covariance} covariance", xlabel="scheme")
     shared_legend(figure)
     return Drawing(
@@ -45,10 +45,10 @@ def _synthetic(study: Study, fit: xr.Dataset) -> Drawing:
 
 
 def _digits(study: Study, fit: xr.Dataset) -> Drawing:
-    figure, all_axes = panels(study.plot, len(study.sides))
-    for axes, side in zip(all_axes, study.sides, strict=True):
+    figure, all_axes = panels(study.plot, len(study.digits.sides))
+    for axes, side in zip(all_axes, study.digits.sides, strict=True):
         _scores(axes, fit.sel(side=side), "corruption")
-        ceilings, x = fit.ceiling.sel(side=side).isel(estimator=0), np.arange(len(study.corruptions))
+        ceilings, x = fit.ceiling.sel(side=side).isel(estimator=0), np.arange(len(study.digits.corruptions))
         axes.hlines(ceilings, x - 0.45, x + 0.45, color=REFERENCE, linestyle="--", label="ceiling")
         axes.set_title(f"{side} x {side} pixels")
     shared_legend(figure)

@@ -40,16 +40,21 @@ def data_set(folder: str | None = None, **settings: Any) -> Run:
     )
 
 
+def _parameters(settings: dict[str, Any]) -> int:
+    n = settings["n"]
+    return int(128 * (256 + {"mlp": n * settings["d"], "svh_diag": 2 * n, "svh": n * n}[settings["estimator"]]))
+
+
 def _training_cost(settings: dict[str, Any]) -> tuple[float, float]:
     """Seconds and megabytes. Early stopping ends a typical run after some three times its patience."""
     estimator, n, batch, epochs = (settings[key] for key in ("estimator", "n", "batch", "epochs"))
-    parameters = 128 * (256 + {"mlp": n * settings["d"], "svh_diag": 2 * n, "svh": n * n}[estimator])
+    parameters = _parameters(settings)
     steps = min(epochs, 3 * settings.get("patience", epochs) + 1) * settings["train"] / batch
     gram_matrices = (estimator == "svh") * max(batch, 100) * n * n
     return steps * (2.5e-3 + parameters * (4e-9 + 9e-11 * batch)), 7e-5 * parameters + 2e-5 * gram_matrices
 
 
-def scoring(settings: dict[str, Any], sets: list[Run]) -> Run:
+def scoring(settings: dict[str, Any], sets: list[Run], options: dict[str, Any] | None = None) -> Run:
     """One estimator on a test set, after training if there are also sets to train and validate on."""
     settings = settings | {data.settings["split"]: data.settings["samples"] for data in sets}
     seconds, megabytes = _training_cost(settings) if "train" in settings else (0.02, 0)
@@ -65,5 +70,7 @@ def scoring(settings: dict[str, Any], sets: list[Run]) -> Run:
         named=named,
         megabytes=megabytes,
         needs=sets,
+        options=options,
+        parameters=_parameters(settings) if "train" in settings else 0,
         worst_seconds=worst,
     )

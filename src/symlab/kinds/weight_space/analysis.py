@@ -20,14 +20,16 @@ def _means(study: Study, **samples: xr.DataArray) -> xr.Dataset:
     fit = xr.Dataset()
     for name, values in samples.items():
         fit.update(mean_over_seeds(name, values, xr.ones_like(values, bool), study.fit.confidence))
-        if name != "lead":  # With few seeds, Student's interval can pass what a tau or an accuracy can be.
-            fit.update(fit[[f"{name}_low", f"{name}_high"]].clip(-1 if "tau" in name else 0, 1))
+        if name != "lead":  # With few seeds, Student's interval can pass what a score can be.
+            least, most = -1 if "tau" in name else 0, None if "error" in name else 1
+            fit.update(fit[[f"{name}_low", f"{name}_high"]].clip(least, most))
     return fit
 
 
 def _with_lead(study: Study, scores: xr.DataArray, name: str, **others: xr.DataArray) -> xr.Dataset:
-    """`lead` is MAGEP's score less each model's. Models share a seed's split and copies, so it is paired."""
-    lead = {"lead": scores.sel(model="magep", drop=True) - scores} if "magep" in scores.model else {}
+    """`lead` is how much better MAGEP's score is. Models share a seed's split and copies, so it is paired."""
+    better = -scores if name == "error" else scores
+    lead = {"lead": better.sel(model="magep", drop=True) - better} if "magep" in scores.model else {}
     return _means(study, **{name: scores}, **lead, **others)
 
 
@@ -68,33 +70,35 @@ def _prediction(study: Study, group: xr.Dataset) -> Findings:
     return Findings({f"{name}_fit": fit}, [table], sentences=sentences + training_tally(name, group))
 
 
-def _classification(study: Study, group: xr.Dataset) -> Findings:
-    fit = _with_lead(study, group.accuracy, "accuracy", accuracy_moved=group.accuracy_moved)
-    rows = []
+def _on_sines(study: Study, group: xr.Dataset) -> Findings:
+    if "error" in group:
+        name, score = "editing", "error"
+        title = f"squared error of edited sine networks, against {float(group.error_unedited.mean()):.3f} unedited"
+    else:
+        name, score, title = "classification", "accuracy", "test accuracy on sine networks, where chance is 0.1"
+    others = {key: group[key] for key in (f"{score}_moved", f"{score}_unedited") if key in group}
+    fit, rows = _with_lead(study, group[score], score, **others), []
     for start, model in itertools.product(group.start.values, group.model.values):
         at = {"start": start, "model": model}
-        accuracies = (estimate(fit.sel(at), name, ".3f") for name in ("accuracy", "accuracy_moved"))
-        rows.append([start, model, _size(group, at), *accuracies, Number(float(group.change.sel(at).max()), ".0e")])
+        scores = (estimate(fit.sel(at), key, ".3f") for key in (score, f"{score}_moved"))
+        rows.append([start, model, _size(group, at), *scores, Number(float(group.change.sel(at).max()), ".0e")])
     sentences = [
-        text for start in group.start.values for text in _standing(f"With {start} starts", fit.sel(start=start))
+        text
+        for start in group.start.values
+        for text in _standing(f"In {name} with {start} starts", fit.sel(start=start))
     ]
-    title = f"test accuracy on sine networks, where chance is 0.1 (seeds: {group.sizes['seed']})"
-    table = Table(
-        "classification",
-        title,
-        ["start", "model", "parameters", "as fitted", "permuted and flipped", "change"],
-        rows,
-        _CHANGE,
-    )
-    return Findings({"classification_fit": fit}, [table], sentences=sentences + training_tally("classification", group))
+    header = ["start", "model", "parameters", "as fitted", "permuted and flipped", "change"]
+    table = Table(name, f"{title} (seeds: {group.sizes['seed']})", header, rows, _CHANGE)
+    return Findings({f"{name}_fit": fit}, [table], sentences=sentences + training_tally(name, group))
 
 
 def _symmetry(_study: Study, group: xr.Dataset) -> Findings:
+    checks, controls = ([name for name in names if name in group.check.values] for names in (CHECKS, CONTROLS))
     claims = control_claims(
-        f"{len(CHECKS)} checks of layers and networks, with scales up to 10,000 and with signs",
-        group.largest_error.sel(check=list(CHECKS)),
-        ", ".join(name.replace("_", " ") for name in CONTROLS),
-        group.smallest_error.sel(check=list(CONTROLS)),
+        f"{len(checks)} checks of layers and networks, with scales up to 10,000 and with signs",
+        group.largest_error.sel(check=checks),
+        ", ".join(name.replace("_", " ") for name in controls),
+        group.smallest_error.sel(check=controls),
         source="Weight space",
         order=130,
     )
@@ -106,6 +110,7 @@ def analyse(study: Study, cube: Cube) -> Findings:
         "symmetry": _symmetry,
         "rescaling": _prediction,
         "signs": _prediction,
-        "classification": _classification,
+        "classification": _on_sines,
+        "editing": _on_sines,
     }
     return Findings.of_experiments(study, cube, {name: analyses[name] for name in study.experiments})

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ...nn.weight_space import networks
 from ...nn.weight_space.baselines import NPEquivariant
+from ...nn.weight_space.hnp import HNPEquivariant
 from ...nn.weight_space.magep import MagepEquivariant, MagepInvariant
 from ...nn.weight_space.monomial import MonomialEquivariant, MonomialInvariant
 from ...nn.weight_space.space import Layout, Symmetry, Weights, evaluate
@@ -47,6 +48,13 @@ def _with_the_other_activation(layout: Layout, signs: bool) -> nn.Module:
     return networks.magep(layout, (4, 4, 4, 6), _matching(not signs))
 
 
+def _with_neuron_constants(layout: Layout, _signs: bool) -> Callable[[Weights], Weights]:
+    """HNP, but each hidden neuron has constant terms of its own, as inputs and outputs do."""
+    layer = HNPEquivariant(layout, 4).double()
+    constants = Weights.random(Layout.uniform(layout.widths, 4), 1, stream("constants")).blocks
+    return lambda u: Weights.of_blocks([block + own for block, own in zip(layer(u).blocks, constants, strict=True)])
+
+
 CHECKS = {
     "input_network": Check(_input_network, channels=1),
     "magep_equivariant": Check(lambda layout, _: MagepEquivariant(layout.widths, 3, 4)),
@@ -58,6 +66,8 @@ CHECKS = {
     "monomial_network": Check(lambda layout, signs: networks.monomial(layout, (8, 8), _matching(signs), signs=signs)),
     "sine_features": _on_features("magep"),
     "np_permutations": Check(lambda layout, _: NPEquivariant(layout, 4), ({},)),
+    "hnp_permutations": Check(lambda layout, _: HNPEquivariant(layout, 4), ({},)),
+    "hnp_with_neuron_constants": Check(_with_neuron_constants, ({},)),
     "cosine_features": _on_features("magep_cosines"),
     "tanh_under_scaling": Check(_with_the_other_activation, (SCALING,), 1),
     "relu_under_signs": Check(_with_the_other_activation, (SIGNS,), 1),

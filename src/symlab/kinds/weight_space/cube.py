@@ -11,8 +11,11 @@ from .settings import LEVELS, Study
 
 def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
     labels: dict[str, Any] = {f"test_{axis}": levels for axis, levels in LEVELS.values()}
-    labels["epoch"] = range(max(study.epochs, study.sine_epochs) + 1)
-    headlines = {name: ["tau", "change"] for name in LEVELS} | {"classification": ["accuracy", "change"]}
+    labels["epoch"] = range(max(study.prediction.epochs, study.classification.epochs, study.editing.epochs) + 1)
+    headlines = {name: ["tau", "change"] for name in LEVELS} | {
+        "classification": ["accuracy", "change"],
+        "editing": ["error", "change"],
+    }
     # Approximate: scores are estimated on a finite test set, and errors of symmetry at random points.
     cube = study.cube(outcome_of, exact=False, labels=labels, headlines=headlines)
     for name, (axis, _) in LEVELS.items():

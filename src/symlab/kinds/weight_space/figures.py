@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ...store.cubes import Cube
 from ..drawing import PALETTE, REFERENCE, Drawing, intervals, panels, shared_legend, spread
@@ -15,6 +16,7 @@ _MODELS = {
     "magep_cosines": {"label": "MAGEP, cosines", "color": PALETTE[9], "marker": "o"},
     "monomial": {"label": "Monomial", "color": PALETTE[2], "marker": "s"},
     "np": {"label": "NP", "color": PALETTE[3], "marker": "^"},
+    "hnp": {"label": "HNP", "color": PALETTE[1], "marker": "P"},
     "statnn": {"label": "STATNN", "color": PALETTE[4], "marker": "D"},
     "flat": {"label": "flat MLP", "color": PALETTE[7], "marker": "v"},
 }
@@ -30,10 +32,10 @@ def _against_scale(axes: Axes, fit: xr.Dataset, name: str, along: str) -> None:
 
 
 def _rescaling(study: Study, fit: xr.Dataset) -> Drawing:
-    unprepared = 1 in study.scales
-    figure, all_axes = panels(study.plot, len(study.architectures) * (1 + unprepared))
+    unprepared = 1 in study.rescaling.scales
+    figure, all_axes = panels(study.plot, len(study.rescaling.architectures) * (1 + unprepared))
     places = iter(all_axes)
-    for architecture in study.architectures:
+    for architecture in study.rescaling.architectures:
         _against_scale(axes := next(places), fit.sel(architecture=architecture), "tau", "scale")
         axes.set_title(f"{architecture} zoo, trained at that scale")
         if unprepared:
@@ -43,7 +45,11 @@ def _rescaling(study: Study, fit: xr.Dataset) -> Drawing:
             beside.set_title(f"{architecture} zoo, trained at scale 1")
     shared_legend(figure)
     caption = "Predicting a ReLU network's accuracy, when half the test networks are rescaled copies."
-    once = "" if study.retrain_invariant else " MAGEP and Monomial are invariant, so each is trained once, at scale 1."
+    once = (
+        ""
+        if study.prediction.retrain_invariant
+        else " MAGEP and Monomial are invariant, so each is trained once, at scale 1."
+    )
     return Drawing("rescaling", figure, f"{caption}{once} {_INTERVALS}")
 
 
@@ -55,28 +61,39 @@ def _side_by_side(axes: Axes, fit: xr.Dataset, name: str, along: str) -> None:
 
 
 def _signs(study: Study, fit: xr.Dataset) -> Drawing:
-    figure, all_axes = panels(study.plot, len(study.sign_architectures))
-    for axes, architecture in zip(all_axes, study.sign_architectures, strict=True):
+    figure, all_axes = panels(study.plot, len(study.signs.architectures))
+    for axes, architecture in zip(all_axes, study.signs.architectures, strict=True):
         _side_by_side(axes, fit.sel(architecture=architecture), "tau", "copies")
         axes.set(title=f"{architecture} zoo", ylabel=_TAU)
     shared_legend(figure)
     return Drawing("signs", figure, f"Predicting a tanh network's accuracy, with and without sign flips. {_INTERVALS}")
 
 
-def _classification(study: Study, fit: xr.Dataset) -> Drawing:
+def _on_sines(study: Study, fit: xr.Dataset, score: str, level: float, label: str) -> Figure:
     figure, all_axes = panels(study.plot, 2)
-    titles = {"accuracy": "test networks as fitted", "accuracy_moved": "permuted and flipped"}
+    titles = {score: "test networks as fitted", f"{score}_moved": "permuted and flipped"}
+    top = 1 if score == "accuracy" else 1.1 * max(level, *(float(fit[name].fillna(0).max()) for name in titles))
     for axes, (name, title) in zip(all_axes, titles.items(), strict=True):
         _side_by_side(axes, fit, name, "start")
-        axes.axhline(0.1, color=REFERENCE, linestyle=":", label="chance")
-        axes.set(title=title, ylabel="accuracy", ylim=(0, 1))
+        axes.axhline(level, color=REFERENCE, linestyle=":", label=label)
+        axes.set(title=title, ylabel=score, ylim=(0, top))
     shared_legend(figure)
-    return Drawing(
-        "classification", figure, f"Telling a digit from the weights of a sine network that draws it. {_INTERVALS}"
-    )
+    return figure
+
+
+def _classification(study: Study, fit: xr.Dataset) -> Drawing:
+    caption = "Telling a digit from the weights of a sine network that draws it."
+    return Drawing("classification", _on_sines(study, fit, "accuracy", 0.1, "chance"), f"{caption} {_INTERVALS}")
+
+
+def _editing(study: Study, fit: xr.Dataset) -> Drawing:
+    figure = _on_sines(study, fit, "error", float(fit.error_unedited.mean()), "no edit")
+    caption = "Editing a sine network so that it draws its digit thicker: the mean squared error of its pixels."
+    return Drawing("editing", figure, f"{caption} {_INTERVALS}")
 
 
 def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
-    for name, drawing in {"rescaling": _rescaling, "signs": _signs, "classification": _classification}.items():
+    drawings = {"rescaling": _rescaling, "signs": _signs, "classification": _classification, "editing": _editing}
+    for name, drawing in drawings.items():
         if f"{name}_fit" in cube:
             yield drawing(study, cube[f"{name}_fit"])

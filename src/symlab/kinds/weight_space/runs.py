@@ -23,7 +23,7 @@ def _seconds_a_network(zoo: dict[str, Any]) -> float:
 
 
 @cache
-def zoo_parts(networks: int, folder: str | None, **settings: Any) -> list[Run]:
+def zoo_parts(networks: int, folder: str | None, device: str = "cpu", **settings: Any) -> list[Run]:
     """In parts, so that several jobs make it, an interruption loses little, and a larger zoo reuses a smaller one."""
     named = [*(key for key in ("architecture", "activation", "start") if key in settings), "part"]
     return [
@@ -36,7 +36,7 @@ def zoo_parts(networks: int, folder: str | None, **settings: Any) -> list[Run]:
             disk_bytes=count * 6e3,
             named=named,
             megabytes=900,
-            options={"folder": folder},
+            options={"folder": folder, "device": device},
             generated=True,
         )
         for first in range(0, networks, PART)
@@ -49,15 +49,26 @@ def _cost(settings: dict[str, Any], channels: list[int]) -> tuple[float, float]:
     width, frequencies = settings.get("width", 0), settings.get("frequencies", 0)
     weights = 1185 if sines else width * (width + 28 if dense else 4 * width + 30)
     steps = (settings["epochs"] + 1) * (0.75 if sines else 0.8) * settings["networks"] / settings["batch"]
-    each = {"magep": 4.5e-8, "monomial": 1.2e-8, "np": 2e-8}.get(settings["model"].removesuffix("_cosines"), 0)
+    each = {"magep": 4.5e-8, "monomial": 1.2e-8, "np": 2e-8, "hnp": 2e-8}.get(
+        settings["model"].removesuffix("_cosines"), 0
+    )
     work = settings["batch"] * weights * (sum(c * max(c / 16, 1) for c in channels) + frequencies)
     floats = weights * (8 * settings["networks"] + 40 * max(settings["batch"], 64) * (sum(channels) + frequencies))
     # A dense network's many inputs make the maps of its first and last blocks large.
-    step = 4e-3 + 5e-9 * settings["head"] ** 2 + (1.6 if dense else 1) * each * work
+    step = 4e-3 + 5e-9 * settings.get("head", 0) ** 2 + (1.6 if dense else 1) * each * work
     return steps * step, 700 + 4e-6 * floats + (0.15 if dense else 0.015) * sum(c * c for c in channels)
 
 
-def training(zoo: list[Run], settings: dict[str, Any], channels: list[int]) -> Run:
+def _parameters(settings: dict[str, Any], channels: list[int]) -> float:
+    """Roughly, for the forecast of disk. Maps among the inputs and among the outputs hold most of them."""
+    outer = {"dense": 450, "conv": 200}.get(settings.get("architecture", ""), 15)
+    each = {"magep": 10, "hnp": 3}.get(settings["model"].removesuffix("_cosines"), 1) * outer
+    return float(each * sum(c * c for c in channels) + 3 * settings.get("head", 0) ** 2)
+
+
+def training(
+    zoo: list[Run], settings: dict[str, Any], channels: list[int], options: dict[str, Any] | None = None
+) -> Run:
     """Settings that a model does not read stay out of its run's identity."""
     model = settings["model"]
     unread = [] if model.startswith("magep") else ["invariants", "train_psi"]
@@ -68,4 +79,15 @@ def training(zoo: list[Run], settings: dict[str, Any], channels: list[int]) -> R
     seconds, megabytes = _cost(settings, channels)
     named = [key for key in ("architecture", "scale", "copies", "start", "seed") if key in settings]
     folder = f"{settings['experiment']}_{model}"
-    return simple_run(KIND, VERSIONS[KIND], folder, settings, seconds, named=named, megabytes=megabytes, needs=zoo)
+    return simple_run(
+        KIND,
+        VERSIONS[KIND],
+        folder,
+        settings,
+        seconds,
+        named=named,
+        megabytes=megabytes,
+        needs=zoo,
+        options=options,
+        parameters=_parameters(settings, channels),
+    )

@@ -1,4 +1,4 @@
-"""What the functional networks learn: an input network's test accuracy, or the digit that it draws."""
+"""What the functional networks learn: an input network's test accuracy, the digit that it draws, or how to edit it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,9 +7,11 @@ import numpy as np
 import torch
 from scipy.stats import kendalltau
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 
 from ...nn.weight_space.space import Symmetry, Weights
 from ..training import scalar_arrays, stream
+from .zoos import render
 
 Model = Callable[[Any], Tensor]
 Labelled = tuple[Weights, Tensor]
@@ -17,7 +19,7 @@ Labelled = tuple[Weights, Tensor]
 
 def _splits(networks: Weights, labels: Tensor, shares: tuple[float, float], seed: int) -> list[Labelled]:
     """Training, validation and test. `shares` are the first two's."""
-    order = torch.tensor(stream("split", seed).permutation(len(labels)))
+    order = torch.tensor(stream("split", seed).permutation(len(labels))).to(labels.device)
     ends = np.round(np.cumsum(shares) * len(labels)).astype(int).tolist()
     return [(networks[rows], labels[rows]) for rows in order.tensor_split(ends)]
 
@@ -28,7 +30,7 @@ def _outputs(model: Model, networks: Weights) -> Tensor:
 
 def tau(predictions: Tensor, targets: Tensor) -> float:
     """Kendall's tau-b. A prediction that overflowed counts as a logit of 0, and constant predictions as a tau of 0."""
-    return float(np.nan_to_num(kendalltau(predictions.nan_to_num(0).numpy(), targets.numpy()).statistic))
+    return float(np.nan_to_num(kendalltau(predictions.nan_to_num(0).cpu().numpy(), targets.cpu().numpy()).statistic))
 
 
 def _change(before: Tensor, after: Tensor) -> float:
@@ -61,7 +63,7 @@ class AccuracyPrediction:
 
     def loss(self, model: Model, picks: Tensor) -> Tensor:
         networks, accuracies = self.train
-        return torch.nn.functional.binary_cross_entropy_with_logits(model(networks[picks])[:, 0], accuracies[picks])
+        return binary_cross_entropy_with_logits(model(networks[picks])[:, 0], accuracies[picks])
 
     def validate(self, model: Model) -> float:
         return tau(_outputs(model, self.validation[0])[:, 0], self.validation[1])
@@ -78,7 +80,7 @@ class AccuracyPrediction:
         )
 
 
-class Classification:
+class _OnSines:
     """Splits as the published 45,000, 5000 and 10,000 do."""
 
     def __init__(self, networks: Weights, labels: Tensor, seed: int) -> None:
@@ -86,23 +88,55 @@ class Classification:
         self.train, self.validation, self.test_set = _splits(networks, labels, (9 / 12, 1 / 12), seed)
         self.examples = len(self.train[1])
 
+    def _as_fitted_and_moved(self, model: Model) -> tuple[Tensor, Tensor]:
+        """The outputs on the test networks, and on copies of them that are permuted and flipped."""
+        networks = self.test_set[0]
+        moved = Symmetry.random(networks, stream("probe", self.seed), signs=True)(networks)
+        return _outputs(model, networks), _outputs(model, moved)
+
+
+class Classification(_OnSines):
     def loss(self, model: Model, picks: Tensor) -> Tensor:
-        return torch.nn.functional.cross_entropy(model(self.train[0][picks]), self.train[1][picks])
+        return cross_entropy(model(self.train[0][picks]), self.train[1][picks])
 
     @staticmethod
     def _accuracy(logits: Tensor, labels: Tensor) -> float:
-        return float(((logits.argmax(1) == labels) & logits.isfinite().all(1)).double().mean())
+        return float(((logits.argmax(1) == labels) & logits.isfinite().all(1)).cpu().double().mean())
 
     def validate(self, model: Model) -> float:
         return self._accuracy(_outputs(model, self.validation[0]), self.validation[1])
 
     def test(self, model: Model) -> dict:
-        networks, labels = self.test_set
-        logits = _outputs(model, networks)
-        moved = _outputs(model, Symmetry.random(networks, stream("probe", self.seed), signs=True)(networks))
+        (logits, moved), labels = self._as_fitted_and_moved(model), self.test_set[1]
         return scalar_arrays(
             accuracy=self._accuracy(logits, labels),
             accuracy_moved=self._accuracy(moved, labels),
             change=_change(logits, moved),
             overflowed=(~logits.isfinite().all(1)).sum(),
+        )
+
+
+class Editing(_OnSines):
+    """The model returns networks. Their pixels at some `points` should be those of the `images`."""
+
+    def __init__(self, networks: Weights, images: Tensor, seed: int, points: Tensor) -> None:
+        super().__init__(networks, images, seed)
+        self.points = points
+
+    def _drawing(self, model: Callable[[Weights], Any]) -> Model:
+        return lambda networks: render(model(networks), self.points)
+
+    def loss(self, model: Model, picks: Tensor) -> Tensor:
+        return mse_loss(self._drawing(model)(self.train[0][picks]), self.train[1][picks])
+
+    def validate(self, model: Model) -> float:
+        return -float(mse_loss(_outputs(self._drawing(model), self.validation[0]), self.validation[1]))
+
+    def test(self, model: Model) -> dict:
+        (drawn, moved), (networks, images) = self._as_fitted_and_moved(self._drawing(model)), self.test_set
+        return scalar_arrays(
+            error=mse_loss(drawn, images),
+            error_moved=mse_loss(moved, images),
+            error_unedited=mse_loss(_outputs(self._drawing(lambda same: same), networks), images),
+            change=_change(drawn, moved),
         )

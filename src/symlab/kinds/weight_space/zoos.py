@@ -33,8 +33,8 @@ def classifier_layout(architecture: str, width: int) -> Layout:
 def as_arrays(networks: Weights) -> dict:
     arrays: dict = {}
     for i, (weight, bias) in enumerate(zip(networks.weights, networks.biases, strict=True), 1):
-        arrays[f"weight{i}"] = ("network", f"position{i}", f"layer{i}", f"layer{i - 1}"), weight.detach().numpy()
-        arrays[f"bias{i}"] = ("network", f"layer{i}"), bias[:, 0].detach().numpy()
+        arrays[f"weight{i}"] = ("network", f"position{i}", f"layer{i}", f"layer{i - 1}"), weight.numpy(force=True)
+        arrays[f"bias{i}"] = ("network", f"layer{i}"), bias[:, 0].numpy(force=True)
     return arrays
 
 
@@ -48,7 +48,7 @@ def from_records(parts: Sequence[Record]) -> Weights:
 
 def _column(values: np.ndarray | Tensor, block: Tensor) -> Tensor:
     """One number for each network, shaped to multiply a block."""
-    return torch.as_tensor(values, dtype=block.dtype).view(-1, *[1] * (block.dim() - 1))
+    return torch.as_tensor(values).to(block).view(-1, *[1] * (block.dim() - 1))
 
 
 def _inputs(digits: Digits, architecture: str) -> tuple[Tensor, Tensor]:
@@ -85,7 +85,7 @@ class SeparateAdam:
     """Adam with a step size and a weight decay for each network. torch.optim has one of each for a whole tensor."""
 
     def __init__(self, networks: Weights, rates: np.ndarray, decays: np.ndarray) -> None:
-        self.rates, self.decays = torch.tensor(rates), torch.tensor(decays)
+        self.rates, self.decays = (torch.tensor(values).to(networks.weights[0]) for values in (rates, decays))
         self.parts = [(block, torch.zeros_like(block), torch.zeros_like(block)) for block in networks.blocks]
 
     def step(self, number: int, rows: Tensor, gradients: Sequence[Tensor]) -> None:
@@ -98,23 +98,29 @@ class SeparateAdam:
 
 
 def classifiers(
-    digits: Digits, architecture: str, activation: str, width: int, count: int, generator: Generator
+    digits: Digits,
+    architecture: str,
+    activation: str,
+    width: int,
+    count: int,
+    generator: Generator,
+    device: str = "cpu",
 ) -> dict:
     """Each network trains by Adam with its own hyperparameters, and is scored on held-out digits."""
-    (inputs, labels), function = _inputs(digits, architecture), ACTIVATIONS[activation]
+    (inputs, labels), function = (part.to(device) for part in _inputs(digits, architecture)), ACTIVATIONS[activation]
     chosen = _hyperparameters(count, generator)
     start = Weights.random(classifier_layout(architecture, width), count, generator).map(Tensor.float)
     weights = [w * _column(chosen["initial_scale"], w) / math.sqrt(w.shape[1] * w.shape[3]) for w in start.weights]
-    networks = Weights(weights, [torch.zeros_like(bias) for bias in start.biases])
+    networks = Weights(weights, [torch.zeros_like(bias) for bias in start.biases]).to(device)
     adam = SeparateAdam(networks, chosen["rate"], chosen["weight_decay"])
     pool = len(labels) - HELD_OUT
     firsts, sizes = generator.integers(pool, size=(count, 1)), np.ceil(pool * chosen["data_fraction"])[:, None]
 
     for step in range(1, MOST_STEPS + 1):
-        picks = torch.tensor(HELD_OUT + (firsts + generator.integers(sizes, size=(count, BATCH))) % pool)
+        picks = torch.tensor(HELD_OUT + (firsts + generator.integers(sizes, size=(count, BATCH))) % pool).to(device)
         if not (active := np.flatnonzero(step <= chosen["steps"])).size:
             break
-        rows = torch.tensor(active)
+        rows = torch.tensor(active).to(device)
         training = networks[rows].map(Tensor.requires_grad_)
         logits = evaluate(training, inputs[picks[rows]], function)
         loss = torch.nn.functional.cross_entropy(logits.mT, labels[picks[rows]], reduction="sum") / BATCH
@@ -124,7 +130,7 @@ def classifiers(
         evaluate(networks, part.expand(count, *part.shape), function).argmax(-1)
         for part in inputs[:HELD_OUT].split(100)
     ]
-    accuracy = (torch.cat(answers, dim=1) == labels[:HELD_OUT]).double().mean(1).numpy()
+    accuracy = (torch.cat(answers, dim=1) == labels[:HELD_OUT]).cpu().double().mean(1).numpy()
     return as_arrays(networks) | {
         name: (("network",), values) for name, values in (chosen | {"accuracy": accuracy}).items()
     }
@@ -144,24 +150,35 @@ def _sine_start(count: int, generator: Generator) -> Weights:
     return Weights.of_blocks([torch.tensor(block, dtype=torch.float32) for block in weights + biases])
 
 
-def sine_networks(digits: Digits, side: int, steps: int, generator: Generator, *, shared_start: bool) -> dict:
+def pixels(images: np.ndarray, side: int) -> Tensor:
+    """(image, point, 1), in [-1, 1]."""
+    return torch.tensor(shrunk(images, side).reshape(len(images), -1, 1) / 127.5 - 1, dtype=torch.float32)
+
+
+def render(networks: Weights, points: Tensor) -> Tensor:
+    return evaluate(networks, points.expand(len(networks), -1, -1), sine)
+
+
+def sine_networks(
+    digits: Digits, side: int, steps: int, generator: Generator, *, shared_start: bool, device: str = "cpu"
+) -> dict:
     """One network for each digit, fitted to its pixels in [-1, 1] by full-batch Adam."""
-    count, points = len(digits.labels), coordinates(side)
-    pixels = torch.tensor(shrunk(digits.images, side).reshape(count, -1, 1) / 127.5 - 1, dtype=torch.float32)
+    count, points = len(digits.labels), coordinates(side).to(device)
+    targets = pixels(digits.images, side).to(device)
     start = _sine_start(1 if shared_start else count, generator).map(
-        lambda block: block.expand(count, *block.shape[1:])
+        lambda block: block.to(device).expand(count, *block.shape[1:])
     )
     fitted, errors = [], []
-    for rows in torch.arange(count).split(16):  # Few enough to stay in the cache.
+    for rows in torch.arange(count).to(device).split(16 if device == "cpu" else count):  # Few enough for a CPU's cache.
         networks = start[rows].map(Tensor.requires_grad_)
         optimiser = torch.optim.Adam(networks.blocks, lr=1e-3, fused=True)
         for step in range(steps + 1):
-            error = (evaluate(networks, points.expand(len(rows), -1, -1), sine) - pixels[rows]).square().mean((1, 2))
+            error = (render(networks, points) - targets[rows]).square().mean((1, 2))
             if step < steps:
                 optimiser.zero_grad()
                 error.sum().backward()
                 optimiser.step()
         fitted.append(networks)
         errors.append(error.detach())
-    scores = {"label": digits.labels.astype(np.int64), "psnr": 10 * np.log10(4 / torch.cat(errors).numpy())}
+    scores = {"label": digits.labels.astype(np.int64), "psnr": 10 * np.log10(4 / torch.cat(errors).numpy(force=True))}
     return as_arrays(Weights.joined(fitted)) | {name: (("network",), values) for name, values in scores.items()}

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from .space import Layout, Weights
 
 
-def _over_channels(layer: nn.Module, block: Tensor) -> Tensor:
+def over_channels(layer: nn.Module, block: Tensor) -> Tensor:
     mapped: Tensor = layer(block.movedim(1, -1))
     return mapped.movedim(-1, 1)
 
@@ -49,10 +49,10 @@ class NPEquivariant(nn.Module):
         overall = self.overall(self.means(u))[..., None].chunk(len(u.blocks), dim=1)
         weights, biases = [], []
         for i, weight in enumerate(u.weights):
-            rows = _over_channels(self.rows[i], neurons[i + 1]) + overall[2 * i]
-            columns = _over_channels(self.columns[i], neurons[i])
-            weights.append(_over_channels(self.entries[i], weight) + rows[..., None] + columns[..., None, :])
-            biases.append(_over_channels(self.biases[i], neurons[i + 1]) + overall[2 * i + 1])
+            rows = over_channels(self.rows[i], neurons[i + 1]) + overall[2 * i]
+            columns = over_channels(self.columns[i], neurons[i])
+            weights.append(over_channels(self.entries[i], weight) + rows[..., None] + columns[..., None, :])
+            biases.append(over_channels(self.biases[i], neurons[i + 1]) + overall[2 * i + 1])
         return Weights(weights, biases)
 
 

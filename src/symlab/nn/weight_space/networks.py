@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ..layers import mlp
 from .baselines import BlockMeans, Flattened, NPEquivariant, Statistics
+from .hnp import HiddenMeans, HNPEquivariant
 from .magep import MagepEquivariant, MagepInvariant
 from .monomial import MonomialEquivariant, MonomialInvariant
 from .space import Layout, Weights
@@ -105,13 +107,13 @@ def monomial(layout: Layout, channels: Sequence[int], activation: Activation, *,
     return nn.Sequential(*layers, MonomialInvariant(layout.widths, channels[-1], signs=signs))
 
 
-def neuron_permutation(layout: Layout, channels: Sequence[int]) -> nn.Sequential:
-    """NP layers with ReLU, and the means of the blocks."""
+def neuron_permutation(layout: Layout, channels: Sequence[int], *, hidden_only: bool = False) -> nn.Sequential:
+    """NP layers with ReLU, and the means of the blocks. With `hidden_only`, HNP's layers and means."""
     layers: list[nn.Module] = [BlockScale(layout)]
     for out in channels:
-        layers += [NPEquivariant(layout, out), Pointwise(torch.relu)]
+        layers += [(HNPEquivariant if hidden_only else NPEquivariant)(layout, out), Pointwise(torch.relu)]
         layout = Layout.uniform(layout.widths, out)
-    return nn.Sequential(*layers, BlockMeans())
+    return nn.Sequential(*layers, HiddenMeans() if hidden_only else BlockMeans())
 
 
 def features(
@@ -130,15 +132,42 @@ def features(
     if frequencies:
         first = [FourierFeatures(layout, frequencies, cosines=name == "magep_cosines")]
         layout = first[0].layout
-    if name == "np":
-        return nn.Sequential(*first, *neuron_permutation(layout, channels))
+    if name in ("np", "hnp"):
+        return nn.Sequential(*first, *neuron_permutation(layout, channels, hidden_only=name == "hnp"))
     if name == "monomial":
         return nn.Sequential(*first, *monomial(layout, channels, activation, signs=signs))
     return nn.Sequential(*first, *magep(layout, channels, activation, signs=signs, train_psi=train_psi))
 
 
+class Editor(nn.Module):
+    """Edits sine networks to U + s F(U). F is a model's equivariant layers, then one more of them to a single channel.
+
+    Each block has a factor s, which is learned from 0.01. The other arguments are those of `features`.
+    """
+
+    def __init__(self, name: str, layout: Layout, channels: Sequence[int], **options: Any) -> None:
+        super().__init__()
+        pooling = [1] * name.startswith("magep")  # Its channels end with the length of the output, which is dropped.
+        layers = list(features(name, layout, [*channels, 1, *pooling], torch.sin, **options))
+        last_activation = max(place for place, layer in enumerate(layers) if isinstance(layer, Pointwise))
+        self.layers = nn.Sequential(*layers[:last_activation])
+        self.factors = nn.Parameter(torch.full((2 * len(layout.bias_channels),), 0.01))
+
+    def forward(self, u: Weights) -> Weights:
+        parts = zip(u.blocks, self.factors, self.layers(u).blocks, strict=True)
+        return Weights.of_blocks([block + factor * change for block, factor, change in parts])
+
+
 @torch.no_grad()
+def calibrate(model: nn.Module, networks: Weights) -> Any:
+    """Fixes a new model's constants on up to 512 of the training networks, evenly spaced. Returns its output on them.
+
+    The model moves to their device.
+    """
+    return model.to(networks.weights[0].device)(networks[:: math.ceil(len(networks) / 512)])
+
+
 def with_head(body: nn.Module, networks: Weights, width: int, outputs: int, dropout: float = 0) -> nn.Sequential:
-    """Fixes the body's constants on up to 512 of the training networks, evenly spaced, and adds a `Head`."""
-    sample = networks[:: math.ceil(len(networks) / 512)]
-    return nn.Sequential(body, Head(body(sample).shape[1], width, outputs, dropout))
+    """Calibrates the body, and adds a `Head`."""
+    invariants = calibrate(body, networks)
+    return nn.Sequential(body, Head(invariants.shape[1], width, outputs, dropout).to(invariants.device))

@@ -96,6 +96,9 @@ class Weights:
     def map(self, function: Callable[[Tensor], Tensor]) -> "Weights":
         return self.of_blocks([function(block) for block in self.blocks])
 
+    def to(self, device: str | torch.device) -> "Weights":
+        return self.map(lambda block: block.to(device))
+
     def __len__(self) -> int:
         return len(self.weights[0])
 
@@ -131,7 +134,7 @@ class Symmetry:
         """W_i becomes g_i W_i g_(i-1)^-1, and b_i becomes g_i b_i."""
         weights, biases = list(networks.weights), list(networks.biases)
         for i, (order, diagonal) in enumerate(zip(self.orders, self.diagonals, strict=True)):
-            order, diagonal = order[:, None], diagonal[:, None].to(weights[i].dtype)
+            order, diagonal = order[:, None].to(weights[i].device), diagonal[:, None].to(weights[i])
             biases[i] = biases[i].take_along_dim(order, -1) * diagonal
             weights[i] = weights[i].take_along_dim(order[..., None], -2) * diagonal[..., None]
             weights[i + 1] = weights[i + 1].take_along_dim(order[:, :, None], -1) / diagonal[:, :, None]

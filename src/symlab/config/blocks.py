@@ -1,0 +1,63 @@
+"""Settings that nest in blocks, where some keys may also be written flat, at the top."""
+
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from pydantic import model_validator
+
+from ..errors import SettingsError
+from .sections import Section, clean_keys, setting
+
+Place = tuple[str, str]
+"""A block's name, and a key in it."""
+
+
+def block(section: type[Section]) -> Any:
+    """A setting that holds others. The reference lists those in its place."""
+    return setting(section(), lambda value: {} if value is None else value, "")
+
+
+def flat(name: str, keys: str, prefix: str = "") -> dict[str, Place]:
+    """Flat spellings for some keys of one block."""
+    return {prefix + key: (name, key) for key in keys.split()}
+
+
+class Nested(Section):
+    FLAT: ClassVar[dict[str, Place]] = {}
+    """Each is also an attribute, and is the spelling that is stored."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: Any) -> Any:
+        nested = clean_keys(data, [*cls.model_fields, *cls.FLAT])
+        for spelling in [spelling for spelling in nested if spelling in cls.FLAT]:
+            (name, key), value = cls.FLAT[spelling], nested.pop(spelling)
+            section: Any = cls.model_fields[name].annotation
+            given = nested.get(name) or {}
+            inner = dict(given) if isinstance(given, section) else clean_keys(given, section.model_fields)
+            if key in inner:
+                raise ValueError(f"'{spelling}' is the same key as '{key}' under '{name}'. Keep one.")
+            nested[name] = inner | {key: value}
+        return nested
+
+    @classmethod
+    def parse(cls, data: Any, where: str = "") -> Self:
+        try:
+            return super().parse(data, where)
+        except SettingsError as error:  # Name each key as it was typed.
+            message = str(error)
+            for spelling in cls.FLAT.keys() & (data if isinstance(data, dict) else ()):
+                for end in (" = ", ".", ":"):
+                    message = message.replace(".".join(cls.FLAT[spelling]) + end, spelling + end)
+            raise SettingsError(message) from None
+
+    @classmethod
+    def flattened(cls, nested: dict[str, Any]) -> dict[str, Any]:
+        moved = {flat: nested[name].pop(key) for flat, (name, key) in cls.FLAT.items() if key in nested.get(name, ())}
+        return {key: value for key, value in nested.items() if value != {}} | moved
+
+    if not TYPE_CHECKING:  # It would hide every misspelt attribute from mypy.
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self.FLAT:
+                return super().__getattr__(name)
+            return getattr(getattr(self, self.FLAT[name][0]), self.FLAT[name][1])

@@ -1,0 +1,61 @@
+"""The trained models of a companion study, as PyTorch modules."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from .config.values import exactly
+from .errors import SymlabError
+from .kinds import kind_named, parse_study
+from .kinds.computation import Trained
+from .kinds.experiments import Experiment, ExperimentStudy
+from .queries import group_of, open_groups
+from .store.runs import Run, RunStore
+from .store.shards import read_shard
+from .upkeep.verification import recompute
+
+
+def _run_at(experiment: Experiment, labels: dict[str, Any]) -> Run:
+    axes = experiment.axes
+    at = {name: values[0] for name, values in axes.items() if len(values) == 1} | labels
+    if at.keys() == axes.keys() and all(at[name] in axes[name] for name in axes) and (run := experiment.run_at(**at)):
+        return run
+    choices = "; ".join(f"{name} from {', '.join(map(exactly, values))}" for name, values in axes.items())
+    raise SymlabError(f"{labels} names no single run. Choose {choices}.")
+
+
+def load_model(
+    name: str, group: str, results: str | PathLike[str] = "results", *, retrain: bool = False, **labels: Any
+) -> nn.Module:
+    """The model behind one cell of a cube's group, on the CPU and in evaluation mode.
+
+    `labels` name the cell, as in model="magep", seed=0. A dimension with one label may be left out. A model that is
+    not stored is an error, unless `retrain` allows training it again, in memory.
+    """
+    cube = open_groups(name, results, with_analysis=False)
+    group_of(name, cube, group)
+    study = parse_study(cube[""].attrs["settings"])
+    if not isinstance(study, ExperimentStudy) or group not in study.groups:
+        raise SymlabError(f"The group '{group}' of {name} is not an experiment of a companion study, so has no models.")
+    run, store = _run_at(study.groups[group], labels), RunStore(Path(results))
+    run = replace(run, options=run.options | {"device": "cpu"}, overshoot=1)
+    saved = store.furthest(run)
+    if saved is None and run.budget and (shard := store.find(run)):  # It finished within its steps.
+        saved = read_shard(shard.path)
+    absent = SymlabError(
+        f"No model is stored for {run.label}. `retrain=True` trains it here, in about {run.cost.seconds:.0f} s."
+    )
+    if saved is None and not retrain and (run.budget or "epochs" in run.settings):
+        raise absent
+    inputs = [read_shard(shard.path) if (shard := store.find(need)) else recompute(need) for need in run.needs]
+    training = kind_named(run.kind).compute.start(run, inputs, saved)
+    if not isinstance(training, Trained):
+        raise SymlabError(f"{run.label} trains no PyTorch module. Its results are all in the cube.")
+    if not training.done and not retrain:
+        raise absent
+    while not training.done:
+        training.advance()
+    return training.trained_model()

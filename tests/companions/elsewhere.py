@@ -1,0 +1,66 @@
+"""A second torch device, for machines that have none. Its tensors say `meta`, but hold numbers.
+
+As a GPU does, it refuses NumPy, and any operation that mixes its tensors with the CPU's. It is stricter about indices.
+"""
+
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+DEVICE = "meta"
+aten = torch.ops.aten
+
+
+class Held(torch.Tensor):
+    __torch_function__ = torch._C._disabled_torch_function_impl
+
+    @staticmethod
+    def __new__(cls, inner):
+        held = cls._make_wrapper_subclass(
+            cls, inner.shape, inner.stride(), inner.storage_offset(), dtype=inner.dtype, device=DEVICE
+        )
+        held.inner = inner
+        return held
+
+    @classmethod
+    def __torch_dispatch__(cls, *_):
+        raise AssertionError("used outside `elsewhere`")
+
+    def __deepcopy__(self, _memo):
+        copy = self.detach().clone().requires_grad_(self.requires_grad)
+        copy._is_param = getattr(self, "_is_param", False)
+        return copy
+
+    def numpy(self, *, force=False):
+        assert force, "a tensor on the device went to NumPy"
+        return self.detach().cpu().numpy()
+
+
+class Elsewhere(TorchDispatchMode):
+    operations = 0
+    """Those that ran on the device."""
+
+    def __torch_dispatch__(self, operation, _types, args=(), kwargs=None):
+        kwargs = dict(kwargs or {})
+        tensors = [leaf for leaf in tree_leaves([args, kwargs]) if isinstance(leaf, torch.Tensor)]
+        there = any(isinstance(tensor, Held) for tensor in tensors)
+        if there and operation is not aten.copy_.default:
+            assert all(isinstance(each, Held) or not each.dim() for each in tensors), f"{operation} got a CPU tensor"
+        self.operations += there
+        if kwargs.get("device"):
+            there, kwargs["device"] = kwargs["device"].type == DEVICE, torch.device("cpu")
+        given = {id(getattr(tensor, "inner", tensor)): tensor for tensor in tensors}  # to return what works in place
+        args, kwargs = tree_map_only(Held, lambda held: held.inner, (args, kwargs))
+        result = operation(*args, **kwargs)
+        changed = given if operation._schema.is_mutable else {}
+        return tree_map_only(torch.Tensor, lambda new: changed.get(id(new), Held(new) if there else new), result)
+
+
+@contextmanager
+def elsewhere():
+    fused = patch("torch.optim.optimizer._get_fused_kernels_supported_devices", lambda: ["cpu", DEVICE])
+    with fused, Elsewhere() as device:
+        yield device
