@@ -125,7 +125,7 @@ studies:
     analyses: rank
 
   tuned_rate: &tuned
-    description: The paper's step sizes build the factor r in. Here each procedure takes its own best rate instead.
+    description: The paper's step sizes build the factor r in. Does it hold with each procedure at its own best rate?
     p: 3
     d: 256 # large enough that a weight thrown about at random never reaches rho by chance
     r: [2, 4, 8, 16]
@@ -135,19 +135,19 @@ studies:
     seeds: 600
     budget_factor: 10
     curves: false
-    analyses: best_rate
+    analyses: factor
 
   tuned_power:
     <<: *tuned
-    description: The power of d with each procedure at its best rate.
+    description: Does it hold at the best rates as d grows, and with which powers of d?
     r: null
     delta: 1/3
     grids:
       - {p: 3, d: [64, 216, 1000]}
-      - {p: 4, d: [64, 125, 343]}
+      - {p: 4, d: [125, 343, 729]} # at d = 64 the fastest rates find the teacher by jumping about
     seeds: 100
     precision: 0.05
-    analyses: scaling
+    analyses: [scaling, factor]
 
   identity:
     description: Augmented against tied by literal SGD, with one weight and with three (Section 8.1).

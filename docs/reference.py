@@ -64,7 +64,25 @@ def keys(section: type[BaseModel], without: Iterable[str] = ()) -> str:
     return table(header, rows)
 
 
+def published(study: str) -> dict:
+    with zipfile.ZipFile(CHECKOUT / "results" / "published" / f"{study}.zarr.zip") as archive:
+        return json.loads(archive.read("zarr.json"))["attributes"]
+
+
+def tally() -> str:
+    studies = Project.load(CHECKOUT / "config.yaml").select(["paper"])
+    claims = sorted_claims([Chapter(published(study), {}) for study in studies])
+    counts = Counter((claim["source"], claim["verdict"]) for claim in claims)
+    verdicts = ["consistent", "inconclusive", "inconsistent"]
+    rows = (
+        [source, TOPICS[source], *(str(counts[source, verdict] or "") for verdict in verdicts)]
+        for source in dict.fromkeys(source for source, _ in counts)
+    )
+    return table(["source", "claim", *verdicts], rows)
+
+
 TABLES = {
+    "paper_tally": tally(),
     "grid": keys(Grid),
     "study": keys(Study, Grid.model_fields),
     "analyses": table(
@@ -84,57 +102,9 @@ TABLES = {
 }
 
 
-def published(study: str) -> dict:
-    with zipfile.ZipFile(CHECKOUT / "results" / "published" / f"{study}.zarr.zip") as archive:
-        return json.loads(archive.read("zarr.json"))["attributes"]
-
-
-def claims_of(name: str) -> list[dict]:
-    studies = Project.load(CHECKOUT / "config.yaml").select([name])
-    claims = sorted_claims([Chapter(published(study), {}) for study in studies])
-    return [claim | {"study": f"`{claim['study']}`"} for claim in claims]
-
-
-def claims(name: str) -> str:
-    columns = ["verdict", "statement", "prediction", "measured", *(["source", "study"] if name == "paper" else [])]
-    return table(columns, ([claim[column] for column in columns] for claim in claims_of(name)))
-
-
-def tally(name: str) -> str:
-    counts = Counter((claim["source"], claim["verdict"]) for claim in claims_of(name))
-    verdicts = ["consistent", "inconclusive", "inconsistent"]
-    rows = (
-        [source, TOPICS[source], *(str(counts[source, verdict] or "") for verdict in verdicts)]
-        for source in dict.fromkeys(source for source, _ in counts)
-    )
-    return table(["source", "claim", *verdicts], rows)
-
-
-def sentences(study: str) -> str:
-    return "".join(f"- {sentence}\n" for sentence in published(study)["sentences"])
-
-
-def results(study: str) -> str:
-    tables = published(study)["tables"]
-    parts = [f"{t['title'][0].upper()}{t['title'][1:]}:\n\n{table(t['header'], t['rows'])}" for t in tables]
-    parts = [part + (f"\n{t['note']}\n" if t["note"] else "") for part, t in zip(parts, tables, strict=True)]
-    return "\n".join(filter(None, [*parts, sentences(study)]))
-
-
-def content(name: str) -> str:
-    """A table of TABLES, `<study>_<function above>`, or `<study>__<a table of its cube>`."""
-    if "__" in name:
-        study, _, part = name.partition("__")
-        (found,) = (entry for entry in published(study)["tables"] if entry["name"] == part)
-        return table(found["header"], found["rows"])
-    study, _, part = name.rpartition("_")
-    parts = {function.__name__: function for function in (claims, tally, sentences, results)}
-    return TABLES[name] if name in TABLES else parts[part](study)
-
-
 def updated(page: str) -> str:
     block = re.compile(r"(<!-- begin (\w+) -->\n).*?(<!-- end \2 -->)", re.DOTALL)
-    return block.sub(lambda match: match[1] + content(match[2]) + match[3], page)
+    return block.sub(lambda match: match[1] + TABLES[match[2]] + match[3], page)
 
 
 if __name__ == "__main__":

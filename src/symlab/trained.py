@@ -15,7 +15,7 @@ from .kinds.experiments import Experiment, ExperimentStudy
 from .queries import group_of, open_groups
 from .store.runs import Run, RunStore
 from .store.shards import read_shard
-from .upkeep.verification import recompute
+from .upkeep.verification import on_cpu, recompute
 
 
 def _run_at(experiment: Experiment, labels: dict[str, Any]) -> Run:
@@ -41,7 +41,7 @@ def load_model(
     if not isinstance(study, ExperimentStudy) or group not in study.groups:
         raise SymlabError(f"The group '{group}' of {name} is not an experiment of a companion study, so has no models.")
     run, store = _run_at(study.groups[group], labels), RunStore(Path(results))
-    run = replace(run, options=run.options | {"device": "cpu"}, overshoot=1)
+    run = replace(on_cpu(run), overshoot=1)
     saved = store.furthest(run)
     if saved is None and run.budget and (shard := store.find(run)):  # It finished within its steps.
         saved = read_shard(shard.path)

@@ -46,6 +46,11 @@ def test_both_ambient_engines_take_autograds_steps(case, procedure):
         np.testing.assert_allclose(engine.observe()[0], literal.overlaps(), atol=1e-12, rtol=0)
 
 
+def polar(matrix):
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right
+
+
 def lifting(engine, literal):
     """Takes the engine's inputs to R^d, by a rotation of each block that takes its vectors to the literal ones."""
     setting, columns = engine.setting, engine.state.weights.shape[2]
@@ -56,8 +61,9 @@ def lifting(engine, literal):
     large = setting.by_block(torch.cat([literal.directions, literal.w.detach(), velocities])[: len(small)].numpy())
     turns, columns = [], min(columns, large.shape[2])
     for rows in setting.by_site.__self__.blocks.rows:
-        left, _, right = np.linalg.svd(np.einsum("nic,nid->cd", small[:, rows, :columns], large[:, rows]), False)
-        turns += [left @ right] * (rows.stop - rows.start)
+        ours, theirs = np.concatenate(small[:, rows, :columns]), np.concatenate(large[:, rows])
+        # Nearly dependent vectors would lose twice the digits in ours.T @ theirs.
+        turns += [polar(polar(ours).T @ theirs)] * (rows.stop - rows.start)
     return lambda x: torch.tensor(
         setting.by_site(np.array([[row[:columns] @ turn for row, turn in zip(x, turns, strict=True)]]))[0]
     )

@@ -8,6 +8,7 @@ import sys
 from dataclasses import replace
 
 import pytest
+import xarray as xr
 from lab import CHECKOUT, TINY, Lab, assert_same_numbers
 
 import symlab
@@ -229,7 +230,7 @@ def test_a_dry_run_shows_the_worst_case_and_warns_before_any_work(lab):
 def test_a_script_that_fails_is_named(tmp_path, source, message):
     study = parse_study(TINY | {"analyses": [], "plot": {"scripts": {"mine": source}}})
     with pytest.raises(SymlabError, match=message):
-        plot.draw_figures(tmp_path, study, {})
+        plot.draw_figures(tmp_path, study, {"": xr.Dataset()})
 
 
 def test_a_home_that_cannot_be_written_to(finished):

@@ -80,7 +80,8 @@ def paper(tmp_path_factory):
 def test_each_study_has_a_cube_a_figure_and_a_finding(paper):
     for name in SMALLER:
         cube = paper.cube(name)
-        assert any(cube.attrs[key] for key in ("claims", "sentences", "tables")) and paper.files(f"figures/{name}/*.png"), name
+        assert any(cube.attrs[key] for key in ("claims", "sentences", "tables")), name
+        assert paper.files(f"figures/{name}/*.png"), name
         assert not cube.status.isin(["failed", "pending"]).any()
     assert paper.cube("identity").attrs["claims"][0]["verdict"] == "consistent"
     assert "Verdicts" in paper.printed
@@ -95,7 +96,7 @@ def test_the_report_stands_alone_and_opens_with_figure_1_the_answers_and_its_con
         < page.index("Contents")
         < page.index("<table")
     )
-    assert page.count("<img") == 1 + len(paper.files("figures/*/*.png")) and page.count("<dt>") == 6 + 1
+    assert page.count("<img") == 1 + len(paper.files("figures/*/*.png")) and page.count("<dt>") == 1 + 2 + 6
     assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="([^"]*)', page))
     assert "<b>&" not in page and html.escape("<b>&") in page
 

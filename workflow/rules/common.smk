@@ -94,6 +94,16 @@ def job_inputs(pattern):
     return or_refuse(inputs)
 
 
+def trained(study):
+    """The receipts of all of a study's training. Snakemake asks again after each round that this stops at."""
+    passed = set()
+    while (name := LAB.open_round(study)) and name not in passed:
+        checkpoints.end_round.get(study=study, round=name)
+        passed.add(name)
+        LAB.close_round(study)
+    return LAB.receipts(study, "train")
+
+
 def stage_inputs(stage, output, inputs):
     def answer(wildcards):
         files = inputs(wildcards.study) if callable(inputs) else [inputs.format(**wildcards)]

@@ -51,13 +51,3 @@ checkpoint end_round:
     log:
         log_of("round/{study}/{round}"),
     localrule: True
-
-
-def trained(study):
-    """The receipts of all of a study's training. Snakemake asks again after each round that this stops at."""
-    passed = set()
-    while (name := LAB.open_round(study)) and name not in passed:
-        checkpoints.end_round.get(study=study, round=name)
-        passed.add(name)
-        LAB.close_round(study)
-    return LAB.receipts(study, "train")

@@ -104,14 +104,24 @@ def _thin(axis: Axis) -> None:
         kept += [label] * label.get_visible()
 
 
+def _fit_labels(figure: Figure) -> None:
+    """A label that takes one more line shrinks its panel, so the others may then have to wrap too."""
+    labels = [label for axes in figure.axes for label in (axes.title, axes.xaxis.label, axes.yaxis.label)]
+    for _ in range(3):
+        before = [label.get_text() for label in labels]
+        figure.draw_without_rendering()
+        for axes in figure.axes:
+            _turn_names(axes)
+            _wrap(axes.title, 1.05 * axes.bbox.width)
+            _wrap(axes.xaxis.label, 1.05 * axes.bbox.width)
+            _wrap(axes.yaxis.label, axes.bbox.height, upright=True)
+        if before == [label.get_text() for label in labels]:
+            return
+
+
 def typeset(figure: Figure) -> None:
     legends = _take_legends(figure)
-    figure.draw_without_rendering()
-    for axes in figure.axes:
-        _turn_names(axes)
-        _wrap(axes.title, 1.05 * axes.bbox.width)
-        _wrap(axes.xaxis.label, 1.05 * axes.bbox.width)
-        _wrap(axes.yaxis.label, axes.bbox.height, upright=True)
+    _fit_labels(figure)
     if legends:
         _place_legends(figure, legends)
     figure.draw_without_rendering()

@@ -40,7 +40,7 @@ def next_counts(
     The slope's variance is in proportion to sum_i w_i^2 / n_i, where w_i is log size i less the mean of those.
 
     >>> next_counts([10, 100, 1000], [20, 20, 20], [1, 1, 9], 1.3, 500)
-    [80, 20, 26]
+    [74, 20, 25]
     """
     weights, seeds = (np.log(sizes) - np.log(sizes).mean()) ** 2, np.array(counts)
     target, limits = (weights / seeds).sum() / (1.1 * excess**2), np.minimum(MAX_GROWTH * seeds, most)

@@ -54,9 +54,13 @@ def difference(first: Record, second: Record) -> str | None:
     return None
 
 
+def on_cpu(run: Run) -> Run:
+    return replace(run, options={key: value for key, value in run.options.items() if key != "device"})
+
+
 def recompute(run: Run, inputs: list[Record] | None = None) -> Record:
     """From scratch, in memory and on the CPU. Its inputs are made again too, unless they are given."""
-    run = replace(run, options={key: value for key, value in run.options.items() if key != "device"})
+    run = on_cpu(run)
     computation = kind_named(run.kind).compute.start(run, inputs or [recompute(need) for need in run.needs], None)
     while not computation.done:
         computation.advance()

@@ -31,7 +31,18 @@ def _against_scale(axes: Axes, fit: xr.Dataset, name: str, along: str) -> None:
     axes.set(xscale="log", xlabel="scale of the copies", ylabel=_TAU)
 
 
+def _at_one_scale(study: Study, fit: xr.Dataset) -> Drawing:
+    figure, (axes,) = panels(study.plot, 1)
+    _side_by_side(axes, fit.isel(scale=0), "tau", "architecture")
+    axes.set(ylabel=_TAU)
+    shared_legend(figure)
+    caption = f"Predicting a ReLU network's accuracy, with copies at scale {fit.scale.item()}."
+    return Drawing("rescaling", figure, f"{caption} {_INTERVALS}")
+
+
 def _rescaling(study: Study, fit: xr.Dataset) -> Drawing:
+    if fit.sizes["scale"] == 1:
+        return _at_one_scale(study, fit)
     unprepared = 1 in study.rescaling.scales
     figure, all_axes = panels(study.plot, len(study.rescaling.architectures) * (1 + unprepared))
     places = iter(all_axes)

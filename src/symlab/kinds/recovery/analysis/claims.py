@@ -1,5 +1,6 @@
 """Turns an estimate into verdicts: one for each series that meets the claim's premises, and a reason for the others."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -50,7 +51,7 @@ def _price(runs: xr.Dataset, rule: Rule, cell: xr.Dataset, name: str) -> str:
     if not factor < 1e4:
         return "its interval is unbounded, or the estimate lies on the band's edge"
     spent = runs[["run_hash", "cpu_seconds"]].to_dataframe().drop_duplicates("run_hash").cpu_seconds.sum()
-    price = f"{factor:.1f} times the seeds, or {duration(factor * spent)} of CPU time"
+    price = f"{math.ceil(10 * factor) / 10:.1f} times the seeds, or {duration(factor * spent)} of CPU time"
     return f"if the estimate holds, deciding it takes {price}"
 
 

@@ -8,7 +8,7 @@ from ....engines.settings import RunSettings
 from ....stats.bootstrap import RESAMPLE
 from ....stats.power_laws import power_law
 from ....stats.verdicts import ONE_DRAW, POWER
-from ...findings import Findings
+from ...findings import Findings, estimate
 from ..premises import EVIDENCE, THEOREM, figure_1, has_a_theorem
 from . import control
 from .claims import judge
@@ -73,6 +73,16 @@ def _ten_seed_median(pool: np.ndarray, ratios: np.ndarray, d: int, count: int) -
     return np.median(generator.choice(pool, drawn.shape) * drawn, axis=1)
 
 
+def _beside_published(fit: xr.Dataset) -> str:
+    if fit.exponent.dims != ("procedure",) or fit.exponent.isnull().any():
+        return ""
+    powers = (
+        f"{estimate(fit.sel(procedure=name), 'exponent')} if {name} (published: {PUBLISHED[name]})"
+        for name in fit.procedure.values
+    )
+    return f"The samples to recovery grow as d to the power {', '.join(powers)}."
+
+
 def against_figure_1(runs: Runs) -> Findings:
     """Each published power is one draw of a ten-seed estimate, so it is held against the spread of those."""
     cube, (controls, pool) = runs.cube, control.controls_and_pool(runs, control.recovery)
@@ -90,7 +100,7 @@ def against_figure_1(runs: Runs) -> Findings:
     published = cube.procedure.copy(data=[PUBLISHED[name] for name in cube.procedure.values])
     group = xr.Dataset(runs.interval(slopes, "ten_seeds") | {"ten_seeds": slopes.median(RESAMPLE, skipna=False)})
     group["share_below_published"] = (slopes < published).mean(RESAMPLE).where(group.ten_seeds.notnull())
-    return Findings({"published": group}) + judge(
+    verdicts = judge(
         runs,
         group,
         "ten_seeds",
@@ -101,3 +111,5 @@ def against_figure_1(runs: Runs) -> Findings:
         premises=(figure_1, *EVIDENCE),
         objects=_other_sizes,
     )
+    answer = _beside_published(fit_group(runs)) if verdicts.claims else ""
+    return Findings({"published": group}, answer=answer) + verdicts
