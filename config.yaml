@@ -510,7 +510,7 @@ studies:
     seeds: 4
     editing: {starts: independent}
 
-  # Channels are chosen so that the three models have the same number of parameters, to 5%.
+  # Channels are chosen so that each model's number of parameters is within 5% of MAGEP's.
   equal_small: &equal
     description: MAGEP, Monomial-NFN and HNP on dense ReLU networks, each with about 150,000 parameters.
     kind: weight_space

@@ -93,8 +93,10 @@ def _polynomials(study: Study, fit: xr.Dataset) -> Drawing:
             capped = line.assign(needed_high=line.needed_high.clip(max=2 * sizes[-1]))
             intervals(axes, x, capped, "needed", color=colour, marker="os"[place], linestyle="-", label=label)
             axes.plot(x, np.where(line.needed == np.inf, 2 * sizes[-1], np.nan), "^", color=colour)
-        axes.plot([], [], "^", color=REFERENCE, label="more than the most tried")
-        axes.axhline(sizes[-1], color=REFERENCE, linestyle=":", label="most tried")
+        if (fit.needed == np.inf).any():
+            axes.plot([], [], "^", color=REFERENCE, label="more than the most tried")
+        for end in (sizes[0], sizes[-1]):
+            axes.axhline(end, color=REFERENCE, linestyle=":", label="fewest and most tried", zorder=1)
         axes.set(xscale="log", yscale="log", xlabel="inputs $n$", ylabel="samples needed")
         axes.set(title=f"degree {degree}" + " (control)" * int(degree == 1), ylim=(sizes[0] / 2, 3 * sizes[-1]))
         axes.set_xticks(fit.n.values, fit.n.values)

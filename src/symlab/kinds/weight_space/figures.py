@@ -31,18 +31,26 @@ def _against_scale(axes: Axes, fit: xr.Dataset, name: str, along: str) -> None:
     axes.set(xscale="log", xlabel="scale of the copies", ylabel=_TAU)
 
 
-def _at_one_scale(study: Study, fit: xr.Dataset) -> Drawing:
-    figure, (axes,) = panels(study.plot, 1)
-    _side_by_side(axes, fit.isel(scale=0), "tau", "architecture")
-    axes.set(ylabel=_TAU)
-    shared_legend(figure)
+def _by_model(axes: Axes, fit: xr.Dataset, name: str) -> None:
+    styles = [_MODELS[model] for model in fit.model.values]
+    for place, style in enumerate(styles):
+        intervals(axes, place, fit.isel(model=[place]), name, **style | {"label": None})
+    axes.set_xticks(range(len(styles)), [style["label"] for style in styles])
+    axes.set(xlim=(-0.5, len(styles) - 0.5))
+
+
+def _at_one_scale(study: Study, fit: xr.Dataset, parameters: xr.DataArray) -> Drawing:
+    figure, all_axes = panels(study.plot, fit.sizes["architecture"])
+    for axes, architecture in zip(all_axes, fit.architecture.values, strict=True):
+        _by_model(axes, fit.sel(architecture=architecture).isel(scale=0), "tau")
+        sizes = parameters.sel(architecture=architecture).max(["scale", "seed"]).values
+        names = [f"{tick.get_text()}\n{size:,.0f}" for tick, size in zip(axes.get_xticklabels(), sizes, strict=True)]
+        axes.set(title=f"{architecture} zoo", xticklabels=names, xlabel="model, and its parameters", ylabel=_TAU)
     caption = f"Predicting a ReLU network's accuracy, with copies at scale {fit.scale.item()}."
     return Drawing("rescaling", figure, f"{caption} {_INTERVALS}")
 
 
 def _rescaling(study: Study, fit: xr.Dataset) -> Drawing:
-    if fit.sizes["scale"] == 1:
-        return _at_one_scale(study, fit)
     unprepared = 1 in study.rescaling.scales
     figure, all_axes = panels(study.plot, len(study.rescaling.architectures) * (1 + unprepared))
     places = iter(all_axes)
@@ -85,9 +93,13 @@ def _on_sines(study: Study, fit: xr.Dataset, score: str, level: float, label: st
     titles = {score: "test networks as fitted", f"{score}_moved": "permuted and flipped"}
     top = 1 if score == "accuracy" else 1.1 * max(level, *(float(fit[name].fillna(0).max()) for name in titles))
     for axes, (name, title) in zip(all_axes, titles.items(), strict=True):
-        _side_by_side(axes, fit, name, "start")
+        if fit.sizes["start"] == 1:
+            _by_model(axes, fit.squeeze("start"), name)
+            axes.set_xlabel(f"model, with {fit.start.item()} starts")
+        else:
+            _side_by_side(axes, fit, name, "start")
         axes.axhline(level, color=REFERENCE, linestyle=":", label=label)
-        axes.set(title=title, ylabel=score, ylim=(0, top))
+        axes.set(title=title, ylabel=score.replace("error", "squared error"), ylim=(0, top))
     shared_legend(figure)
     return figure
 
@@ -106,5 +118,6 @@ def _editing(study: Study, fit: xr.Dataset) -> Drawing:
 def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
     drawings = {"rescaling": _rescaling, "signs": _signs, "classification": _classification, "editing": _editing}
     for name, drawing in drawings.items():
-        if f"{name}_fit" in cube:
-            yield drawing(study, cube[f"{name}_fit"])
+        if (fit := cube.get(f"{name}_fit")) is None:
+            continue
+        yield _at_one_scale(study, fit, cube[name].parameters) if fit.sizes.get("scale") == 1 else drawing(study, fit)
