@@ -21,10 +21,12 @@ from .upkeep.verification import on_cpu, recompute
 def _run_at(experiment: Experiment, labels: dict[str, Any]) -> Run:
     axes = experiment.axes
     at = {name: values[0] for name, values in axes.items() if len(values) == 1} | labels
-    if at.keys() == axes.keys() and all(at[name] in axes[name] for name in axes) and (run := experiment.run_at(**at)):
+    wrong = [name for name in axes | at if name not in axes or at.get(name) not in axes[name]]
+    if not wrong and (run := experiment.run_at(**at)):
         return run
     choices = "; ".join(f"{name} from {', '.join(map(exactly, values))}" for name, values in axes.items())
-    raise SymlabError(f"{labels} names no single run. Choose {choices}.")
+    cause = f"look at {' and '.join(wrong)}" if wrong else "the study leaves that cell out"
+    raise SymlabError(f"{labels} names no single run: {cause}. Choose {choices}.")
 
 
 def load_model(

@@ -97,3 +97,10 @@ def test_a_device_asks_for_a_gpu_and_changes_no_hash(kind):
     assert [run.hash for run in runs] == [run.hash for run in placed_runs(kind, DEVICE)]
     with pytest.raises(SettingsError, match="device = cuda:99: torch cannot use float32"):
         parse_study({"kind": kind, "device": " CUDA:99"}).check_machine()
+
+
+def test_a_dry_run_forecasts_for_a_device_that_this_machine_lacks(lab):
+    lab.write(studies={"own": {"kind": "hardness", "device": "cuda:99"}})
+    dry = lab.symlab("run", "--dry-run")
+    assert "Predicted" in dry.stdout and "own cannot run on this machine" in dry.stderr
+    assert "device = cuda:99" in lab.symlab("run", status=1).stderr and not lab.shards()

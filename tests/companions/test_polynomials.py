@@ -54,6 +54,16 @@ def test_a_seed_needs_the_fewest_samples_with_which_it_succeeds():
     assert fit.needed.sel(learner="network", degree=1) == 100
 
 
+def test_a_failure_after_a_success_is_counted():
+    own = {"n": 8, "degrees": 1, "samples": [100, 200, 400], "steps": 200}
+    study = parse_study({"kind": "hardness", "experiments": "polynomials", "seeds": 1, "polynomials": own})
+    cube = kind_named("hardness").cube.assemble(study, recompute)
+    assert not analysed(study, dict(cube))["polynomials_fit"].relapses.sel(learner="network").any()
+    cube["polynomials"].status.loc[{"learner": "network", "samples": 400}] = "censored"
+    fit = analysed(study, cube)["polynomials_fit"].sel(learner="network")
+    assert (fit.needed.item(), fit.relapses.item()) == (100, 1)
+
+
 @pytest.mark.parametrize(("own", "message"), [({"n": 4}, "too few inputs"), ({"n": 1000}, "past the limit")])
 def test_refusals(own, message):
     with pytest.raises(SettingsError, match=message):

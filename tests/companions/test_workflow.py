@@ -149,5 +149,5 @@ def test_more_epochs_continue_kept_models_and_each_loads_as_it_was_tested(lab, t
     bases, vectors = torch.tensor(test["basis"]), torch.tensor(test["vector"])
     assert isinstance(model, SparseVectorHunter) and torch.equal(model(bases), retrained(bases))
     assert overlap(model(bases), vectors).mean().item() == pytest.approx(straight.score.item(), rel=1e-5)
-    with pytest.raises(symlab.SymlabError, match=r"names no single run.*seed from 0"):
+    with pytest.raises(symlab.SymlabError, match=r"names no single run: look at seed.*seed from 0"):
         symlab.load_model("own", "synthetic", lab.results, seed=3)

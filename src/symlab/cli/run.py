@@ -35,6 +35,10 @@ def _print_plan(plan: Plan) -> None:
         f"At worst, if every run spends its budget: {duration(worst_seconds(plan.inputs + plan.runs))} of CPU time. "
         f"Fits and figures take up to {decimal(int(later * 1e6))} of memory."
     )
+    if (inputs := sum(run.cost.seconds for run in plan.inputs)) >= 10:
+        out.print(
+            f"Those times include {duration(inputs)} for the inputs that runs train on, which the table leaves out."
+        )
     if plan.provisional:
         out.print(f"Only the next round is counted for {', '.join(plan.provisional)}. --max-cpu-hours limits them all.")
 
@@ -74,7 +78,7 @@ def run(
     chosen, results = project.select(studies or []), Results(folder.absolute())
     cores = cores or available_cores()
     options = join_options(profile, account, partition, context.obj or [], cores, submits=not dry_run)
-    preflight.check(results, chosen, local=options.is_local)
+    preflight.check(results, chosen, local=options.is_local, dry_run=dry_run)
     if dry_run:
         _print_plan(plan := make_plan(results, chosen))
         if not options.is_local:

@@ -1,5 +1,6 @@
 """Settings that nest in blocks, where some keys may also be written flat, at the top."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import model_validator
@@ -25,14 +26,34 @@ class Nested(Section):
     FLAT: ClassVar[dict[str, Place]] = {}
     """Each is also an attribute, and is the spelling that is stored."""
 
+    @classmethod
+    def _blocks(cls) -> dict[str, type[Section]]:
+        """Those declared by `block`, which alone gives no description."""
+        fields = cls.model_fields.items()
+        return {
+            name: type(field.default)
+            for name, field in fields
+            if isinstance(field.default, Section) and not field.description
+        }
+
+    @classmethod
+    def _refuse_misplaced(cls, name: str, keys: Iterable[str]) -> None:
+        for key in (key for key in keys if key not in cls._blocks()[name].model_fields):
+            homes = ["at the top of the study"] * (key in cls.model_fields)
+            homes += [f"under '{other}'" for other, section in cls._blocks().items() if key in section.model_fields]
+            if homes:
+                raise ValueError(f"'{name}' has no key '{key}'. That belongs {', or '.join(homes)}.")
+
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, data: Any) -> Any:
         nested = clean_keys(data, [*cls.model_fields, *cls.FLAT])
+        for name in cls._blocks():
+            if isinstance(keys := nested.get(name), dict):
+                cls._refuse_misplaced(name, keys)
         for spelling in [spelling for spelling in nested if spelling in cls.FLAT]:
             (name, key), value = cls.FLAT[spelling], nested.pop(spelling)
-            section: Any = cls.model_fields[name].annotation
-            given = nested.get(name) or {}
+            section, given = cls._blocks()[name], nested.get(name) or {}
             inner = dict(given) if isinstance(given, section) else clean_keys(given, section.model_fields)
             if key in inner:
                 raise ValueError(f"'{spelling}' is the same key as '{key}' under '{name}'. Keep one.")

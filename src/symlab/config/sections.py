@@ -27,6 +27,9 @@ def clean_keys(data: Any, known: Collection[str]) -> dict[str, Any]:
     clean = {}
     for typed, value in data.items():
         key = str(typed).strip().lower().replace("-", "_")
+        outer, dot, inner = key.partition(".")
+        if dot and outer in known:
+            raise ValueError(f"write '{typed}' as `{outer}: {{{inner}: {shown(value)}}}`.")
         if key not in known:
             raise ValueError(f"unknown key '{typed}' (value {shown(value)}). {suggestion(key, known)}")
         if key in clean:

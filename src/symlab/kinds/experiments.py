@@ -97,6 +97,17 @@ class ExperimentStudy(Nested, Study):
         if self.device != "cpu":
             devices.usable_device(self.device, "float32")
 
+    def warnings(self) -> list[str]:
+        """Of blocks that are set, but whose defaults would give the same runs."""
+        fields, warnings = type(self).model_fields, []
+        values = {name: getattr(self, name) for name in fields}
+        for name in self._blocks():
+            default = fields[name].default
+            changed = [f"{name}.{key}" for key, value in values[name] if value != getattr(default, key)]
+            if changed and self.model_construct(**values | {name: default}).runs() == self.runs():
+                warnings.append(f"no run of {', '.join(self.groups)} depends on {', '.join(changed)}.")
+        return warnings
+
     def definition(self, *without: str) -> dict[str, Any]:
         return self.flattened(super().definition(*without))
 

@@ -3,6 +3,7 @@
 import logging
 import os
 
+from ..errors import SettingsError
 from ..kinds import Study
 from ..store.ownership import refuse_foreign, warn_of_edited
 from ..store.results import Results
@@ -10,12 +11,17 @@ from ..store.results import Results
 log = logging.getLogger("symlab")
 
 
-def check(results: Results, studies: dict[str, Study], *, local: bool) -> None:
+def check(results: Results, studies: dict[str, Study], *, local: bool, dry_run: bool = False) -> None:
     """`local` says whether this machine is to train. It always fits and draws."""
-    for study in studies.values():
+    for name, study in studies.items():
         study.check_data()
-        if local:
-            study.check_machine()
+        try:
+            if local:
+                study.check_machine()
+        except SettingsError as error:
+            if not dry_run:
+                raise
+            log.warning("%s cannot run on this machine: %s", name, error)
     refuse_foreign(results, list(studies))
     warn_of_edited(results, list(studies))
     gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9

@@ -92,7 +92,10 @@ def _optimisers(_study: Study, group: xr.Dataset) -> Findings:
 def _polynomials(study: Study, group: xr.Dataset) -> Findings:
     """Each seed needs the fewest samples tried with which it succeeds, or else +inf."""
     bootstrap, fit = Bootstrap(study.fit.resamples, study.fit.confidence), xr.Dataset()
-    needed = group.samples.where(group.status.isin(["recovered", "learnt"]), np.inf).min("samples")
+    succeeded = group.status.isin(["recovered", "learnt"])
+    needed = group.samples.where(succeeded, np.inf).min("samples")
+    relapses = (~succeeded & (group.samples > needed)).any("samples").sum("seed")
+    fit["relapses"] = relapses
     medians = bootstrap.over_seeds(needed, xr.ones_like(needed, bool), [group.n])
     fit.update(bootstrap.interval(medians, "needed") | {"successes": np.isfinite(needed).sum("seed")})
     fit.update(bootstrap.interval(power_law(group.n, medians, group.n > 0, "n")[0], "power"))
@@ -104,7 +107,8 @@ def _polynomials(study: Study, group: xr.Dataset) -> Findings:
     header = ["degree", "learner", *(f"n = {n}" for n in group.n.values), "power of n"]
     note = (
         "The queries must recover the target exactly, and the network need only reach a test error below 0.5. "
-        f"A seed that fails with up to {int(group.samples.max()):,} samples counts as infinite."
+        f"A seed that fails with up to {int(group.samples.max()):,} samples counts as infinite. "
+        f"Of {needed.size} series of growing training sets, {int(relapses.sum())} fail again after their first success."
     )
     title = f"the median samples needed for a sparse polynomial (seeds: {group.sizes['seed']})"
     return Findings({"polynomials_fit": fit}, [Table("polynomials", title, header, rows, note)])
