@@ -9,6 +9,7 @@ import pytest
 import yaml
 from lab import CHECKOUT, TINY, blocks, write_mnist
 
+from symlab.kinds import parse_study
 from symlab.pipeline.currency import flaws_of
 from symlab.project import Project
 
@@ -95,9 +96,13 @@ def test_other_examples_run(page, capsys):
     assert printed.strip() and "False" not in printed
 
 
-def test_the_published_cubes_were_analysed_by_this_code():
-    for path in CHECKOUT.glob("results/published/*.zarr.zip"):
+def test_each_shipped_study_is_published_as_configured_and_analysed_by_this_code():
+    studies = Project.load(CHECKOUT / "config.yaml").studies
+    cubes = {path.name.removesuffix(".zarr.zip"): path for path in CHECKOUT.glob("results/published/*.zarr.zip")}
+    assert cubes.keys() == studies.keys() - {"quick"}
+    for name, path in cubes.items():
         attrs = json.loads(zipfile.ZipFile(path).read("zarr.json"))["attributes"]
+        assert parse_study(attrs["settings"]).definition() == studies[name].definition(), f"run and publish {name}"
         assert not flaws_of(attrs), "run: symlab publish --refit"
 
 
