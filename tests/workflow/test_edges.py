@@ -188,6 +188,9 @@ def test_a_shard_from_a_gpu_is_checked_on_the_cpu_with_a_tolerance(lab):
     resumed = RunStore.record(replace(run, options={}), rounded, progress=1, finished=True, cpu_seconds=0, resumed=gpu)
     assert [difference(cpu, each) for each in (gpu, Record(rounded, unlabelled), resumed)] == [None] * 3
     assert difference(cpu, Record(rounded, cpu.attrs)) == "state"
+    other_winner = cpu.arrays | {"winning_direction": (("rho",), 1 - cpu["winning_direction"])}
+    assert difference(cpu, Record(other_winner, gpu.attrs)) is None
+    assert difference(cpu, Record(other_winner, cpu.attrs)) == "winning_direction"
     RunStore(lab.results).save(run, gpu)
     assert not problems(lab, sample=1)
 

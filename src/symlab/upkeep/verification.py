@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 TOLERANCE = 1e-3
 """Relative, between platforms or kernels. With one of each, numbers must be equal."""
+DECIDED_BY_ROUNDING = {"winning_direction"}
+"""Not compared between platforms: once several weights have converged, they tie for the lead."""
 
 
 def agree(first: np.ndarray, second: np.ndarray, *, same_platform: bool, tolerance: float = 0) -> bool:
@@ -45,8 +47,9 @@ def difference(first: Record, second: Record) -> str | None:
     # Two runs that each moved between the same platforms need not have moved at the same step.
     same_platform = platform == platform_of(second.attrs) and " + " not in platform
     # What a kernel needs in order to carry on is laid out in its own way.
-    private = {"state"} if first.attrs.get("kernel", "") != second.attrs.get("kernel", "") else set()
-    for name in (name for name in first.arrays if name not in private):
+    skipped = {"state"} if first.attrs.get("kernel", "") != second.attrs.get("kernel", "") else set()
+    skipped |= set() if same_platform else DECIDED_BY_ROUNDING
+    for name in (name for name in first.arrays if name not in skipped):
         if name not in second.arrays or not agree(
             first[name], second[name], same_platform=same_platform, tolerance=_tolerance([first, second])
         ):
@@ -74,6 +77,7 @@ def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
     records = {run.budget: recompute(run) for run in study.runs() if run.hash == run_hash}
     ours = {platform_of(record.attrs) for record in records.values()}
     same_platform = (set(platforms), settings.get("device", "cpu")) == (ours, "cpu")
+    skipped = {"cpu_seconds"} | (set() if same_platform else DECIDED_BY_ROUNDING)
     again = kind_named(study.kind).cube.assemble(
         study, lambda run: records[run.budget] if run.hash == run_hash else "pending"
     )
@@ -82,7 +86,7 @@ def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
             continue
         # Curves are padded to the longest in their cube.
         stored = cube[group].isel({axis: slice(size) for axis, size in fresh.sizes.items()})
-        for name in sorted(set(map(str, fresh)) & set(stored) - {"cpu_seconds"}):
+        for name in sorted(set(map(str, fresh)) & set(stored) - skipped):
             values = fresh[name].values[cells], stored[name].values[cells]
             if not agree(*values, same_platform=same_platform, tolerance=_tolerance(records.values())):
                 return str(name)
