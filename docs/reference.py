@@ -16,7 +16,7 @@ from symlab import bundle, kinds
 from symlab.kinds import FitOptions, PlotOptions
 from symlab.kinds.recovery.analyses import ANALYSES
 from symlab.kinds.recovery.grid import Grid
-from symlab.kinds.recovery.settings import Study
+from symlab.kinds.recovery.settings import RecoveryStudy
 from symlab.kinds.recovery.variables import VARIABLES
 from symlab.project import Jobs, Project
 from symlab.report.page import Chapter, sorted_claims
@@ -84,7 +84,7 @@ def tally() -> str:
 TABLES = {
     "paper_tally": tally(),
     "grid": keys(Grid),
-    "study": keys(Study, Grid.model_fields),
+    "study": keys(RecoveryStudy, Grid.model_fields),
     "analyses": table(
         ["analysis", "gives", "needs"],
         ([f"`{name}`", a.meaning, ", ".join(need for need, _ in a.needs)] for name, a in ANALYSES.items()),

@@ -3,7 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from . import _moved
 from .errors import SettingsError, SymlabError
 
 if TYPE_CHECKING:
@@ -36,8 +35,6 @@ _HOMES = {
     "simulate": ".simulation",
     "sweep": ".sweeping",
 }
-
-_moved.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -75,7 +75,7 @@ class Project(Section):
 
     @classmethod
     def of(cls, data: Any, path: Path = DEFAULT_CONFIG) -> "Project":
-        """From the content of a config file."""
+        """Validate the content of a config file."""
         if not isinstance(data, dict) or not data:
             raise SettingsError(f"{path} defines no study. Start it with `studies:`.")
         project = cls.parse(data)
@@ -86,8 +86,9 @@ class Project(Section):
         for group, members in project.groups.items():
             if group in studies:
                 raise SettingsError(f"groups.{group}: a study has this name too. Rename one.")
-            for member in set(members) - set(studies):
-                raise SettingsError(f"groups.{group}: there is no study '{member}'. {suggestion(member, studies)}")
+            for member in members:
+                if member not in studies:
+                    raise SettingsError(f"groups.{group}: there is no study '{member}'. {suggestion(member, studies)}")
         return project.model_copy(update={"studies": studies})
 
     def select(self, names: list[str]) -> dict[str, Study]:

@@ -14,7 +14,7 @@ from .engines.catalogue import engine_for
 from .engines.training import Training, dynamics_for
 from .errors import SettingsError
 from .kinds.recovery.cube import labelled
-from .kinds.recovery.settings import Study
+from .kinds.recovery.settings import RecoveryStudy
 from .kinds.recovery.variables import results_of, weights_of
 from .model.problem import unit
 
@@ -77,7 +77,7 @@ def simulate(
             settings.setdefault(key, len(vectors))  # type: ignore[arg-type]
     if "seeds" in settings or isinstance(plain(seed), list | range):
         raise SettingsError("simulate trains one run. Give one `seed`.")
-    study = Study.parse(settings | {"procedure": procedure, "seeds": [seed]})
+    study = RecoveryStudy.parse(settings | {"procedure": procedure, "seeds": [seed]})
     if len(study.combinations) > 1:
         raise SettingsError("simulate trains one run. Give each setting one value, or define a study to sweep them.")
     if study.goes_in_rounds:

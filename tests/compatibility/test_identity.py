@@ -44,8 +44,41 @@ def test_a_companion_study_keeps_its_hashes_and_its_flat_keys(kind, hashes):
     stored = study.definition()
     assert parse_study(stored) == study
     for flat, (block, key) in study.FLAT.items():
-        assert getattr(study, flat) == getattr(getattr(study, block), key)
-        assert flat in stored or getattr(study, flat) is None
+        assert flat in stored or getattr(getattr(study, block), key) is None
+
+
+def places(study):
+    """A label is the path of a run's shard, and a budget decides which runs are censored."""
+    runs = (each for run in study.runs() for each in (run, run.model, *run.needs) if each)
+    return digest(sorted([run.hash, run.label, run.budget] for run in runs))
+
+
+@pytest.mark.parametrize(
+    ("kind", "experiments", "pinned"),
+    [
+        ("landscape", None, "20a32057d920fc30"),
+        ("hardness", ["fixed", "fresh_gnn", "fresh_cnn", "optimisers", "polynomials"], "ecca7624d430d847"),
+        ("sparse_vector", None, "412f2b6a287cb1c6"),
+        ("weight_space", ["symmetry", "rescaling", "signs", "classification", "editing"], "8e9637e033a612bf"),
+    ],
+)
+def test_a_companion_study_keeps_its_labels_and_budgets(kind, experiments, pinned):
+    assert places(parse_study({"kind": kind} | ({"experiments": experiments} if experiments else {}))) == pinned
+
+
+PAPERS = {"p": [2, 3, 4], "d": [36, 576], "r": [1, 6], "rho": [0.3, 0.9], "engine": ["reduced", "flow", "ambient"]}
+GENERAL = {"link": ["h3+0.5h4", "abs"], "activation": ["relu", "h4"], "group": ["dihedral", "symmetric"]}
+GENERAL |= {"d": 48, "r": 6, "width": [1, 3], "momentum": [0, 0.5], "noise": [0, 1], "batch": [1, 4]}
+
+
+@pytest.mark.parametrize(
+    ("settings", "pinned", "first_rates"),
+    [(PAPERS, "77cb37741eb63589", "57acac0c5c2f925e"), (GENERAL, "eb85b404e3c2c796", "bdd3a8b86c7914d4")],
+)
+def test_a_recovery_study_keeps_its_labels_its_budgets_and_the_start_of_its_search(settings, pinned, first_rates):
+    assert places(parse_study(settings | {"seeds": 1})) == pinned
+    search = parse_study(settings | {"rate": "best", "engine": "reduced", "search_seeds": 3})
+    assert digest([each.point["rate"] for each in search.combinations]) == first_rates
 
 
 def test_a_key_is_written_flat_or_nested_but_not_both():

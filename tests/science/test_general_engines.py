@@ -98,7 +98,8 @@ def test_the_reduced_engine_follows_literal_sgd_on_coupled_samples(case, procedu
 @pytest.mark.parametrize("d", [6, 12, 60])
 @pytest.mark.parametrize("procedure", PROCEDURES)
 def test_with_few_channels_it_runs_uncompressed(d, procedure):
-    assert coupled_gap(sized(resolved(EVERYTHING, procedure=procedure, d=d, asymmetry=True))) < (1e-10, True)
+    gap, compressed = coupled_gap(sized(resolved(EVERYTHING, procedure=procedure, d=d, asymmetry=True)))
+    assert gap < 1e-10 and not compressed
 
 
 @settings(derandomize=True, max_examples=25, deadline=None, database=None)

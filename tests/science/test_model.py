@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import eval_hermitenorm
-from symlab.nn.cyclic import STUDENTS, Teacher
 
 from symlab.kinds.recovery.grid import parse_link
 from symlab.model.links import Link
 from symlab.model.problem import Problem
+from symlab.nn.students import STUDENTS, Teacher
 
 LINKS = st.dictionaries(st.integers(1, 7), st.floats(0.1, 2) | st.floats(-2, -0.1), min_size=1, max_size=3)
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
-from symlab.nn.cyclic import Teacher, TiedStudent
 from test_exactness import moments_agree, project
 
 import symlab
@@ -21,6 +20,7 @@ from symlab.kernels import general
 from symlab.kernels.layout import Fence
 from symlab.model.links import Link
 from symlab.model.problem import Problem
+from symlab.nn.students import Teacher, TiedStudent
 
 LINK = Link.of({2: 0.5, 3: 1})
 VARIATIONS = [

@@ -40,8 +40,8 @@ def executing():
 def open_rulebook(_):
     # As typed: in `config`, study=1.10 has become 1.1.
     typed = dict(word.partition("=")[::2] for word in workflow.config_settings.config_args or ()) if IS_MAIN else {}
-    for key in set(typed) - {"study", "results", "sweep"}:
-        raise SymlabError(f"--config {key}: only study= and results= are known. Settings belong in the config file.")
+    if unknown := sorted(set(typed) - {"study", "results", "sweep"}):
+        raise SymlabError(f"--config {unknown[0]}: only study= and results= are known. Settings belong in the config file.")
     if not IS_MAIN:
         warn_of_near_misses(config)
     options = config | typed
@@ -85,7 +85,7 @@ def unless(current, output, inputs):
 
 
 def job_inputs(pattern):
-    """For a job that generates or trains: the receipts of the jobs that make what its runs need."""
+    """The inputs of a job that generates or trains: the receipts of the jobs that make what its runs need."""
 
     def inputs(wildcards):
         name = pattern.format(**wildcards)

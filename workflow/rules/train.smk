@@ -22,7 +22,7 @@ rule train_students:
 
 
 rule run_experiment:
-    """The same for one experiment of a companion study."""
+    """Run one experiment of a companion study, on a block of seeds."""
     input:
         job_inputs(EXPERIMENTS),
     output:

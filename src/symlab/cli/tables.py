@@ -50,7 +50,7 @@ def _check_value(key: str, typed: str, columns: list[xr.DataArray]) -> None:
         close = sorted(stored, key=lambda value: (abs(value - number), -value))[:_VALUES_LISTED]
     else:
         close = difflib.get_close_matches(typed.lower(), list(map(str, stored | set(words))), _VALUES_LISTED, cutoff=0)
-    listed = ", ".join(map(exactly, sorted(close))) + ", and more" * (len(stored) > _VALUES_LISTED)
+    listed = ", ".join(map(exactly, sorted(close))) + (", and more" if len(stored) > _VALUES_LISTED else "")
     hint = f"Did you mean {exactly(close[0])}? It has {listed}." if close else "It has none at all."
     raise SymlabError(f"--where {key}={typed}: there is no such value. {hint}")
 
@@ -70,7 +70,7 @@ def conditions_on(studies: Collection[xr.Dataset], conditions: list[str]) -> dic
 
 
 def variables_of(studies: Collection[xr.Dataset], show: list[str], default: Iterable[str]) -> list[str]:
-    """Those that were asked for, or else the default ones, and what must always stand beside them."""
+    """The variables that were asked for, or else the default ones, and what must always stand beside them."""
     names = [_known(name, studies) for typed in show for name in typed.split(",")] or list(default)
     names = list(dict.fromkeys([*names, "status", "exact"]))
     return [name for name in names if any(name in data.data_vars for data in studies)]

@@ -58,7 +58,7 @@ def _rule_names() -> set[str]:
 
 
 def _joined(entries: Sequence[str]) -> list[str]:
-    """Of entries NAME=VALUE or RULE:NAME=VALUE, the last for each name."""
+    """The last entry for each name, among entries NAME=VALUE or RULE:NAME=VALUE."""
     values = {}
     for entry in entries:
         name, equals, value = str(entry).partition("=")
@@ -120,7 +120,8 @@ def join_options(
     for name in _LISTS:
         stored = settings.get(name, [])
         entries = [*([stored] if isinstance(stored, str) else stored), *(vars(typed)[name] or []), *flags.get(name, [])]
-        arguments += [f"--{name}", *_joined(entries)] * bool(entries)
+        if entries:
+            arguments += [f"--{name}", *_joined(entries)]
     arguments += [f"--profile={location}" for location in locations or ["none"]]
     arguments.append(f"--executor={executor}")
     if locations or extra:

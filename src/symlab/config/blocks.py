@@ -1,7 +1,7 @@
 """Settings that nest in blocks, where some keys may also be written flat, at the top."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
@@ -24,11 +24,11 @@ def flat(name: str, keys: str, prefix: str = "") -> dict[str, Place]:
 
 class Nested(Section):
     FLAT: ClassVar[dict[str, Place]] = {}
-    """Each is also an attribute, and is the spelling that is stored."""
+    """The flat spellings. A cube's attribute `settings` uses them."""
 
     @classmethod
     def _blocks(cls) -> dict[str, type[Section]]:
-        """Those declared by `block`, which alone gives no description."""
+        """The settings declared by `block`, which alone gives no description."""
         fields = cls.model_fields.items()
         return {
             name: type(field.default)
@@ -39,7 +39,7 @@ class Nested(Section):
     @classmethod
     def _refuse_misplaced(cls, name: str, keys: Iterable[str]) -> None:
         for key in (key for key in keys if key not in cls._blocks()[name].model_fields):
-            homes = ["at the top of the study"] * (key in cls.model_fields)
+            homes = ["at the top of the study"] if key in cls.model_fields else []
             homes += [f"under '{other}'" for other, section in cls._blocks().items() if key in section.model_fields]
             if homes:
                 raise ValueError(f"'{name}' has no key '{key}'. That belongs {', or '.join(homes)}.")
@@ -75,10 +75,3 @@ class Nested(Section):
     def flattened(cls, nested: dict[str, Any]) -> dict[str, Any]:
         moved = {flat: nested[name].pop(key) for flat, (name, key) in cls.FLAT.items() if key in nested.get(name, ())}
         return {key: value for key, value in nested.items() if value != {}} | moved
-
-    if not TYPE_CHECKING:  # It would hide every misspelt attribute from mypy.
-
-        def __getattr__(self, name: str) -> Any:
-            if name not in self.FLAT:
-                return super().__getattr__(name)
-            return getattr(getattr(self, self.FLAT[name][0]), self.FLAT[name][1])

@@ -41,8 +41,11 @@ class AmbientSGD:
         )
         self.student = student.to(self.device).requires_grad_(False)
         self.span = self._tensor(span_of(self.teacher.orbit.cpu().numpy()))
-        self.changing = [self.student.weights, *[self.student.velocity] * bool(settings.momentum)]
-        self.changing += [self.student.readout, self.student.readout_velocity] * bool(settings.readout_rate)
+        self.changing: list[torch.Tensor] = [self.student.weights]
+        if settings.momentum:
+            self.changing.append(self.student.velocity)
+        if settings.readout_rate:
+            self.changing += [self.student.readout, self.student.readout_velocity]
 
     def _tensor(self, values: np.ndarray) -> torch.Tensor:
         return torch.tensor(values, device=self.device)

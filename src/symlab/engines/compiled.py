@@ -132,8 +132,11 @@ class CompiledSGD:
         vectors = [self._vectors(first) for first in range(0, 8 * len(state.weights), lanes)]
         if self.setting.space.literal:
             vectors = [self.setting.by_site(part) for part in vectors]
-        rest = [state.readout[:, : settings.width]] * bool(settings.readout_rate) + [state.clock] * bool(settings.leaps)
-        return np.concatenate(vectors + rest, None) if vectors[1:] + rest else vectors[0]
+        if settings.readout_rate:
+            vectors.append(state.readout[:, : settings.width])
+        if settings.leaps:
+            vectors.append(state.clock)
+        return np.concatenate(vectors, None) if vectors[1:] else vectors[0]
 
     def restore(self, state: np.ndarray) -> None:
         settings, state, (bundles, rows, columns, _) = self.settings, state.ravel(), self.state.weights.shape

@@ -36,7 +36,7 @@ def reduction_megabytes(run: RunSettings) -> float:
 
 
 def shard_bytes(run: RunSettings) -> float:
-    """Those that grow with the settings."""
+    """The bytes of a shard that grow with the settings."""
     whole = run.d if run.engine == "ambient" else 2 * run.r if run.in_spectrum else _columns(run, run.block_samples)[0]
     per_direction = run.keep_overlaps + len(run.rho) * (run.recovery in HIT_NOTIONS)
     return 8 * (whole * run.moving_vectors + per_direction * run.width * run.directions)
@@ -58,7 +58,7 @@ def ambient(run: RunSettings) -> float:
 
 
 def _compiled(run: RunSettings, numbers: float, taught: float, products: float, entries: float) -> float:
-    """From the numbers in a vector, the teacher's share of them, and a weight's products and entries."""
+    """Seconds a sample, from a vector's numbers, the teacher's share of them, and a weight's products and entries."""
     copies = run.student.group.order
     group = run.width * (30 + entries * (1 + copies / 8)) if copies > 1 else 0
     step = math.ceil(run.width / 8) * (40 + (1.5 + bool(run.momentum)) * numbers + 1.2 * products) + group

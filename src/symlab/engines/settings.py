@@ -114,7 +114,7 @@ class RunSettings:
 
     @property
     def block_samples(self) -> int:
-        """Those between two compressions. More of them widen each step, and fewer compress more often."""
+        """The samples between two compressions. More of them widen each step, and fewer compress more often."""
         return self.batch * math.ceil((6 + self.moving_vectors) / self.batch)
 
     def problem(self) -> "Problem":
@@ -207,7 +207,7 @@ class RunSettings:
 
     @property
     def stepwise_samples(self) -> int:
-        """Those before the first window. A run that ends sooner pauses too often to gain from windows."""
+        """The samples before the first window. A run that ends sooner pauses too often to gain from windows."""
         return WINDOW_SAMPLES * (32 if self.plain else 4)
 
     @property
@@ -217,7 +217,7 @@ class RunSettings:
 
     @property
     def rivalling_rate(self) -> float:
-        """From a run with small steps, roughly the rate at which the noise would catch up with the drift."""
+        """Roughly the rate at which the noise would catch up with the drift. This run must have small steps."""
         fresh = self.rate * self.scrambling_samples / self.typical_samples
         # The pull of a repeated sample grows as fast as the noise does, until eta d nears 1.
         return max(fresh, self.rate / (4 * self.eta * self.d) * (self.repeats > 1))

@@ -288,7 +288,7 @@ def rolled(_typing: Any) -> Any:
 
 @intrinsic
 def convert(_typing: Any, vector: Any, dtype: Any) -> Any:
-    """The same values as floats of another type."""
+    """A vector's values as floats of another type."""
     result = Vector(dtype.instance_type, vector.lanes)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
@@ -304,7 +304,7 @@ def convert(_typing: Any, vector: Any, dtype: Any) -> Any:
 
 @intrinsic
 def view(_typing: Any, vector: Any, dtype: Any) -> Any:
-    """The same bits as another type."""
+    """A vector's bits as another type."""
     result = Vector(dtype.instance_type, vector.lanes * vector.dtype.bitwidth // dtype.instance_type.bitwidth)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:

@@ -21,7 +21,7 @@ class Variation(NamedTuple):
 
 @entry
 def draw_variation(variation: Variation, key: int, block: int) -> None:
-    """From branches of the stream that plain SGD leaves alone, so that its samples stay the same."""
+    """Draw from branches of the stream that plain SGD leaves alone, so that its samples stay the same."""
     if variation.noise:
         fill_normals(key, block, 5, variation.errors, len(variation.errors) - PADDING)
     if variation.shifts:

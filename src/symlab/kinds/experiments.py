@@ -70,7 +70,8 @@ class Experiment:
 
 def some_of(options: Sequence[str], meaning: str = "The experiments to run.", *, optional: Sequence[str] = ()) -> Any:
     """A setting that lists some options, in their own order. By default it lists all but the `optional` ones."""
-    meaning += f" Also: {', '.join(f'`{name}`' for name in optional)}." * bool(optional)
+    if optional:
+        meaning += f" Also: {', '.join(f'`{name}`' for name in optional)}."
     return setting([name for name in options if name not in optional], listed(choice(*options), options.index), meaning)
 
 
@@ -90,7 +91,7 @@ class ExperimentStudy(Nested, Study):
 
     @property
     def _options(self) -> dict[str, Any]:
-        """Those of a training. They are no part of its identity."""
+        """The options of a training. They are no part of its identity."""
         return {"device": self.device}
 
     def check_machine(self) -> None:
@@ -98,7 +99,7 @@ class ExperimentStudy(Nested, Study):
             devices.usable_device(self.device, "float32")
 
     def warnings(self) -> list[str]:
-        """Of blocks that are set, but whose defaults would give the same runs."""
+        """A warning for each block that is set, but whose defaults would give the same runs."""
         fields, warnings = type(self).model_fields, []
         values = {name: getattr(self, name) for name in fields}
         for name in self._blocks():
@@ -156,7 +157,7 @@ class ExperimentStudy(Nested, Study):
 
 
 class EpochStudy(ExperimentStudy):
-    """One whose models train by epochs."""
+    """A study whose models train by epochs."""
 
     keep_models: bool = setting(True, flag, "Store each trained model, so that it loads and more epochs continue it.")
 
@@ -183,10 +184,12 @@ def simple_run(
     parameters: float = 0,
 ) -> Run:
     """A run in torch, with its settings in its path, or only the `named` ones. A `generated` one is others' input."""
-    shown = ((key, settings[key]) for key in named or settings)
-    parts = (value if isinstance(value, str) else f"{key}{value:g}" for key, value in shown if value or key == "seed")
+    parts = []
+    for key in named or settings:
+        if (value := settings[key]) or key == "seed":  # Zero means "off", except for a seed.
+            parts.append(value if isinstance(value, str) else f"{key}{value:g}")
     label = f"{'inputs' if generated else 'runs'}/{kind}/{folder}/{'_'.join(parts)}"
-    kept = 20 * parameters * ("kept_by" in (options or ()))  # The last and the best model, and Adam's state.
+    kept = 20 * parameters if "kept_by" in (options or ()) else 0  # The last and the best model, and Adam's state.
     cost = Cost(seconds, megabytes, disk_bytes + kept)
     return Run(kind, settings, version, label, cost, budget, options or {}, (*needs,), worst_seconds)
 

@@ -41,7 +41,7 @@ class Claim:
 
     @classmethod
     def at_most(cls, bound: float, value: float, form: str, **wording: Any) -> "Claim":
-        """For a tolerance that allows for sampling error already."""
+        """Hold a value against a tolerance that allows for sampling error already."""
         return cls.judged(BOUND, bound, xr.Dataset({"value": value}), "value", form, **wording)
 
 

@@ -66,7 +66,7 @@ class Study(Section):
         return self
 
     def as_collected(self, attrs: dict[str, Any]) -> Self:
-        """The same from its cube's attributes."""
+        """The study whose `runs` are those that a cube with these attributes holds."""
         return self
 
     def check_machine(self) -> None:

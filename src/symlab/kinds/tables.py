@@ -54,7 +54,7 @@ class Table:
         return [list(map(str, row)) for row in self.cells]
 
     def stored(self) -> dict[str, Any]:
-        """For a cube's attribute `tables`: `cells` has the numbers, and `rows` the same as text."""
+        """An entry of a cube's attribute `tables`. `cells` has the numbers, and `rows` the same as text."""
         cells = [[cell.stored() if isinstance(cell, Number) else str(cell) for cell in row] for row in self.cells]
         return asdict(self) | {"cells": cells, "rows": self.rows}
 
@@ -66,11 +66,12 @@ class Table:
         return cls(table["name"], table["title"], table["header"], cells, table["note"])
 
     def columns(self) -> list[tuple[str, list[Any]]]:
-        """For a spreadsheet: numbers in full, and the ends of an interval in columns of their own."""
+        """The columns for a spreadsheet: numbers in full, and the ends of an interval in columns of their own."""
         columns = []
         for name, *cells in zip(self.header, *self.cells, strict=True):
             columns.append((str(name), [cell.value if isinstance(cell, Number) else cell for cell in cells]))
             for end in ("low", "high"):
                 bounds = [getattr(cell, end, math.nan) for cell in cells]
-                columns += [(f"{name} {end}", bounds)] * (not all(map(math.isnan, bounds)))
+                if not all(map(math.isnan, bounds)):
+                    columns.append((f"{name} {end}", bounds))
         return columns

@@ -78,7 +78,7 @@ def _place_legends(figure: Figure, legends: dict[Axes | None, Entries]) -> None:
 
 
 def tick_labels(axis: Axis) -> list[Text]:
-    """Those on show, the major ones first."""
+    """The labels on show, the major ones first."""
     low, high = sorted(axis.get_view_interval())
     ticks = [*axis.get_major_ticks(), *axis.get_minor_ticks()]
     shown = (tick.label1 for tick in ticks if low <= tick.get_loc() <= high)
@@ -101,7 +101,8 @@ def _thin(axis: Axis) -> None:
     kept: list[Text] = []
     for label in tick_labels(axis):
         label.set_visible(label.get_rotation() == 90 or not any(_collide(label, other) for other in kept))
-        kept += [label] * label.get_visible()
+        if label.get_visible():
+            kept.append(label)
 
 
 def _fit_labels(figure: Figure) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 MAX_ORDER = 1024
-"""Of a group whose elements are listed, and of its sites. The paper's own model never lists them."""
+"""The most elements, and sites, of a group that is listed. The paper's own model never lists them."""
 
 Generators = tuple[tuple[int, ...], ...]
 
@@ -87,7 +87,7 @@ Family = str | Generated
 
 @lru_cache(maxsize=64)
 def canonical(own: Generated) -> Generated:
-    """The same for every name, and for all generators of one group."""
+    """One form for a group, whatever its name and its generators."""
     sites, chosen = len(own.generators[0]), []
     elements = _closure(_moves(map(np.array, own.generators)), sites)
     reached = {elements[0].tobytes()}
@@ -171,7 +171,7 @@ class Group:
         return _closure(_FAMILIES[self.family].generators(self.side), self.sites)
 
     def codes_on(self, sites: int) -> np.ndarray:
-        """The same action, with each site cut into several."""
+        """The group's action, with each site cut into several."""
         parts, codes = sites // self.sites, self.codes[..., None]
         return (2 * (parts * (codes >> 1) + np.arange(parts)) + (codes & 1)).reshape(-1, sites)
 

@@ -60,7 +60,7 @@ class Reduction:
 
     @staticmethod
     def of(problem: Problem, group: Group, sites: int) -> "Reduction":
-        """For a group that holds the teacher's, or for the trivial one if the student never meets a group."""
+        """Reduce under a group that holds the teacher's, or the trivial one if the student never meets a group."""
         own = problem.symmetry
         teachers = np.atleast_2d(problem.teacher) if problem.flaws is None else problem.directions()
         # A small problem first, so that the orbit is never written out in R^d.

@@ -47,7 +47,7 @@ class Sharing(nn.Module):
         return gradient.flatten(-2) @ self.patterns.flatten(1).T
 
     def coordinates(self, weights: Tensor) -> Tensor:
-        """Those of the nearest point of E."""
+        """The coordinates of the nearest point of E."""
         return self.pull_back(weights) / self.patterns.square().sum((1, 2))
 
     def wall_normal(self) -> Tensor:

@@ -46,9 +46,6 @@ class GroupAction(nn.Module):
         return v[..., self.backwards] * (1 if self.signs is None else self.signs.gather(1, self.backwards))
 
 
-CyclicGroup = GroupAction
-
-
 class Teacher(nn.Module):
     """y = (k r)^(-1/2) sum_i sum_g link(<g w*_i, x>), for inputs (..., d). `feature` is (d,) or (k, d).
 

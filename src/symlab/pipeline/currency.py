@@ -70,7 +70,7 @@ class Standing:
 
     @cached_property
     def stages(self) -> list[str]:
-        """Those after training that are out of date."""
+        """The stages after training that are out of date."""
         collected = keys.collect_key(self.study, self._outcomes)
         fitted, stages = keys.fit_key(self.study, collected), list(keys.STUDY_STAGES)
         for place, key in enumerate((collected, fitted, keys.plot_key(self.study, fitted))):
@@ -84,7 +84,7 @@ class Standing:
 
     @cached_property
     def flaws(self) -> set[Flaw]:
-        """Of the stored cube. This reads no shard, so a cube outlives the runs that it was made from."""
+        """The stored cube's flaws. This reads no shard, so a cube outlives the runs that it was made from."""
         if not self.stamps["fit"].key or self.stamps["fit"].altered_files():
             return {Flaw.UNREADABLE}
         return flaws_of(cube_attributes(self.cube), self.study)

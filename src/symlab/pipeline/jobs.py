@@ -51,7 +51,8 @@ def _blocks(runs: list[Run], seconds: float) -> Iterator[list[Run]]:
             yield packed
             both = seeds
         packed = both
-    yield from [packed] * bool(packed)
+    if packed:
+        yield packed
 
 
 def _named(label: str, block: list[Run]) -> str:

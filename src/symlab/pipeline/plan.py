@@ -17,7 +17,7 @@ def worst_seconds(runs: Iterable[Run]) -> float:
 
 
 def _once_each(runs: Iterable[Run]) -> list[Run]:
-    """Of the requests for one run, the one with the largest budget: its shard answers all that allow it."""
+    """The request with the largest budget for each run. Its shard answers all the others that allow it."""
     ordered = sorted(runs, key=lambda run: run.budget)
     return list({(run.hash, run.overshoot < math.inf and run.budget): run for run in ordered}.values())
 

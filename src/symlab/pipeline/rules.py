@@ -84,7 +84,7 @@ class Rulebook:
         return list(map(self.receipt, names))
 
     def receipts(self, study: str, stage: str) -> list[str]:
-        """Of a study's jobs that `generate` or `train`."""
+        """The receipts of a study's jobs that `generate` or `train`."""
         if study not in self._stages:
             self._stages[study] = generating, training = jobs_of(self.standing(study), self.project.jobs)
             for job in generating + training:
@@ -108,8 +108,9 @@ class Rulebook:
             known.tasks = [run for run in known.tasks if standing.store.outcome(run) == "pending"]
 
     def job(self, name: str) -> Job:
-        for study in self.chosen * (name not in self._jobs):  # Its receipt is the target.
-            self.receipts(study, "train")
+        if name not in self._jobs:  # Its receipt is the target.
+            for study in self.chosen:
+                self.receipts(study, "train")
         if name not in self._jobs:
             raise SymlabError(f"{name} is no job of {', '.join(self.chosen)}. Name its study with --config study=NAME.")
         return self._jobs[name]

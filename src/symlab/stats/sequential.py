@@ -8,7 +8,7 @@ import numpy as np
 MAX_RUNGS = 20
 """How far a search goes from its first rung, either way. Two rungs double the rate."""
 MAX_GROWTH = 4
-"""Of a seed count in one round: a width that rests on few seeds is itself uncertain."""
+"""The most that a seed count grows in one round: a width that rests on few seeds is itself uncertain."""
 
 
 def rate_at(rung: int) -> float:

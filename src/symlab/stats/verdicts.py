@@ -40,7 +40,7 @@ class Rule(NamedTuple):
 
 
 class _Spread(Rule):
-    """For a value that is itself one draw from the measured distribution."""
+    """The rule for a value that is itself one draw from the measured distribution."""
 
     def verdict(self, prediction: float, low: float, high: float) -> str:
         return "consistent" if low <= prediction <= high else "inconsistent" if low <= high else "inconclusive"

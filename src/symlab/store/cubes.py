@@ -128,7 +128,7 @@ def open_cube(path: Path, *, load: bool = True) -> Cube:
 
 
 def is_whole(path: Path, cube: Cube) -> bool:
-    """For a cube that no stamp vouches for: Zarr reads a lost file as empty, with no error."""
+    """Whether a cube that no stamp vouches for has all its files. Zarr reads a lost one as empty, with no error."""
     if path.is_dir() and "listing" in cube[""].attrs:
         return bool(cube[""].attrs["listing"] == _listing(file.relative_to(path).as_posix() for file in walk(path)))
     return not any(map(_has_holes, cube.values()))

@@ -42,9 +42,11 @@ def refuse_foreign(results: Results, studies: list[str]) -> None:
         and not (results.cube(name).is_dir() and Stamp(results, name, "fit").key)
         and "format_version" not in cube_attributes(results.cube(name))
     ]
-    for path in foreign + [results.report] * report_is_foreign(results):
+    if report_is_foreign(results):
+        foreign.append(results.report)
+    if foreign:
         raise StoreError(
-            f"{path} is not symlab's, and this run would replace it. Move it, or name another results folder. "
+            f"{foreign[0]} is not symlab's, and this run would replace it. Move it, or name another results folder. "
             "Nothing was run."
         )
 

@@ -30,7 +30,7 @@ def _written_for(results: Results, name: str) -> list[Path]:
 
 
 def _leftovers(results: Results) -> list[Path]:
-    """Of interrupted writes, in each folder that symlab writes to. A `*` follows links, where `**` does not."""
+    """What interrupted writes left in symlab's folders. A `*` follows links, where `**` does not."""
     folders = (
         "",
         "*/",

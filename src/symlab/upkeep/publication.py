@@ -35,7 +35,7 @@ def _manifest_path(results: Results) -> Path:
 
 
 def manifest(results: Results) -> dict[str, Any]:
-    """For each published study, the command that made it and its files' checksums."""
+    """The command that made each published study, and its files' checksums."""
     try:
         return read_checked(_manifest_path(results), dict[str, _Entry]) or {}
     except DamagedFileError as error:
@@ -60,7 +60,7 @@ def _chosen(results: Results, names: Iterable[str]) -> list[str]:
 
 
 def _compact(image: Path) -> bytes:
-    """With a palette, a figure takes a third of the space."""
+    """A figure with a palette, which takes a third of the space."""
     memory = io.BytesIO()
     Image.open(image).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(memory, "png", optimize=True)
     return memory.getvalue()

@@ -62,7 +62,7 @@ def on_cpu(run: Run) -> Run:
 
 
 def recompute(run: Run, inputs: list[Record] | None = None) -> Record:
-    """From scratch, in memory and on the CPU. Its inputs are made again too, unless they are given."""
+    """Compute a run from scratch, in memory and on the CPU. Its inputs are made again too, unless they are given."""
     run = on_cpu(run)
     computation = kind_named(run.kind).compute.start(run, inputs or [recompute(need) for need in run.needs], None)
     while not computation.done:
@@ -119,8 +119,10 @@ class Audit:
             place = store.place_of(record.attrs, checkpoint=path.parent.name == "checkpoints")
             if path.resolve() != place.resolve():
                 self.problems.append(f"{path} is in the wrong place. The run in it belongs at {place}.")
-            elif path.is_relative_to(self.results.root / "runs") and kind_named(run.kind).is_current(run):
-                affordable += [path] * self._affordable(run, record.attrs["cpu_seconds"])
+                continue
+            current = path.is_relative_to(self.results.root / "runs") and kind_named(run.kind).is_current(run)
+            if current and self._affordable(run, record.attrs["cpu_seconds"]):
+                affordable.append(path)
         yield f"Checked the checksums of {len(paths)} shards."
         for path in self._choose(affordable):
             stored = read_shard(path)
@@ -147,7 +149,7 @@ class Audit:
             except DamagedFileError as error:
                 self.problems.append(str(error))
             for stamp in (Stamp(self.results, name, stage) for stage in STUDY_STAGES):
-                altered = stamp.altered_files() + [stamp.path] * stamp.damaged
+                altered = [stamp.path] if stamp.damaged else stamp.altered_files()
                 self.problems += [f"{path} is missing or altered. `symlab run` rebuilds it." for path in altered]
         for name in sorted({path.stem for path in self.results.root.glob("[!.]*.zarr")} - set(studies)):
             if "format_version" in cube_attributes(self.results.cube(name)):

@@ -82,7 +82,7 @@ def untied_round(model: Model, samples: Samples, solution: Solution, rough: bool
 
 @part
 def _pull(model: Model, samples: Samples, work: np.ndarray, sample: int, scale: Any) -> Any:
-    """From the sums that give u, to those of eta c at k and -k. Return eta <c, u>."""
+    """Turn the sums that give u into those of eta c at k and -k. Return eta <c, u>."""
     half, radial, y = len(model.paired), full_like(scale, 0), load16(samples.labels, 16 * sample)
     if model.squared and model.one_residual:
         y = y - link_sum(model.link, model.paired, work, scale) * (1 / math.sqrt(model.r))

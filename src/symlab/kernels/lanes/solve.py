@@ -103,7 +103,7 @@ def glide(
     block: int,
     until: int,
 ) -> tuple[int, int]:
-    """From `block`, pass over blocks until `until`, a fence within reach, or a window that does not converge.
+    """Pass over blocks from `block` until `until`, a fence within reach, or a window that does not converge.
 
     `solved` is the window that `solution` holds. If it is -1, the origin must be that of the block's window. Return
     the new `solved` and `block`.

@@ -54,7 +54,7 @@ def _store_rows(out: np.ndarray, at: int, rows: Any) -> None:
 
 @inline
 def shift_pair(sums: np.ndarray, half: int, k: int) -> Any:
-    """From what `transform` gives, the values at the shifts k and -k."""
+    """The values at the shifts k and -k, from what `transform` gives."""
     even, odd = load16(sums, 16 * k), load16(sums, 16 * (half + SPARE + k))
     return even - odd, even + odd
 

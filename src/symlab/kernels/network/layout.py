@@ -107,7 +107,7 @@ class Watch(NamedTuple):
 
 @inline
 def live_columns(rows: np.ndarray, row: int, samples: int) -> int:
-    """Those in use after so many samples of a block, rounded up to a multiple of 4."""
+    """The columns in use after so many samples of a block, rounded up to a multiple of 4."""
     return (item(rows, 6 * row + KEPT) + samples * item(rows, 6 * row + GROWTH) + 3) & -4
 
 

@@ -25,7 +25,7 @@ class Drift(NamedTuple):
 
 @kernel
 def plan_leap(drift: Drift, readout: np.ndarray, watch: Watch, work: Work) -> float:
-    """From a fresh look, fill in the pushes. Return K. A weight that has come to rest no longer shortens it."""
+    """Fill in the pushes from a fresh look. Return K. A weight that has come to rest no longer shortens it."""
     pace, pushes, fastest = drift.pace, drift.pushes, 0.0
     for j in range(len(pushes)):
         combine(drift.pulls, watch.anchors, 8 * (j >> 3) * watch.anchors.shape[1] + (j & 7), 8, work.first, 0)

@@ -83,7 +83,7 @@ def _learn_across_weights(
 def _learn_across_copies(
     student: Student, variation: Variation, readout: np.ndarray, batch: Batch, work: Work, slot: int, entries: int
 ) -> None:
-    """The same with copies in the lanes, so that a narrow student fills them too."""
+    """Learn from one sample with copies in the lanes, so that a narrow student fills them too."""
     lanes, copies, residuals = len(student.real), batch.used.shape[1], work.second
     label, outputs = batch.labels[slot], full_like(load8(readout, 0), 0)
     for j in range(student.width):

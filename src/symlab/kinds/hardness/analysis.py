@@ -11,20 +11,20 @@ from ...stats.verdicts import BOUND, FLOOR
 from ...store.cubes import Cube
 from ..findings import Claim, Findings, estimate
 from ..tables import Cell, Number, Table
-from .settings import CONTROLS, Study
+from .settings import CONTROLS, HardnessStudy
 
 HARD, EASY = 0.9, 0.3
 _WORDING = {"source": "Hardness", "order": 110, "engine": "float32 training (approximate)"}
 
 
-def _medians(study: Study, group: xr.Dataset, values: dict[str, xr.DataArray]) -> xr.Dataset:
+def _medians(study: HardnessStudy, group: xr.Dataset, values: dict[str, xr.DataArray]) -> xr.Dataset:
     bootstrap, medians = Bootstrap(study.fit.resamples, study.fit.confidence), xr.Dataset()
     for name, samples in values.items():
         medians.update(bootstrap.interval(bootstrap.over_seeds(samples, group.status != "unused", []), name))
     return medians
 
 
-def _fixed(study: Study, group: xr.Dataset) -> Findings:
+def _fixed(study: HardnessStudy, group: xr.Dataset) -> Findings:
     fit = _medians(study, group, {"train": group.train_mse.isel(step=-1, drop=True), "test": group.final_test_mse})
     rows, claims = [], []
     for target in group.target.values:
@@ -41,7 +41,7 @@ def _fixed(study: Study, group: xr.Dataset) -> Findings:
     return Findings({"fixed_fit": fit}, [Table("fixed", title, ["target", "train", "test"], rows)], claims, [sentence])
 
 
-def _fresh(study: Study, group: xr.Dataset) -> Findings:
+def _fresh(study: HardnessStudy, group: xr.Dataset) -> Findings:
     student = "cnn" if "k" in group.dims else "gnn"
     summary = (
         group[["learnt_step", "final_test_mse"]]
@@ -64,7 +64,7 @@ def _fresh(study: Study, group: xr.Dataset) -> Findings:
     )
 
 
-def _optimisers(_study: Study, group: xr.Dataset) -> Findings:
+def _optimisers(_study: HardnessStudy, group: xr.Dataset) -> Findings:
     summary = xr.Dataset(
         {"best": group.best_test_mse.min("seed"), "diverged": (group.status == "diverged").sum("seed")}
     )
@@ -89,7 +89,7 @@ def _optimisers(_study: Study, group: xr.Dataset) -> Findings:
     return Findings(tables=[Table("optimisers", "other optimisers on the hard targets", header, rows)], claims=claims)
 
 
-def _polynomials(study: Study, group: xr.Dataset) -> Findings:
+def _polynomials(study: HardnessStudy, group: xr.Dataset) -> Findings:
     """Each seed needs the fewest samples tried with which it succeeds, or else +inf."""
     bootstrap, fit = Bootstrap(study.fit.resamples, study.fit.confidence), xr.Dataset()
     succeeded = group.status.isin(["recovered", "learnt"])
@@ -114,7 +114,7 @@ def _polynomials(study: Study, group: xr.Dataset) -> Findings:
     return Findings({"polynomials_fit": fit}, [Table("polynomials", title, header, rows, note)])
 
 
-def analyse(study: Study, cube: Cube) -> Findings:
+def analyse(study: HardnessStudy, cube: Cube) -> Findings:
     analyses = {
         "fixed": _fixed,
         "fresh_gnn": _fresh,

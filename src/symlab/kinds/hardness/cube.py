@@ -9,7 +9,7 @@ from ...store.runs import Run
 from ...store.shards import Record
 from ..experiments import scalar_row
 from ..stacking import OutcomeOf
-from .settings import EVALUATE_EVERY, Study
+from .settings import EVALUATE_EVERY, HardnessStudy
 
 LEARNT = 0.5
 """A test error below this counts as having learnt. Chance is 1."""
@@ -40,7 +40,7 @@ def _within_budget(run: Run, record: Record) -> dict:
     return results
 
 
-def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
+def assemble(study: HardnessStudy, outcome_of: OutcomeOf) -> Cube:
     longest = max(study.fixed.steps, study.fresh.steps, study.optimisers.steps)
     labels = {"step": range(0, longest + 1, EVALUATE_EVERY)}
     headlines = {name: ["final_test_mse", "best_test_mse", "learnt_step"] for name in study.experiments}

@@ -10,13 +10,13 @@ from matplotlib.ticker import NullLocator
 from ...store.cubes import Cube
 from ..drawing import PALETTE, REFERENCE, Drawing, intervals, panels, shared_legend
 from ..experiments import is_complete
-from .settings import CONTROLS, TEST_SAMPLES, Study
+from .settings import CONTROLS, TEST_SAMPLES, HardnessStudy
 
 _ESTIMATED = f"Errors are estimated on {TEST_SAMPLES} held-out samples; chance is 1."
 _STUDENTS = {"parity": "GNN", "planar": "CNN"}
 
 
-def _fixed(study: Study, group: xr.Dataset) -> Drawing:
+def _fixed(study: HardnessStudy, group: xr.Dataset) -> Drawing:
     figure, all_axes = panels(study.plot, 2)
     for axes, (hard, control) in zip(all_axes, CONTROLS.items(), strict=True):
         for target, colour in ((hard, PALETTE[3]), (control, PALETTE[0])):
@@ -44,7 +44,7 @@ def _learning_steps(axes: Axes, steps: xr.DataArray, along: str, budget: int, pl
     axes.set(xlabel=f"${along}$", ylabel="first step with test error below 0.5", ylim=(0, 1.12 * budget))
 
 
-def _fresh(study: Study, groups: list[xr.Dataset]) -> Drawing:
+def _fresh(study: HardnessStudy, groups: list[xr.Dataset]) -> Drawing:
     figure, all_axes = panels(study.plot, len(groups))
     for axes, group in zip(all_axes, groups, strict=True):
         axes.set_title("CNN, planar target" if "k" in group.dims else "GNN, parity")
@@ -60,7 +60,7 @@ def _fresh(study: Study, groups: list[xr.Dataset]) -> Drawing:
     return Drawing("fresh", figure, f"{caption} {_ESTIMATED}")
 
 
-def _optimisers(study: Study, group: xr.Dataset) -> Drawing:
+def _optimisers(study: HardnessStudy, group: xr.Dataset) -> Drawing:
     figure, all_axes = panels(study.plot, 2)
     for axes, target in zip(all_axes, group.target.values, strict=True):
         for optimiser, marker, colour in (("adam", "o", PALETTE[0]), ("sgd", "x", PALETTE[3])):
@@ -81,7 +81,7 @@ def _optimisers(study: Study, group: xr.Dataset) -> Drawing:
     )
 
 
-def _polynomials(study: Study, fit: xr.Dataset) -> Drawing:
+def _polynomials(study: HardnessStudy, fit: xr.Dataset) -> Drawing:
     figure, all_axes = panels(study.plot, fit.sizes["degree"], columns=3)
     sizes, learners = (
         study.polynomials.samples,
@@ -98,7 +98,7 @@ def _polynomials(study: Study, fit: xr.Dataset) -> Drawing:
         for end in (sizes[0], sizes[-1]):
             axes.axhline(end, color=REFERENCE, linestyle=":", label="fewest and most tried", zorder=1)
         axes.set(xscale="log", yscale="log", xlabel="inputs $n$", ylabel="samples needed")
-        axes.set(title=f"degree {degree}" + " (control)" * int(degree == 1), ylim=(sizes[0] / 2, 3 * sizes[-1]))
+        axes.set(title="degree 1 (control)" if degree == 1 else f"degree {degree}", ylim=(sizes[0] / 2, 3 * sizes[-1]))
         axes.set_xticks(fit.n.values, fit.n.values)
         axes.xaxis.set_minor_locator(NullLocator())
     shared_legend(figure)
@@ -106,7 +106,7 @@ def _polynomials(study: Study, fit: xr.Dataset) -> Drawing:
     return Drawing("polynomials", figure, f"{caption} {_ESTIMATED}")
 
 
-def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+def draw(study: HardnessStudy, cube: Cube) -> Iterator[Drawing]:
     complete = {name: cube[name] for name in study.experiments if is_complete(cube[name])}
     if "fixed" in complete:
         yield _fixed(study, complete["fixed"])

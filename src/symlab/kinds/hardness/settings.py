@@ -79,7 +79,7 @@ class Polynomials(Section):
         return self
 
 
-class Study(ExperimentStudy):
+class HardnessStudy(ExperimentStudy):
     FLAT: ClassVar = (
         flat("fixed", "gnn_n gnn_samples cnn_n cnn_samples k control_k")
         | flat("fixed", "steps", "fixed_")

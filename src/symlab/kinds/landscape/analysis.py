@@ -10,11 +10,11 @@ from ...stats.verdicts import BOUND, CHANCE, FLOOR, IDENTITY, READING, Rule
 from ...store.cubes import Cube
 from ..findings import Claim, Findings, estimate
 from ..tables import Cell, Number, Table
-from .settings import Study
+from .settings import LandscapeStudy
 
 SOLVED_LOSS = 5e-4
 MATCHED_DISTANCE = 0.1
-"""From the teacher after reordering. The reorderings themselves lie more than 2 apart."""
+"""The distance from the teacher, after reordering, that counts as a match. Reorderings lie more than 2 apart."""
 
 _POINT_COLUMNS = {
     "loss": "loss",
@@ -39,7 +39,7 @@ def _claim(statement: str, rule: Rule, prediction: float, value: Any, name: str 
     return Claim.judged(rule, prediction, group, name, **wording)
 
 
-def _share(study: Study, event: xr.DataArray) -> xr.Dataset:
+def _share(study: LandscapeStudy, event: xr.DataArray) -> xr.Dataset:
     return xr.Dataset(share("share", event.sum("seed"), event.count("seed"), study.fit.confidence))
 
 
@@ -51,7 +51,7 @@ def _point_table(name: str, title: str, group: xr.Dataset, along: str) -> Table:
     return Table(name, title, [along, *_POINT_COLUMNS.values()], rows)
 
 
-def _critical_points(_study: Study, group: xr.Dataset) -> Findings:
+def _critical_points(_study: LandscapeStudy, group: xr.Dataset) -> Findings:
     spurious = group.sel(point="spurious")
     claims = [
         _claim("The loss at the minimum beyond the wall is not the teacher's", FLOOR, SOLVED_LOSS, spurious.loss),
@@ -72,7 +72,7 @@ def _critical_points(_study: Study, group: xr.Dataset) -> Findings:
     return Findings(tables=[_point_table("critical_points", "critical points in E", group, "point")], claims=claims)
 
 
-def _hypotheses(_study: Study, group: xr.Dataset) -> Findings:
+def _hypotheses(_study: LandscapeStudy, group: xr.Dataset) -> Findings:
     group = group.squeeze()
     claims = [
         _claim("Hypothesis: the gradient across the wall vanishes on it", IDENTITY, 0, group.wall_gradient),
@@ -89,7 +89,7 @@ def _hypotheses(_study: Study, group: xr.Dataset) -> Findings:
     return Findings(claims=claims)
 
 
-def _basins(_study: Study, group: xr.Dataset) -> Findings:
+def _basins(_study: LandscapeStudy, group: xr.Dataset) -> Findings:
     starts = group.sizes["theta1"] * group.sizes["theta2"]
     solved, side = group.final_loss < SOLVED_LOSS, group.teachers_side == 1
     events = {
@@ -112,7 +112,7 @@ def _basins(_study: Study, group: xr.Dataset) -> Findings:
     )
 
 
-def _relaxation(study: Study, group: xr.Dataset) -> Findings:
+def _relaxation(study: LandscapeStudy, group: xr.Dataset) -> Findings:
     pushed, still, noisy = (
         group.sel(nudge="unstable").isel(seed=0),
         group.sel(nudge="none").isel(seed=0),
@@ -134,7 +134,7 @@ def _relaxation(study: Study, group: xr.Dataset) -> Findings:
     return Findings(claims=claims, sentences=[sentence])
 
 
-def _random_teachers(study: Study, group: xr.Dataset) -> Findings:
+def _random_teachers(study: LandscapeStudy, group: xr.Dataset) -> Findings:
     spurious = (group.loss > 1e-9) & (group.lowest_inside > 0)
     losses = group.loss.where(spurious)
     sentence = (
@@ -146,13 +146,13 @@ def _random_teachers(study: Study, group: xr.Dataset) -> Findings:
     return Findings(claims=[claim], sentences=[sentence])
 
 
-def _symmetric_groups(_study: Study, group: xr.Dataset) -> Findings:
+def _symmetric_groups(_study: LandscapeStudy, group: xr.Dataset) -> Findings:
     note = "Where no eigenvalue is negative, relaxing the constraint cannot help."
     table = _point_table("symmetric_groups", "the spurious minimum for S_n", group, "n")
     return Findings(tables=[Table(table.name, table.title, table.header, table.cells, note)])
 
 
-def _width(study: Study, group: xr.Dataset) -> Findings:
+def _width(study: LandscapeStudy, group: xr.Dataset) -> Findings:
     solved = _share(study, group.loss < SOLVED_LOSS)
     rows: list[list[Cell]] = [
         [Number(int(blocks)), estimate(solved.sel(blocks=blocks), "share")] for blocks in group.blocks.values
@@ -161,11 +161,11 @@ def _width(study: Study, group: xr.Dataset) -> Findings:
     return Findings({"width_fit": solved}, [Table("width", title, ["blocks", "share"], rows)])
 
 
-_ANALYSES: dict[str, Callable[[Study, xr.Dataset], Findings]] = {
+_ANALYSES: dict[str, Callable[[LandscapeStudy, xr.Dataset], Findings]] = {
     function.__name__[1:]: function
     for function in (_critical_points, _hypotheses, _basins, _relaxation, _random_teachers, _symmetric_groups, _width)
 }
 
 
-def analyse(study: Study, cube: Cube) -> Findings:
+def analyse(study: LandscapeStudy, cube: Cube) -> Findings:
     return Findings.of_experiments(study, cube, {name: _ANALYSES[name] for name in study.experiments})

@@ -6,12 +6,12 @@ from ...store.cubes import Cube
 from ...store.shards import Record
 from ..experiments import scalar_row
 from ..stacking import OutcomeOf
-from .settings import RECORD_EVERY, Study, plane
+from .settings import RECORD_EVERY, LandscapeStudy, plane
 
 _HEADLINES = {"basins": ["final_loss", "crossed"], "relaxation": ["distance_to_teacher", "distance_to_constraint"]}
 
 
-def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
+def assemble(study: LandscapeStudy, outcome_of: OutcomeOf) -> Cube:
     labels = {
         "theta2": np.array(plane(study.basins.grid)[1]),
         "step": np.arange(0, study.relaxation.steps + 1, RECORD_EVERY),

@@ -11,12 +11,12 @@ from matplotlib.colors import LogNorm
 from ...store.cubes import Cube
 from ..drawing import PALETTE, REFERENCE, Drawing, panels
 from ..experiments import is_complete
-from .settings import Study
+from .settings import LandscapeStudy
 
 _EXACT = "The loss is the exact Gaussian one."
 
 
-def _spectra(study: Study, cube: Cube) -> Drawing:
+def _spectra(study: LandscapeStudy, cube: Cube) -> Drawing:
     group = cube["critical_points"]
     figure, all_axes = panels(study.plot, 3, columns=3)
     for axes, point in zip(all_axes, group.point.values, strict=True):
@@ -38,7 +38,7 @@ def _map(axes: Axes, values: xr.DataArray, title: str, **style: object) -> None:
     axes.set(title=title, xlabel=r"$\theta_1$", ylabel=r"$\theta_2$")
 
 
-def _basins(study: Study, cube: Cube) -> Drawing:
+def _basins(study: LandscapeStudy, cube: Cube) -> Drawing:
     group = cube["basins"]
     figure, (landscape, *maps) = panels(study.plot, 5, columns=3)
     _map(landscape, group.start_loss.isel(optimiser=0, basis=0).clip(min=1e-3), "loss at the start", norm=LogNorm())
@@ -50,7 +50,7 @@ def _basins(study: Study, cube: Cube) -> Drawing:
     return Drawing("basins", figure, f"{caption} {_EXACT}")
 
 
-def _relaxation(study: Study, cube: Cube) -> Drawing:
+def _relaxation(study: LandscapeStudy, cube: Cube) -> Drawing:
     group = cube["relaxation"]
     pushed = group.sel(nudge="unstable").isel(seed=0)
     figure, all_axes = panels(study.plot, 6, columns=3)
@@ -98,7 +98,7 @@ def _widths(axes: Axes, cube: Cube) -> None:
     )
 
 
-def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+def draw(study: LandscapeStudy, cube: Cube) -> Iterator[Drawing]:
     complete = [name for name in study.experiments if is_complete(cube[name])]
     for name, drawing in {"critical_points": _spectra, "basins": _basins, "relaxation": _relaxation}.items():
         if name in complete:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ...lazy import lazily
 from ..kind import Kind
-from .settings import VERSIONS, Study
+from .settings import VERSIONS, LandscapeStudy
 
 if TYPE_CHECKING:
     from . import analysis, compute, cube, figures
@@ -13,7 +13,7 @@ else:
 
 KIND = Kind(
     "landscape",
-    Study,
+    LandscapeStudy,
     VERSIONS,
     compute,
     cube,

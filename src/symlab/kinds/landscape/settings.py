@@ -49,7 +49,7 @@ class Width(Section):
     blocks: list[int] = setting([1, 2, 3], listed(whole(1, 16)), "The students' numbers of permuted blocks.")
 
 
-class Study(ExperimentStudy):
+class LandscapeStudy(ExperimentStudy):
     FLAT: ClassVar = (
         flat("basins", "grid adam_rate")
         | flat("basins", "steps", "basin_")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...lazy import lazily
 from .design import Design
-from .premises import has_control, papers_model
+from .premises import HAS_CONTROL, PAPERS_MODEL
 
 if TYPE_CHECKING:
     from ...store.cubes import Cube
@@ -48,7 +48,7 @@ _ONE_RHO: Need = "a single `rho`", lambda study: not isinstance(study.rho, list)
 _SEVERAL_SHIFTS: Need = "r >= 2", lambda study: min(_values(study, "r")) > 1
 _PAPERS: Need = (
     "the paper's model, whose theory it draws",
-    lambda study: not any(papers_model(each.as_asked) for each in study.combinations),
+    lambda study: all(PAPERS_MODEL.holds(each.as_asked) for each in study.combinations),
 )
 _BOTH = _includes("procedure", "tied", "untied")
 _RIGHT_GROUP: Need = (
@@ -88,7 +88,7 @@ ANALYSES = {
         (
             (
                 "one weight in the paper's model",
-                lambda study: not any(has_control(each.as_asked) for each in study.combinations),
+                lambda study: all(HAS_CONTROL.holds(each.as_asked) for each in study.combinations),
             ),
         ),
     ),
@@ -229,7 +229,7 @@ ANALYSES = {
 }
 
 GROUPS = ("", "fit", "rate_search", *ANALYSES)
-"""Those that a cube can have."""
+"""The groups that a cube can have."""
 
 
 def check_needs(study: Design) -> None:
@@ -240,9 +240,12 @@ def check_needs(study: Design) -> None:
 
 
 def _chosen(study: Design) -> list[str]:
-    """Those that it names, and those that its settings call for."""
-    own_curves = {"wrong_symmetry", "invariance"} & set(study.analyses)
-    implied = ["learning"] * (study.error_curve or study.asymmetry) * (not own_curves) + ["best_rate"] * study.searches
+    """The analyses that a study names, and those that its settings call for."""
+    own_curves, implied = {"wrong_symmetry", "invariance"} & set(study.analyses), []
+    if (study.error_curve or study.asymmetry) and not own_curves:
+        implied.append("learning")
+    if study.searches:
+        implied.append("best_rate")
     return list(dict.fromkeys(study.analyses + implied))
 
 

@@ -13,7 +13,7 @@ PATIENCE = 3
 
 
 def _wrong_sign(settings: RunSettings, rho: float, leader: np.ndarray, projection: np.ndarray) -> bool:
-    """From the late points: no overlap is positive, or the weight is in the span and no positive one says why."""
+    """Whether no late overlap is positive, or the weight is in the span and no positive overlap says why."""
     d, r = settings.d, settings.directions
     if settings.even or settings.recovery in ("subspace", "error"):
         return False
@@ -43,6 +43,6 @@ def _reason(settings: RunSettings, values: Mapping[str, np.ndarray], place: int)
 
 
 def censoring(settings: RunSettings, values: Mapping[str, np.ndarray]) -> np.ndarray:
-    """For each threshold, from what `within_budget` gives."""
+    """Why a run is censored at each threshold, from what `within_budget` gives."""
     statuses = enumerate(values["status"])
     return np.array([_reason(settings, values, at) if status == "censored" else "" for at, status in statuses], object)

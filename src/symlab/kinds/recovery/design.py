@@ -59,7 +59,7 @@ class Design(Study, Grid):
     rho: Any = setting(0.5, swept(number(0, 1, strict=True)), "The threshold. A list gives several from each run.")
     grids: list[Grid] = setting([], as_list, "A union of grids. Each entry overrides the settings beside `grids`.")
     device: str = setting("cpu", lambda value: text(value).lower(), "The torch device of the ambient engine.")
-    analyses: list[str] = setting([], as_list, "`settings.Study` reads and checks them.")
+    analyses: list[str] = setting([], as_list, "`RecoveryStudy` reads and checks them.")
     prediction_error: bool = setting(False, flag, "Record the tied network's prediction error at each threshold.")
     curves: bool = setting(True, flag, "Whether the cube holds the curves. Shards always do.")
     error_curve: bool = setting(False, flag, "Record the test error: `curve_error` and `final_error`.")

@@ -6,16 +6,16 @@ from ...engines.catalogue import ENGINE_VERSIONS
 from ...lazy import lazily
 from ..kind import Kind
 from . import analyses, runs
-from .settings import Study
+from .settings import RecoveryStudy
 
 if TYPE_CHECKING:
     from . import compute, cube
 else:
     compute, cube = lazily(__package__, "compute", "cube")
 
-KIND = Kind[Study](
+KIND = Kind[RecoveryStudy](
     "recovery",
-    Study,
+    RecoveryStudy,
     ENGINE_VERSIONS | {"problem": runs.PROBLEM_VERSION},
     compute,
     cube,

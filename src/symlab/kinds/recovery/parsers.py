@@ -16,7 +16,7 @@ _TERM = re.compile(r"([+-]?)((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)?\*?h_?(\d+)")
 
 
 def parse_link(value: Any) -> Link:
-    """From {degree: coefficient}, or from a label or a name.
+    """Read a link from {degree: coefficient}, or from a label or a name.
 
     >>> parse_link("H4 + 0.5 h_6") == parse_link({"6": "1/2", 4: 1})
     True
@@ -53,7 +53,7 @@ def _permutations(value: Any) -> tuple[tuple[int, ...], ...]:
 
 
 def parse_group(value: Any) -> Family:
-    """From a family's name, or from {name, generators}.
+    """Read a group from a family's name, or from {name, generators}.
 
     >>> parse_group({"Name": "S3", "generators": [[1, 2, 0], ["1", 0, 2]]})
     Generated(name='S3', generators=((1, 2, 0), (1, 0, 2)))

@@ -1,4 +1,4 @@
-"""From one combination of settings to the run that computes it, or to a refusal that names the engine to use."""
+"""Turns one combination of settings into the run that computes it, or into a refusal that names the engine to use."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,7 +14,7 @@ MAX_EXACT_SAMPLES = 2**53
 
 
 def _as_asked(point: dict[str, Any], own_groups: Mapping[str, Generated]) -> RunSettings:
-    """With each setting at its default wherever that means the same."""
+    """The run at a point, with each setting at its default wherever that means the same."""
     run = DEFAULTS | {key: value for key, value in point.items() if key in DEFAULTS}
     run["link"], run["activation"] = parse_link(run["link"]), parse_link(run["activation"] or run["link"])
     for key in ("group", "student_group"):
@@ -48,7 +48,7 @@ def _check_model(run: RunSettings) -> None:
             who = "teacher" if key == "link" else "student"
             raise ValueError(f"{key} = {link.label} is odd, so under flips the {who} vanishes. Give it an even term.")
     if not run.signal.equivalent and (run.repeats == 1 or run.rate_power is None):
-        even = "even " * (run.teacher.cancels_odd_terms or run.student.group.negates)
+        even = "even " if run.teacher.cancels_odd_terms or run.student.group.negates else ""
         raise ValueError(
             f"activation = {activation.label} cannot see link = {run.link.label}: they have no {even}Hermite degree in "
             "common. Choose another activation, or give both `repeats` above 1 and `rate_power`."

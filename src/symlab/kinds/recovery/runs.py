@@ -58,7 +58,7 @@ def training_run(settings: RunSettings, budget: float, device: str, *, keep_weig
         Cost(engine.seconds(settings, budget), engine.megabytes(settings), 16_000 + costs.shard_bytes(settings)),
         budget,
         {"device": device} if engine.has_weights else {},
-        (problem_run(settings.d, settings.r, settings.seed, settings.width),) * stored,
+        (problem_run(settings.d, settings.r, settings.seed, settings.width),) if stored else (),
         engine.worst_seconds(settings, budget),
         settings.batch if settings.keeps_its_end or (keep_weights and engine.has_weights) else math.inf,
     )

@@ -23,7 +23,7 @@ else:
     (rounds,) = lazily(__package__, "rounds")
 
 
-class Study(Design):
+class RecoveryStudy(Design):
     analyses: list[str] = setting(
         ["scaling"], listed(choice(*ANALYSES), list(ANALYSES).index), "See below. The group `fit` is always there."
     )
@@ -94,7 +94,7 @@ class Study(Design):
         # A search is meant to find large steps, and itself sets aside those that recover by chance.
         fixed = [] if self.searches else self.combinations
         for combination in fixed:
-            for why in filter(None, (premise(combination.as_asked) for premise in premises.THEORY)):
+            for why in filter(None, (premises.objection([each], [combination.as_asked]) for each in premises.THEORY)):
                 outside[why].append(combination.point)
         return [
             *(f"Outside the theory{self._where(points)}: {why}." for why, points in outside.items()),

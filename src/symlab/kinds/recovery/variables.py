@@ -73,7 +73,7 @@ def results_of(settings: RunSettings, arrays: Mapping[str, Any], budget: float) 
 
 
 def weights_of(settings: RunSettings, state: np.ndarray) -> dict[str, np.ndarray]:
-    """From the ambient engine's state: weights, their velocities, and then the readout if it is trained."""
+    """Read the ambient engine's state: weights, their velocities, and then the readout if it is trained."""
     s, d, state = settings.width, settings.d, state.ravel()
     readout = state[settings.moving_vectors * d :][:s] if settings.readout_rate else np.full(s, settings.signal.sign)
     return {"final_weights": state[: s * d].reshape(s, d), "final_readout": readout}

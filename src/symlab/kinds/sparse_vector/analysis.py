@@ -10,7 +10,7 @@ from ...store.cubes import Cube
 from ..findings import Claim, Findings, control_claims, estimate, training_tally
 from ..tables import Cell, Number, Table
 from . import published
-from .settings import LEARNED, Study
+from .settings import LEARNED, SparseVectorStudy
 
 SOS_TOLERANCE, SOS_SAMPLES, RUN_TOLERANCE = 0.03, 2500, 0.05
 _WORDING = {"source": "Sparse vector", "order": 120}
@@ -21,7 +21,7 @@ _REFERENCE = (
 )
 
 
-def _means(study: Study, group: xr.Dataset) -> xr.Dataset:
+def _means(study: SparseVectorStudy, group: xr.Dataset) -> xr.Dataset:
     """Intervals are over the seeds; with one seed, over its test samples alone."""
     asked, confidence = group.status != "unused", study.fit.confidence
     fit = xr.Dataset({"seeds": asked.sum("seed")})
@@ -38,7 +38,7 @@ def _beside(score: xr.DataArray, other: float | None) -> Number:
     return Number(float(score), ".3f", words="{}" + gap)
 
 
-def _columns(study: Study) -> list[str]:
+def _columns(study: SparseVectorStudy) -> list[str]:
     """The two sum-of-squares estimators are equal, so one column does for both."""
     return [name for name in study.estimators if name != "sos2" or "sos1" not in study.estimators]
 
@@ -53,7 +53,7 @@ def _as_published(estimator: str) -> str:
     return "sos1" if estimator == "sos2" else estimator
 
 
-def _reference_claims(study: Study, fit: xr.Dataset) -> list[Claim]:
+def _reference_claims(study: SparseVectorStudy, fit: xr.Dataset) -> list[Claim]:
     claims = []
     if "sos1" in study.estimators and fit.seeds.sel(estimator="sos1").min() * study.synthetic.test >= SOS_SAMPLES:
         scores = fit.score.sel(estimator="sos1")
@@ -79,7 +79,7 @@ def _reference_claims(study: Study, fit: xr.Dataset) -> list[Claim]:
     return claims
 
 
-def _synthetic(study: Study, group: xr.Dataset) -> Findings:
+def _synthetic(study: SparseVectorStudy, group: xr.Dataset) -> Findings:
     fit, columns = _means(study, group), _columns(study)
     comparable = study.at_published_size
     rows: list[list[Cell]] = []
@@ -112,7 +112,7 @@ def _synthetic(study: Study, group: xr.Dataset) -> Findings:
     return Findings({"synthetic_fit": fit}, [table], claims, [*sentences, _REFERENCE if claims else excuse])
 
 
-def _digits(study: Study, group: xr.Dataset) -> Findings:
+def _digits(study: SparseVectorStudy, group: xr.Dataset) -> Findings:
     fit, columns = _means(study, group), _columns(study)
     learned = [name for name in columns if name in LEARNED]
     rows: list[list[Cell]] = []
@@ -127,8 +127,9 @@ def _digits(study: Study, group: xr.Dataset) -> Findings:
         )
         rows.append([str(side), corruption, *cells])
         gains.append([*rows[-1][:2], *(estimate(line.sel(estimator=name), "gain", "+.3f") for name in learned)])
-    bracketed = any("(" in str(cell) for row in rows for cell in row)
-    title = "mean <v, v_hat>^2 on digits" + " (in brackets, the reference's score and ours minus it)" * bracketed
+    title = "mean <v, v_hat>^2 on digits"
+    if any("(" in str(cell) for row in rows for cell in row):
+        title += " (in brackets, the reference's score and ours minus it)"
     note = f"{_trials(fit)} The ceiling is the mean over those of {study.estimators[0]}."
     tables = [Table("digits", title, ["side", "corruption", *columns, "ceiling"], rows, note)]
     if learned:
@@ -137,13 +138,13 @@ def _digits(study: Study, group: xr.Dataset) -> Findings:
     return Findings({"digits_fit": fit}, tables, sentences=training_tally("digits", group))
 
 
-def _equivariance(_study: Study, group: xr.Dataset) -> Findings:
+def _equivariance(_study: SparseVectorStudy, group: xr.Dataset) -> Findings:
     checked = "tensor maps of orders 1 to 4 under O(4), the Lorentz group and Sp(4)"
     return Findings(
         claims=control_claims(checked, group.error, "each map under another group", group.control_error, **_WORDING)
     )
 
 
-def analyse(study: Study, cube: Cube) -> Findings:
+def analyse(study: SparseVectorStudy, cube: Cube) -> Findings:
     analyses = {"equivariance": _equivariance, "synthetic": _synthetic, "digits": _digits}
     return Findings.of_experiments(study, cube, {name: analyses[name] for name in study.experiments})

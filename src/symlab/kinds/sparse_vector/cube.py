@@ -4,10 +4,10 @@ from ...store.cubes import Cube
 from ...store.shards import Record
 from ..experiments import scalar_row
 from ..stacking import OutcomeOf
-from .settings import Study
+from .settings import SparseVectorStudy
 
 
-def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
+def assemble(study: SparseVectorStudy, outcome_of: OutcomeOf) -> Cube:
     labels = {"epoch": range(max(study.synthetic.epochs, study.digits.epochs) + 1)}
     headlines = {name: ["score", "score_error", "gain"] for name in ("synthetic", "digits")}
     # Approximate: scores are estimated on a finite test set, and errors of equivariance at random points.

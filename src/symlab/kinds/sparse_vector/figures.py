@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ...store.cubes import Cube
 from ..drawing import PALETTE, REFERENCE, Drawing, intervals, panels, shared_legend, spread
 from . import published
-from .settings import Study
+from .settings import SparseVectorStudy
 
 _NAMES = {"sos1": "SoS", "sos2": "SoS", "ones": "Ones", "mlp": "MLP", "svh_diag": "SVH-Diag", "svh": "SVH"}
 _COLOURS = {"SoS": PALETTE[7], "Ones": PALETTE[4], "MLP": PALETTE[1], "SVH-Diag": PALETTE[2], "SVH": PALETTE[0]}
@@ -28,7 +28,7 @@ def _scores(axes: Axes, fit: xr.Dataset, along: str) -> dict[str, np.ndarray]:
     return places
 
 
-def _synthetic(study: Study, fit: xr.Dataset) -> Drawing:
+def _synthetic(study: SparseVectorStudy, fit: xr.Dataset) -> Drawing:
     figure, all_axes = panels(study.plot, len(study.synthetic.covariances), columns=3)
     for axes, covariance in zip(all_axes, study.synthetic.covariances, strict=True):
         places = _scores(axes, fit.sel(covariance=covariance), "scheme")
@@ -44,7 +44,7 @@ def _synthetic(study: Study, fit: xr.Dataset) -> Drawing:
     )
 
 
-def _digits(study: Study, fit: xr.Dataset) -> Drawing:
+def _digits(study: SparseVectorStudy, fit: xr.Dataset) -> Drawing:
     figure, all_axes = panels(study.plot, len(study.digits.sides))
     for axes, side in zip(all_axes, study.digits.sides, strict=True):
         _scores(axes, fit.sel(side=side), "corruption")
@@ -56,7 +56,7 @@ def _digits(study: Study, fit: xr.Dataset) -> Drawing:
     return Drawing("digits", figure, f"{caption} {_INTERVALS}")
 
 
-def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+def draw(study: SparseVectorStudy, cube: Cube) -> Iterator[Drawing]:
     for name, drawing in {"synthetic_fit": _synthetic, "digits_fit": _digits}.items():
         if name in cube:
             yield drawing(study, cube[name])

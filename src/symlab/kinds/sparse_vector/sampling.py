@@ -18,7 +18,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def candidates(scheme: str, count: int, n: int, sparsity: float, generator: Generator) -> np.ndarray:
-    """Of `count` draws, those that the scheme keeps, before they are scaled to unit length."""
+    """The draws that the scheme keeps out of `count`, before they are scaled to unit length."""
     normal, uniform = generator.standard_normal((count, n)), generator.random((count, n))
     support = uniform < sparsity
     match scheme:

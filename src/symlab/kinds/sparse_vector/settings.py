@@ -52,7 +52,7 @@ class Digits(Section):
     epochs: int = setting(30, _epochs, "The number of epochs. The last model is tested.")
 
 
-class Study(EpochStudy):
+class SparseVectorStudy(EpochStudy):
     FLAT: ClassVar = (
         flat("synthetic", "schemes covariances n d sparsity train validation test batch epochs patience")
         | flat("digits", "corruptions sides svh_sides")

@@ -8,7 +8,7 @@ from ...stats.means import mean_over_seeds
 from ...store.cubes import Cube
 from ..findings import Findings, control_claims, estimate, training_tally
 from ..tables import Number, Table
-from .settings import CHECKS, CONTROLS, Study
+from .settings import CHECKS, CONTROLS, WeightSpaceStudy
 
 _CHANGE = (
     "Change is the most that the strongest transformation moves the outputs of any of a row's models, "
@@ -16,7 +16,7 @@ _CHANGE = (
 )
 
 
-def _means(study: Study, **samples: xr.DataArray) -> xr.Dataset:
+def _means(study: WeightSpaceStudy, **samples: xr.DataArray) -> xr.Dataset:
     fit = xr.Dataset()
     for name, values in samples.items():
         fit.update(mean_over_seeds(name, values, xr.ones_like(values, bool), study.fit.confidence))
@@ -26,7 +26,7 @@ def _means(study: Study, **samples: xr.DataArray) -> xr.Dataset:
     return fit
 
 
-def _with_lead(study: Study, scores: xr.DataArray, name: str, **others: xr.DataArray) -> xr.Dataset:
+def _with_lead(study: WeightSpaceStudy, scores: xr.DataArray, name: str, **others: xr.DataArray) -> xr.Dataset:
     """`lead` is how much better MAGEP's score is. Models share a seed's split and copies, so it is paired."""
     better = -scores if name == "error" else scores
     lead = {"lead": better.sel(model="magep", drop=True) - better} if "magep" in scores.model else {}
@@ -51,7 +51,7 @@ def _size(group: xr.Dataset, at: dict[str, str]) -> Number:
     return Number(float(group.parameters.sel(at).max()), ".0f")
 
 
-def _prediction(study: Study, group: xr.Dataset) -> Findings:
+def _prediction(study: WeightSpaceStudy, group: xr.Dataset) -> Findings:
     name, axis, zoo = ("rescaling", "scale", "ReLU") if "scale" in group.dims else ("signs", "copies", "tanh")
     levels, fit = group[axis].values, _with_lead(study, group.tau, "tau", tested_tau=group.tested_tau)
     rows, sentences = [], []
@@ -70,7 +70,7 @@ def _prediction(study: Study, group: xr.Dataset) -> Findings:
     return Findings({f"{name}_fit": fit}, [table], sentences=sentences + training_tally(name, group))
 
 
-def _on_sines(study: Study, group: xr.Dataset) -> Findings:
+def _on_sines(study: WeightSpaceStudy, group: xr.Dataset) -> Findings:
     if "error" in group:
         name, score = "editing", "error"
         title = f"squared error of edited sine networks, against {float(group.error_unedited.mean()):.3f} unedited"
@@ -92,7 +92,7 @@ def _on_sines(study: Study, group: xr.Dataset) -> Findings:
     return Findings({f"{name}_fit": fit}, [table], sentences=sentences + training_tally(name, group))
 
 
-def _symmetry(_study: Study, group: xr.Dataset) -> Findings:
+def _symmetry(_study: WeightSpaceStudy, group: xr.Dataset) -> Findings:
     checks, controls = ([name for name in names if name in group.check.values] for names in (CHECKS, CONTROLS))
     claims = control_claims(
         f"{len(checks)} checks of layers and networks, with scales up to 10,000 and with signs",
@@ -105,7 +105,7 @@ def _symmetry(_study: Study, group: xr.Dataset) -> Findings:
     return Findings(claims=claims)
 
 
-def analyse(study: Study, cube: Cube) -> Findings:
+def analyse(study: WeightSpaceStudy, cube: Cube) -> Findings:
     analyses = {
         "symmetry": _symmetry,
         "rescaling": _prediction,

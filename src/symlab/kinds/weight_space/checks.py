@@ -90,7 +90,7 @@ def symmetry_error(function: Callable[[Weights], Any], u: Weights, element: Symm
 
 
 def errors(name: str) -> np.ndarray:
-    """For each of the check's groups, at each of WIDTHS."""
+    """A check's errors under each of its groups, at each of WIDTHS."""
     check, generator, found = CHECKS[name], stream(name), []
     seed_torch(name)
     for widths in WIDTHS:

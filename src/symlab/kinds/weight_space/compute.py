@@ -22,7 +22,7 @@ from .tasks import AccuracyPrediction, Classification, Editing
 
 
 def _drawn_digits(settings: dict[str, Any], folder: str | None, first: int, count: int) -> digits.Digits:
-    """Those that some of a zoo's sine networks draw."""
+    """The digits that some of a zoo's sine networks draw."""
     source = digits.load(settings["digits"], folder)
     picks = stream("shuffle").permutation(len(source.labels))[first:][:count]
     return digits.Digits(source.images[picks], source.labels[picks])

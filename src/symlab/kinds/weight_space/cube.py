@@ -6,10 +6,10 @@ from ...store.cubes import Cube
 from ...store.shards import Record
 from ..experiments import scalar_row
 from ..stacking import OutcomeOf
-from .settings import LEVELS, Study
+from .settings import LEVELS, WeightSpaceStudy
 
 
-def assemble(study: Study, outcome_of: OutcomeOf) -> Cube:
+def assemble(study: WeightSpaceStudy, outcome_of: OutcomeOf) -> Cube:
     labels: dict[str, Any] = {f"test_{axis}": levels for axis, levels in LEVELS.values()}
     labels["epoch"] = range(max(study.prediction.epochs, study.classification.epochs, study.editing.epochs) + 1)
     headlines = {name: ["tau", "change"] for name in LEVELS} | {

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ...store.cubes import Cube
 from ..drawing import PALETTE, REFERENCE, Drawing, intervals, panels, shared_legend, spread
-from .settings import Study
+from .settings import WeightSpaceStudy
 
 _MODELS = {
     "magep": {"label": "MAGEP", "color": PALETTE[0], "marker": "o"},
@@ -39,7 +39,7 @@ def _by_model(axes: Axes, fit: xr.Dataset, name: str) -> None:
     axes.set(xlim=(-0.5, len(styles) - 0.5))
 
 
-def _at_one_scale(study: Study, fit: xr.Dataset, parameters: xr.DataArray) -> Drawing:
+def _at_one_scale(study: WeightSpaceStudy, fit: xr.Dataset, parameters: xr.DataArray) -> Drawing:
     figure, all_axes = panels(study.plot, fit.sizes["architecture"])
     for axes, architecture in zip(all_axes, fit.architecture.values, strict=True):
         _by_model(axes, fit.sel(architecture=architecture).isel(scale=0), "tau")
@@ -50,7 +50,7 @@ def _at_one_scale(study: Study, fit: xr.Dataset, parameters: xr.DataArray) -> Dr
     return Drawing("rescaling", figure, f"{caption} {_INTERVALS}")
 
 
-def _rescaling(study: Study, fit: xr.Dataset) -> Drawing:
+def _rescaling(study: WeightSpaceStudy, fit: xr.Dataset) -> Drawing:
     unprepared = 1 in study.rescaling.scales
     figure, all_axes = panels(study.plot, len(study.rescaling.architectures) * (1 + unprepared))
     places = iter(all_axes)
@@ -79,7 +79,7 @@ def _side_by_side(axes: Axes, fit: xr.Dataset, name: str, along: str) -> None:
     axes.set(xlabel=along, xlim=(-0.5, fit.sizes[along] - 0.5))
 
 
-def _signs(study: Study, fit: xr.Dataset) -> Drawing:
+def _signs(study: WeightSpaceStudy, fit: xr.Dataset) -> Drawing:
     figure, all_axes = panels(study.plot, len(study.signs.architectures))
     for axes, architecture in zip(all_axes, study.signs.architectures, strict=True):
         _side_by_side(axes, fit.sel(architecture=architecture), "tau", "copies")
@@ -88,7 +88,7 @@ def _signs(study: Study, fit: xr.Dataset) -> Drawing:
     return Drawing("signs", figure, f"Predicting a tanh network's accuracy, with and without sign flips. {_INTERVALS}")
 
 
-def _on_sines(study: Study, fit: xr.Dataset, score: str, level: float, label: str) -> Figure:
+def _on_sines(study: WeightSpaceStudy, fit: xr.Dataset, score: str, level: float, label: str) -> Figure:
     figure, all_axes = panels(study.plot, 2)
     titles = {score: "test networks as fitted", f"{score}_moved": "permuted and flipped"}
     top = 1 if score == "accuracy" else 1.1 * max(level, *(float(fit[name].fillna(0).max()) for name in titles))
@@ -104,18 +104,18 @@ def _on_sines(study: Study, fit: xr.Dataset, score: str, level: float, label: st
     return figure
 
 
-def _classification(study: Study, fit: xr.Dataset) -> Drawing:
+def _classification(study: WeightSpaceStudy, fit: xr.Dataset) -> Drawing:
     caption = "Telling a digit from the weights of a sine network that draws it."
     return Drawing("classification", _on_sines(study, fit, "accuracy", 0.1, "chance"), f"{caption} {_INTERVALS}")
 
 
-def _editing(study: Study, fit: xr.Dataset) -> Drawing:
+def _editing(study: WeightSpaceStudy, fit: xr.Dataset) -> Drawing:
     figure = _on_sines(study, fit, "error", float(fit.error_unedited.mean()), "no edit")
     caption = "Editing a sine network so that it draws its digit thicker: the mean squared error of its pixels."
     return Drawing("editing", figure, f"{caption} {_INTERVALS}")
 
 
-def draw(study: Study, cube: Cube) -> Iterator[Drawing]:
+def draw(study: WeightSpaceStudy, cube: Cube) -> Iterator[Drawing]:
     drawings = {"rescaling": _rescaling, "signs": _signs, "classification": _classification, "editing": _editing}
     for name, drawing in drawings.items():
         if (fit := cube.get(f"{name}_fit")) is None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ...lazy import lazily
 from ..kind import Kind
 from .runs import VERSIONS
-from .settings import Study
+from .settings import WeightSpaceStudy
 
 if TYPE_CHECKING:
     from . import analysis, compute, cube, figures
@@ -14,7 +14,7 @@ else:
 
 KIND = Kind(
     "weight_space",
-    Study,
+    WeightSpaceStudy,
     VERSIONS,
     compute,
     cube,

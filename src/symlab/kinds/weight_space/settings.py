@@ -24,7 +24,7 @@ LEVELS: dict[str, tuple[str, list[Any]]] = {
     "rescaling": ("scale", [1, 10, 100, 1000, 10_000]),
     "signs": ("copies", ["permuted", "flipped"]),
 }
-"""For each experiment that predicts accuracy: the dimension that says how copies are drawn, and its labels."""
+"""The dimension that says how copies are drawn, and its labels, for each experiment that predicts accuracy."""
 
 CHECKS = (
     "input_network",
@@ -133,7 +133,7 @@ class Classification(Editing):
     dropout: float = setting(0.0, number(0, 0.9), "The share of that MLP's neurons dropped in each step.")
 
 
-class Study(EpochStudy):
+class WeightSpaceStudy(EpochStudy):
     FLAT: ClassVar = (
         flat("prediction", "models retrain_invariant networks dense_width conv_width invariants head epochs batch rate")
         | flat("prediction", "magep_channels monomial_channels np_channels")

@@ -89,7 +89,7 @@ class MagepInvariant(nn.Module):
 
 
 class MagepEquivariant(nn.Module):
-    """From `channels` to `out` channels in every block. Only b'_L has a constant term."""
+    """A layer from `channels` to `out` channels in every block. Only b'_L has a constant term."""
 
     def __init__(self, widths: tuple[int, ...], channels: int, out: int, *, train_psi: bool = True) -> None:
         super().__init__()

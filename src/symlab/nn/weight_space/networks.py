@@ -147,7 +147,8 @@ class Editor(nn.Module):
 
     def __init__(self, name: str, layout: Layout, channels: Sequence[int], **options: Any) -> None:
         super().__init__()
-        pooling = [1] * name.startswith("magep")  # Its channels end with the length of the output, which is dropped.
+        # MAGEP's channels end with the length of the output, which is dropped.
+        pooling = [1] if name.startswith("magep") else []
         layers = list(features(name, layout, [*channels, 1, *pooling], torch.sin, **options))
         last_activation = max(place for place, layer in enumerate(layers) if isinstance(layer, Pointwise))
         self.layers = nn.Sequential(*layers[:last_activation])

@@ -9,7 +9,7 @@ from ....stats.power_laws import MIN_POINTS, power_law
 from ....stats.verdicts import POWER
 from ...findings import Findings, estimate
 from ...tables import Cell, Number, Table
-from ..premises import papers_model
+from ..premises import PAPERS_MODEL
 from ..slices import named
 from .claims import judge
 from .runs import Runs
@@ -50,7 +50,7 @@ def analyse(runs: Runs) -> Findings:
     findings = Findings(
         {"best_rate": group}, [Table("best_rates", "the best rates", ["setting", "rate", "median samples"], rows, note)]
     )
-    if not runs.has("tied", "untied") or not runs.holds([papers_model]).all():
+    if not runs.has("tied", "untied") or not runs.holds([PAPERS_MODEL]).all():
         return findings
     used = runs.used.all("procedure")
     for name in (name for name in ("d", "r") if cube.sizes.get(name, 0) >= MIN_POINTS):

@@ -14,7 +14,7 @@ from ....stats.control_variates import Controlled, clipped_log, controlled
 from ....stats.power_laws import power_law
 from ...findings import Findings, estimate
 from ...tables import Cell, Number, Table
-from ..premises import has_control
+from ..premises import HAS_CONTROL
 from ..resampling import over_seeds
 from ..slices import named, slices
 from .runs import Runs
@@ -44,7 +44,7 @@ def _times(d: int, r: int, link: Link, passage: Passage, seeds: tuple[int, ...] 
 
 
 def flow_samples(run: RunSettings, passage: PassageOf, seeds: tuple[int, ...] | None = None) -> np.ndarray:
-    """From the starts of some seeds, or from a pool of others.
+    """The flow's samples from the starts of some seeds, or from a pool of others.
 
     NaN leaves out a start that has arrived already, or that has no positive overlap and may never arrive.
     """
@@ -56,7 +56,7 @@ def controls_and_pool(runs: Runs, passage: PassageOf) -> tuple[xr.DataArray, xr.
     controls = xr.full_like(runs.asked, np.nan, float)
     pool = xr.full_like(runs.used, np.nan, float).expand_dims(seed=POOL, axis=-1).copy()
     for cell in slices(runs.used):
-        if runs.used.sel(cell) and not has_control(run := runs.combinations(cell)[0].settings):
+        if runs.used.sel(cell) and HAS_CONTROL.holds(run := runs.combinations(cell)[0].settings):
             seeds = runs.asked.seed[runs.asked.sel(cell)].values.tolist()
             controls.loc[cell | {"seed": seeds}] = flow_samples(run, passage, tuple(seeds))
             others = flow_samples(run, passage)

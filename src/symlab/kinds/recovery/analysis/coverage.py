@@ -13,7 +13,7 @@ from ....stats.power_laws import power_law
 from ....stats.verdicts import CHANCE, GROWTH
 from ...findings import Findings, estimate
 from ...tables import Cell, Number, Table
-from ..premises import THEOREM, directional, noisy, papers_model
+from ..premises import DIRECTIONAL, NOISY, PAPERS_MODEL, THEOREM
 from ..slices import named
 from .claims import judge
 from .runs import Runs
@@ -37,7 +37,7 @@ def analyse(runs: Runs) -> Findings:
     relative = covered / one_weight
     several = (cube.hit_samples < np.inf).sum("direction") > 1
     group = xr.Dataset(
-        {"cover_samples": times, "coupon_collector": formula.where(runs.holds([papers_model], "procedure"))}
+        {"cover_samples": times, "coupon_collector": formula.where(runs.holds([PAPERS_MODEL], "procedure"))}
         | runs.share("chance", times < np.inf, ["seed"])
         | runs.interval(runs.over_seeds(several.mean("weight").where(cube.samples_used.notnull()), np.mean), "several")
         | runs.ratio(covered, one_weight, "relative_time")
@@ -51,7 +51,7 @@ def analyse(runs: Runs) -> Findings:
 
     group.update({f"wide_{name}": at_width(group[name]) for name in ("chance", "chance_low", "chance_high")})
     group.update(runs.interval(power_law(cube.d, at_width(relative), runs.used, "d")[0], "power_of_d"))
-    shared: dict[str, Any] = {"source": "Corollary 3.5", "premises": (directional, *THEOREM, noisy)}
+    shared: dict[str, Any] = {"source": "Corollary 3.5", "premises": (DIRECTIONAL, *THEOREM, NOISY)}
     chance = judge(
         runs,
         group,

@@ -5,7 +5,7 @@ from ....model.theory import overlap_scale
 from ....stats.power_laws import power_law
 from ....stats.verdicts import DECAY
 from ...findings import Findings
-from ..premises import EVIDENCE, THEOREM, covered_link
+from ..premises import COVERED_LINK, EVIDENCE, THEOREM
 from . import control
 from .claims import judge
 from .runs import Runs
@@ -23,7 +23,7 @@ _STEPS = TwoSteps(
     control.escape,
     _unit,
     "scaled escape time",
-    (covered_link, *THEOREM, *EVIDENCE),
+    (COVERED_LINK, *THEOREM, *EVIDENCE),
     DECAY,
 )
 

@@ -3,18 +3,18 @@
 import numpy as np
 import xarray as xr
 
-from ....engines.settings import RunSettings
 from ....stats.verdicts import IDENTITY
 from ...findings import Findings
+from ..premises import Premise
 from .claims import judge
 from .runs import Runs
 
 
-def _same_update(run: RunSettings) -> str | None:
-    """Any link, rate, batch or label noise will do."""
-    return (
-        "the identity needs the correlation loss over all r shifts" if run.shifts or run.loss != "correlation" else None
-    )
+# Any link, rate, batch or label noise will do.
+SAME_UPDATE = Premise(
+    lambda run: not run.shifts and run.loss == "correlation",
+    "the identity needs the correlation loss over all r shifts",
+)
 
 
 def analyse(runs: Runs) -> Findings:
@@ -35,6 +35,6 @@ def analyse(runs: Runs) -> Findings:
         statement="Largest gap between augmented and tied overlaps along the path",
         rule=IDENTITY,
         prediction=0,
-        premises=[_same_update],
+        premises=[SAME_UPDATE],
         form=".1g",
     )

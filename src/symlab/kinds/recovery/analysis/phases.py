@@ -6,7 +6,7 @@ import xarray as xr
 from ....stats.verdicts import CHANCE
 from ...findings import Findings, estimate
 from ...tables import Cell, Table
-from ..premises import THEOREM, directional
+from ..premises import DIRECTIONAL, THEOREM
 from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
@@ -53,6 +53,6 @@ def analyse(runs: Runs) -> Findings:
         statement="Share of runs whose leader pulls away both before and after escape",
         rule=CHANCE,
         prediction=1,
-        premises=(directional, *THEOREM),
+        premises=(DIRECTIONAL, *THEOREM),
         engine="reduced",
     )

@@ -9,7 +9,7 @@ from ....stats.bootstrap import RESAMPLE
 from ....stats.power_laws import power_law
 from ....stats.verdicts import ONE_DRAW, POWER
 from ...findings import Findings, estimate
-from ..premises import EVIDENCE, THEOREM, figure_1, has_a_theorem
+from ..premises import EVIDENCE, FIGURE_1, HAS_A_THEOREM, THEOREM
 from . import control
 from .claims import judge
 from .runs import Runs
@@ -26,7 +26,7 @@ def _logarithms(run: RunSettings) -> float:
 def recovery_steps(runs: Runs) -> TwoSteps:
     damping = runs.cube.damping
     damped = f" with A = {exactly(float(damping))}" if not damping.ndim and damping else ""
-    premises = (has_a_theorem, *THEOREM, *EVIDENCE)
+    premises = (HAS_A_THEOREM, *THEOREM, *EVIDENCE)
     return TwoSteps(
         "Theorem 3.2", f"time{damped}", control.recovery, _logarithms, f"log-corrected time{damped}", premises
     )
@@ -108,7 +108,7 @@ def against_figure_1(runs: Runs) -> Findings:
         statement="The published power of d, against the spread of ten-seed fits",
         rule=ONE_DRAW,
         prediction=published,
-        premises=(figure_1, *EVIDENCE),
+        premises=(FIGURE_1, *EVIDENCE),
         objects=_other_sizes,
     )
     answer = _beside_published(fit_group(runs)) if verdicts.claims else ""

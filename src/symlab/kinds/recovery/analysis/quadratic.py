@@ -6,7 +6,7 @@ import xarray as xr
 from ....stats.verdicts import BOUND
 from ...findings import Findings, estimate
 from ...tables import Cell, Table
-from ..premises import EVIDENCE, THEOREM, THEORY, quadratic, sharing
+from ..premises import EVIDENCE, QUADRATIC, SHARING, THEOREM, THEORY
 from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
@@ -39,5 +39,5 @@ def analyse(runs: Runs) -> Findings:
         statement="Median samples over the bound log(d/r) / eta, at the worst d",
         rule=BOUND,
         prediction=1,
-        premises=(sharing, quadratic, *THEOREM, *EVIDENCE),
+        premises=(SHARING, QUADRATIC, *THEOREM, *EVIDENCE),
     )

@@ -7,7 +7,7 @@ from ....stats.power_laws import joint_power_law
 from ....stats.verdicts import POWER
 from ...findings import Findings, estimate
 from ...tables import Cell, Table
-from ..premises import EVIDENCE, THEOREM, directional
+from ..premises import DIRECTIONAL, EVIDENCE, THEOREM
 from ..slices import named, slices
 from .claims import judge
 from .control import recovery_against_flow
@@ -40,7 +40,7 @@ def analyse(runs: Runs) -> Findings:
             statement=f"Log-corrected power of {name}, fitted jointly over d and r",
             rule=POWER,
             prediction=prediction,
-            premises=(directional, *THEOREM, *EVIDENCE),
+            premises=(DIRECTIONAL, *THEOREM, *EVIDENCE),
             concerns=lambda own: not is_bent(own),
             needs="three values each of d and r, with finite medians above zero",
         )

@@ -12,7 +12,7 @@ from ...findings import Findings, estimate
 from ...stacking import WORDS
 from ...tables import Cell, Number, Table
 from ..design import MAX_RESAMPLED
-from ..premises import THEORY, figure_1, objection, papers_model
+from ..premises import FIGURE_1, PAPERS_MODEL, THEORY, objection
 from ..slices import method, named, slices
 from .runs import Runs
 
@@ -34,7 +34,7 @@ def log_factor(cube: xr.Dataset) -> xr.DataArray:
 
 def log_corrected(runs: Runs) -> xr.DataArray:
     """The medians without those logarithms. Beyond the paper's model, theory expects none in particular."""
-    return (runs.medians / log_factor(runs.cube)).where(runs.holds([papers_model]))
+    return (runs.medians / log_factor(runs.cube)).where(runs.holds([PAPERS_MODEL]))
 
 
 def _theory(runs: Runs) -> xr.DataArray:
@@ -93,7 +93,7 @@ def untied_and_tied(values: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
 
 @lru_cache(maxsize=1)
 def fit_group(runs: Runs) -> xr.Dataset:
-    fit = _estimates(runs).assign(theory_exponent=_theory(runs), papers_model=runs.holds([papers_model], "procedure"))
+    fit = _estimates(runs).assign(theory_exponent=_theory(runs), papers_model=runs.holds([PAPERS_MODEL], "procedure"))
     fit["note"] = xr.full_like(fit.exponent, "", object)
     for series in slices(fit.exponent):
         fit["note"].loc[series] = _obstacle(fit.sel(series))
@@ -128,7 +128,7 @@ def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
             exponents = [estimate(line, name) for name in ("exponent", "corrected_exponent")]
             theory = Number(float(line.theory_exponent), ".3g")
             settings = [combination.settings for combination in runs.combinations(series)]
-            published = Number(np.nan if objection([figure_1], settings) else PUBLISHED[series["procedure"]])
+            published = Number(np.nan if objection([FIGURE_1], settings) else PUBLISHED[series["procedure"]])
             rows.append(
                 [named(series), *exponents, theory, published, recovered_of(own), method(own), line.note.item()]
             )
@@ -147,7 +147,7 @@ def _exponent_table(runs: Runs, fit: xr.Dataset) -> Table:
 
 
 def ratio_cell(cell: xr.Dataset) -> Number:
-    """From the medians and their ratio at one setting."""
+    """The ratio of the medians at one setting, or which of them is censored."""
     censored = [name for name in ("tied", "untied") if cell["median"].sel(procedure=name) == np.inf]
     return replace(estimate(cell, "ratio", ".3g"), words=f"{' and '.join(censored)} censored" if censored else "{}")
 

@@ -9,7 +9,7 @@ from ....stats.power_laws import power_law
 from ....stats.verdicts import CHANCE, GROWTH, POWER
 from ...findings import Findings, estimate
 from ...tables import Cell, Table
-from ..premises import THEOREM, directional, low_rank, noisy, several_shifts, sharing
+from ..premises import DIRECTIONAL, LOW_RANK, NOISY, SEVERAL_SHIFTS, SHARING, THEOREM
 from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
@@ -95,7 +95,7 @@ def analyse(runs: Runs) -> Findings:
         | _scale(runs, "competitor", competitor, runs.gamma)
         | _scale(runs, "competitor_over_alpha", competitor, _alpha(cube))
     )
-    shared: dict[str, Any] = {"source": "Section 7", "premises": (directional, *THEOREM, noisy)}
+    shared: dict[str, Any] = {"source": "Section 7", "premises": (DIRECTIONAL, *THEOREM, NOISY)}
     # The theorems assume enough damping, so the verdicts rest on the most that was run.
     shared |= {"damping": cube.damping.values.max().item()} if "damping" in cube.dims else {}
     wins = judge(
@@ -129,7 +129,7 @@ def starts(runs: Runs) -> Findings:
         | runs.share("clear_lead", gap > np.log(cube.d) ** -2.0, ["seed"])
     )
     # No training enters, so neither the link nor the engine matters.
-    shared: dict[str, Any] = {"source": "Appendix A", "premises": (several_shifts, low_rank)}
+    shared: dict[str, Any] = {"source": "Appendix A", "premises": (SEVERAL_SHIFTS, LOW_RANK)}
     statement = "Power of d in the largest initial overlap, over gamma"
     size = judge(runs, group, "overlap_power", statement=statement, rule=POWER, prediction=0, **shared)
     statement, d = "Chance of a relative lead above (log d)^-2", runs.best_sampled_d
@@ -151,5 +151,5 @@ def race(runs: Runs) -> Findings:
         rule=CHANCE,
         prediction=1,
         # The flow does not build the winner in: its orbit is not orthonormal, and a leader can lose.
-        premises=(sharing, directional, *THEOREM),
+        premises=(SHARING, DIRECTIONAL, *THEOREM),
     )

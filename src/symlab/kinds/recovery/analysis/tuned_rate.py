@@ -11,13 +11,13 @@ from ....stats.power_laws import power_law
 from ....stats.verdicts import POWER
 from ...findings import Findings, estimate
 from ...tables import Cell, Number, Table
-from ..premises import EVIDENCE, directional, is_luck, low_rank, papers_sgd, several_shifts
+from ..premises import DIRECTIONAL, EVIDENCE, LOW_RANK, PAPERS_SGD, SEVERAL_SHIFTS, is_luck
 from ..slices import named, slices
 from .claims import judge
 from .runs import Runs
 from .scaling import ratio_cell, untied_and_tied
 
-PREMISES = (directional, several_shifts, papers_sgd, low_rank, *EVIDENCE)
+PREMISES = (DIRECTIONAL, SEVERAL_SHIFTS, PAPERS_SGD, LOW_RANK, *EVIDENCE)
 """The theorem's, but for small steps: large ones are the point here."""
 
 

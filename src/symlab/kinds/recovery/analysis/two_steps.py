@@ -16,7 +16,7 @@ from ....stats.control_variates import Controlled
 from ....stats.power_laws import joint_power_law, power_law
 from ....stats.verdicts import POWER, Rule
 from ...findings import Findings
-from ..premises import Premise, has_control
+from ..premises import HAS_CONTROL, Premise
 from ..slices import slices
 from .claims import judge
 from .control import PassageOf, flow_samples
@@ -28,7 +28,10 @@ BENT_BELOW = 64
 
 
 def is_bent(runs: xr.Dataset) -> bool:
-    """Of the runs of one series. For p = 2 the logarithm is exact, and a wide student has no single start."""
+    """Whether logarithms bend this series' slope, so that its power must be tested in two steps.
+
+    For p = 2 the logarithm is known exactly. A wide student has no single start for the flow to follow.
+    """
     largest = runs.r.where(runs.status != "unused").max()
     return bool((runs.p > 2).all() and largest < BENT_BELOW and (runs.width == 1).all())
 
@@ -76,7 +79,7 @@ class TwoSteps:
         for at in slices(left["d"]):
             series = [each.settings for each in runs.combinations(at)]
             # The flow's untied time is its tied one times r, which is no evidence.
-            if at["procedure"] == "tied" and len({run.d for run in series}) > 1 and not any(map(has_control, series)):
+            if at["procedure"] == "tied" and len({run.d for run in series}) > 1 and all(map(HAS_CONTROL.holds, series)):
                 for name, power in (
                     self._at_large_sizes(runs, series, over).items() if is_bent(runs.cube.sel(at)) else ()
                 ):
@@ -86,7 +89,7 @@ class TwoSteps:
             group.update(
                 runs.interval(left[name], f"{name}_left") | runs.interval(flows[name], f"flow_power_of_{name}")
             )
-            jointly = ", fitted over d and r" * (len(over) > 1)
+            jointly = ", fitted over d and r" if len(over) > 1 else ""
             statement = f"Power of {name} left in SGD's {self.subject} over the flow's{jointly}"
             findings += judge(
                 runs, group, f"{name}_left", statement=statement, prediction=0, concerns=is_bent, **shared

@@ -196,7 +196,7 @@ def log_axes(axes: Axes, ticks: Any, xlabel: str, ylabel: str, *, log_y: bool = 
 
 
 def legend(axes: Axes, **options: Any) -> None:
-    """Of all that has a label. `typesetting` moves it off the data."""
+    """Add a legend of all that has a label. `typesetting` moves it off the data."""
     marks = zip(*axes.get_legend_handles_labels(), strict=True)
     # seaborn heads each part of its legend with an entry that has no mark.
     entries = {label: handle for handle, label in marks if label not in ("procedure", "curve", "series", "family")}
@@ -209,4 +209,5 @@ def provenance(study: Design, runs: xr.Dataset, *, intervals: bool = True) -> st
     outcomes = ", ".join(f"{count} {status}" for status, count in counts.items() if count) or (
         "no run diverged" if (runs.status == "done").any() else "every run recovered"
     )
-    return f"Intervals: {study.fit.confidence:.0%}. " * intervals + f"Engine: {method(runs)}; {outcomes}."
+    engine = f"Engine: {method(runs)}; {outcomes}."
+    return f"Intervals: {study.fit.confidence:.0%}. {engine}" if intervals else engine

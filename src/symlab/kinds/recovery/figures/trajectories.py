@@ -16,7 +16,7 @@ MAX_SEEDS = 20
 
 
 def plot_trajectories(axes: Axes, runs: xr.Dataset) -> None:
-    """From runs whose dimensions are procedure and seed."""
+    """Draw the curves of runs whose dimensions are procedure and seed."""
     drawn = [name for name in runs.procedure.values if name != "augmented" or "tied" not in runs.procedure]
     curves = runs.sel(procedure=drawn).isel(seed=slice(MAX_SEEDS))
     table = curve_table(curves, curves.curve_samples.where(curves.curve_samples > 0))
