@@ -32,8 +32,6 @@ if IS_MAIN:
 
     onstart:
         drop_default_rate_limit()
-        if workflow.executor_plugin.name == "slurm":
-            LAB.sweep.queue.intercept()
 
     onsuccess:
         LAB.finish()

@@ -2,7 +2,12 @@ import compileall
 import gc
 
 import pytest
-from lab import CHECKOUT, Lab
+
+from symlab.launch import become_like_a_job
+
+become_like_a_job()  # Tests compare runs in this process with those of jobs, bit for bit.
+
+from lab import CHECKOUT, Lab  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -23,9 +28,9 @@ def lab(tmp_path):
 
 @pytest.fixture(scope="session")
 def _finished(tmp_path_factory):
-    lab = Lab(tmp_path_factory.mktemp("finished") / "mon étude {1}")
+    lab = Lab(tmp_path_factory.mktemp("finished") / "mon étude {1}", draws=True)
     lab.configure()
-    lab.printed = lab.symlab("run").stdout
+    lab.printed, lab.draws = lab.symlab("run").stdout, False
     return lab
 
 

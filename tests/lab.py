@@ -17,9 +17,11 @@ from unittest import mock
 import numpy as np
 import xarray as xr
 import yaml
+from PIL import Image
 
 from symlab import cli
 from symlab.pipeline.executors import Directly
+from symlab.pipeline.job import run_stage
 from symlab.pipeline.worker import Worker
 
 CHECKOUT = Path(__file__).parents[1]
@@ -29,21 +31,31 @@ TINY = {"p": 3, "d": [16, 36, 64], "delta": 0.5, "seeds": 3, "plot": {"formats":
 class InProcess(Directly):
     """Takes Snakemake's place where that is not the subject: most of a tiny sweep's time goes to starting processes."""
 
-    def train(self, sweep, waiting, tick):
-        for job in waiting:
-            Worker(sweep, job.name).work()
+    def run_all(self, sweep, stage, names, tick):
+        for name in names:
+            if stage == "train":
+                Worker(sweep, name).work()
+            else:
+                run_stage(sweep.results, stage, name)
         return True
 
 
+def blank_figure(study, cube):
+    """Takes the place of a study's figures where they are not the subject."""
+    Image.new("RGB", (8, 8)).save(image := io.BytesIO(), "png")
+    yield "blank", "", dict.fromkeys({"png", *study.plot.formats}, image.getvalue())
+
+
 class Lab:
-    def __init__(self, folder):
-        self.folder, self.results, self.printed = folder, folder / "results", ""
+    def __init__(self, folder, *, draws=False):
+        """Unless it `draws`, the commands that it runs in this process give each study one blank figure."""
+        self.folder, self.results, self.printed, self.draws = folder, folder / "results", "", draws
         self.command, self.environment = [sys.executable, "-m", "symlab"], None
         folder.mkdir(exist_ok=True)
 
     def copy(self, folder, *, symlinks=True):
         shutil.copytree(self.folder, folder, symlinks=symlinks, copy_function=shutil.copy)
-        copy = Lab(folder)
+        copy = Lab(folder, draws=self.draws)
         copy.printed = self.printed
         return copy
 
@@ -89,6 +101,7 @@ class Lab:
             mock.patch("sys.argv", ["symlab", *map(str, arguments)]),
             mock.patch.object(logging.root, "handlers", []),
             mock.patch("symlab.cli.run.ThroughSnakemake", lambda jobs, cores, *_: InProcess(jobs, cores)),
+            contextlib.nullcontext() if self.draws else mock.patch("symlab.pipeline.plot._pictures", blank_figure),
         ):
             try:
                 cli.main()

@@ -22,5 +22,6 @@ rule tabulate_medians:
     run:
         import xarray as xr
 
-        medians = xr.open_zarr(input.cube).recovery_samples.median("seed")
-        medians.to_series().to_csv(output.table)
+        # The group `fit` has no median where a run failed.
+        medians = xr.open_zarr(input.cube, group="fit")["median"]
+        medians.rename("recovery_samples").to_series().to_csv(output.table)

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from . import loaded  # noqa: F401 (first, so that it sees every file as it was before any is imported)
 from .errors import SettingsError, SymlabError
 
 if TYPE_CHECKING:

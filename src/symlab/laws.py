@@ -1,7 +1,9 @@
 """A user's own law, fitted to a cube."""
 
 import inspect
+import math
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,13 +20,20 @@ from .stats.bootstrap import RESAMPLE, Bootstrap
 
 def _arguments(law: Callable[..., Any], cube: xr.Dataset) -> tuple[list[str], dict[str, float]]:
     """The settings that a law reads, and its parameters with their starting values."""
-    arguments = inspect.signature(law).parameters.values()
+    try:
+        arguments = inspect.signature(law).parameters.values()
+    except (TypeError, ValueError):
+        raise SettingsError(f"The law is {law!r}. Give a function, as in lambda d, c=1, a=2: c * d**a.") from None
     settings = [each.name for each in arguments if each.default is each.empty]
-    for name in set(settings) - set(map(str, cube.coords)) - {"seed"}:
-        hint = suggestion(name, map(str, cube.coords))
-        raise SettingsError(
-            f"The law's `{name}` is no setting of the cube. {hint} A parameter needs a start, as in {name}=1."
-        )
+    known = [name for name, values in cube.coords.items() if "seed" not in values.dims]
+    for each in arguments:
+        if each.default is each.empty and (each.name not in known or each.kind is each.POSITIONAL_ONLY):
+            hint = suggestion(each.name, map(str, known))
+            raise SettingsError(
+                f"The law's `{each.name}` is no setting of the cube. {hint} A parameter needs a start, as in a=1."
+            )
+        if each.default is not each.empty and not (isinstance(each.default, Real) and math.isfinite(each.default)):
+            raise SettingsError(f"The law's `{each.name}` starts at {each.default!r}. Give a finite number.")
     if not (starts := {each.name: float(each.default) for each in arguments if each.name not in settings}):
         raise SettingsError(
             "The law has nothing to fit. Give each parameter a start, as in lambda d, c=1, a=2: c * d**a."
@@ -76,14 +85,15 @@ def fit_law(
     paired bootstrap as the group `fit`. `misfit` is the root mean square of log(median / law). A censored run counts as
     +inf. Where that leaves a median infinite there is no fit, and `note` says so.
     """
-    over, options = (
-        [over] if isinstance(over, str) else list(over),
-        FitOptions.parse({"resamples": resamples, "confidence": confidence}),
-    )
+    over = list(over) if isinstance(over, Sequence) and not isinstance(over, str) else [over]
+    options = FitOptions.parse({"resamples": resamples, "confidence": confidence})
+    if not over or not all(isinstance(name, str) for name in (*over, variable)) or len(set(over)) < len(over):
+        raise SettingsError(f"over = {over}, variable = {variable!r}: give names, and each dimension once.")
     if not isinstance(cube, xr.Dataset) or not {"status", "seed", "d", "r"} <= set(cube.variables):
         raise SettingsError(
             "fit_law takes the runs of a recovery study, as symlab.open_study or symlab.sweep gives them."
         )
+    cube = cube if "seed" in cube.dims else cube.expand_dims("seed")
     asked = cube.status != "unused"
     known = [
         str(name) for name, values in cube.items() if values.dtype.kind == "f" and set(values.dims) <= set(asked.dims)
@@ -99,13 +109,21 @@ def fit_law(
     for series in slices(misfit):
         if not (mask := used.sel(series).transpose(*over)).any():
             continue
-        values = {name: mask[name].broadcast_like(mask).transpose(*over).values[mask.values] for name in settings}
+        labels = cube.sel(series).coords
+        values = {name: labels[name].broadcast_like(mask).transpose(*over).values[mask.values] for name in settings}
         values = {
             name: x.astype(float) if x.dtype.kind in "iu" else x for name, x in values.items()
         }  # d**6 can pass int64
 
         def predict(x: np.ndarray, values: dict[str, np.ndarray] = values) -> np.ndarray:
-            return np.asarray(law(**values, **dict(zip(starts, x, strict=True))), float)
+            try:
+                predicted = np.asarray(law(**values, **dict(zip(starts, x, strict=True))), float)
+                return np.broadcast_to(predicted, int(mask.sum()))
+            except Exception as error:
+                raise SettingsError(
+                    f"The law fails with {type(error).__name__}: {error}. It gets its settings as NumPy arrays, and "
+                    "must return one number for each."
+                ) from error
 
         own = medians.sel(series).transpose(RESAMPLE, *over).values[:, mask.values]
         found, note.loc[series] = _fit_series(predict, own, np.array(list(starts.values())))

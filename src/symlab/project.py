@@ -1,6 +1,5 @@
 """The config file as a whole: its studies, and the names that select them."""
 
-import contextlib
 import re
 import sys
 import unicodedata
@@ -11,7 +10,7 @@ from typing import Any
 
 from .config.reader import read_yaml
 from .config.sections import Section, setting
-from .config.values import BadValueError, as_list, listed, number, suggestion, text
+from .config.values import BadValueError, as_list, listed, number, relative_to, suggestion, text
 from .errors import SettingsError
 from .kinds import Study, kind_named, parse_study
 
@@ -81,7 +80,7 @@ class Project(Section):
         project = cls.parse(data)
         if not project.studies:
             raise SettingsError(f"{path} defines no study. Add one under `studies:`.")
-        with contextlib.chdir(path.parent):  # Files are named relative to the config.
+        with relative_to(path.parent):
             studies = {name: parse_study(entry, f"studies.{name}") for name, entry in project.studies.items()}
         for group, members in project.groups.items():
             if group in studies:

@@ -1,6 +1,5 @@
 """Opening stored results from Python."""
 
-import contextlib
 import logging
 from os import PathLike
 from pathlib import Path
@@ -10,11 +9,11 @@ import xarray as xr
 
 from . import bundle
 from .config.reader import read_yaml
-from .config.values import suggestion
+from .config.values import relative_to, suggestion
 from .errors import SymlabError
 from .kinds import kind_named, parse_study
 from .pipeline.collect import assemble
-from .pipeline.currency import Flaw, Standing, flaws_of
+from .pipeline.currency import Flaw, Standing, flaws_of, is_shipped
 from .pipeline.definitions import stored_study
 from .pipeline.fit import analysed
 from .project import DEFAULT_CONFIG, study_name
@@ -32,7 +31,7 @@ _OTHER_ENGINE = "%s was stored with another version of an engine. `symlab run` u
 def _warn_if_reconfigured(name: str, cube: Cube, config: Path) -> None:
     try:
         entry = read_yaml(config)["studies"][name]
-        with contextlib.chdir(config.parent):
+        with relative_to(config.parent):
             configured = parse_study(entry)
     except (SymlabError, KeyError, TypeError):  # Results open without a config, and with a broken one.
         return
@@ -69,7 +68,7 @@ def _copied_cube(results: Results, name: str) -> Cube | None:
     if not is_whole(path, cube):
         log.warning("%s has lost or gained files since it was written. A lost one reads as empty: copy it again.", path)
     flaws, remedy = flaws_of(cube[""].attrs), "symlab run" if path.parent == results.root else "symlab publish --refit"
-    if Flaw.OTHER_ANALYSIS in flaws:
+    if Flaw.OTHER_ANALYSIS in flaws and not is_shipped(path):
         log.warning("The fits and verdicts in %s are by other analysis code. `%s %s` renews them.", path, remedy, name)
     if Flaw.OTHER_ENGINE in flaws:
         log.warning(_OTHER_ENGINE, name)

@@ -11,12 +11,16 @@ from numpy.typing import ArrayLike
 
 from .config.values import plain
 from .engines.catalogue import engine_for
+from .engines.settings import RunSettings
 from .engines.training import Training, dynamics_for
 from .errors import SettingsError
 from .kinds.recovery.cube import labelled
 from .kinds.recovery.settings import RecoveryStudy
 from .kinds.recovery.variables import results_of, weights_of
 from .model.problem import unit
+
+UNIT_TOLERANCE = 1e-6
+"""How far from 1 a given length may be. It allows for a vector that was scaled in float32."""
 
 
 @cache
@@ -39,13 +43,37 @@ def _vectors(name: str, given: Any, d: int) -> np.ndarray:
     return rows
 
 
-def _directions(name: str, given: Any, count: int, d: int) -> np.ndarray:
+def _directions(name: str, given: Any, count: int, d: int, *, any_length: bool = False) -> np.ndarray:
     rows = _vectors(name, given, d)
     if len(rows) != count:
         raise SettingsError(f"{name} has {len(rows)} vectors. Give {count}.")
-    if not rows.any(axis=1).all():
-        raise SettingsError(f"{name} has a zero vector, which has no direction. Give another.")
-    return unit(np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1]))  # Its square cannot overflow.
+    with np.errstate(all="ignore"):
+        lengths = np.linalg.norm(rows, axis=1)
+    if any_length:
+        if not ((lengths > 0) & (lengths < np.inf)).all():
+            raise SettingsError(f"{name} has a vector that is zero, or too short or long to square. Give another.")
+        return rows
+    if (abs(lengths - 1) > UNIT_TOLERANCE).any():
+        other = " Or keep its length, with weights='free'." if name == "start" else ""
+        raise SettingsError(
+            f"{name} has a vector of length {lengths[abs(lengths - 1).argmax()]:.7g}, and the model needs unit "
+            f"vectors. Divide each by its length.{other}"
+        )
+    return unit(rows)
+
+
+def _check_inputs(run: RunSettings, count: int, max_samples: int | None) -> None:
+    if not engine_for(run).has_weights:
+        raise SettingsError(f"The {run.engine} engine never forms an input. With `inputs`, use engine='ambient'.")
+    if run.measures_output:
+        raise SettingsError(
+            "error_curve, asymmetry and target_error are means over standard normal inputs, and not over yours. "
+            "Drop them, and measure the result's `weights` on your own test inputs."
+        )
+    if (max_samples or 0) > count:
+        raise SettingsError(f"max_samples = {max_samples}, and `inputs` has only {count} rows. Repeat them for epochs.")
+    if not max_samples and count % run.batch:
+        raise SettingsError(f"`inputs` has {count} rows, which is no multiple of batch = {run.batch}. Drop the rest.")
 
 
 def _are_several(vectors: Any) -> bool:
@@ -64,9 +92,9 @@ def simulate(
     """Train one student, and return what a cube would hold for it.
 
     `settings` are those of a recovery study (docs/configuration.md), with one value each; only `rho` may be a list.
-    `teacher` (d,) or (k, d) and `start` (d,) or (s, d) replace the seed's own, and are scaled to unit length. `inputs`
-    (n, d) replaces its samples; that needs the ambient engine, whose result also has the final `weights`, shaped as
-    `start`.
+    `teacher` (d,) or (k, d) and `start` (d,) or (s, d) replace the seed's own. They are unit vectors, but with free
+    weights a start has any length. `inputs` (n, d) replaces the seed's samples, and equal rows get equal labels. That
+    needs the ambient engine, whose result also has the final `weights`, shaped as `start`.
 
     >>> run = simulate(d=36, r=6, p=4, procedure="untied", seed=1)
     >>> run.status.item(), bool(run.curve_overlap[-1] >= 0.5), run.exact.item()
@@ -77,7 +105,12 @@ def simulate(
             settings.setdefault(key, len(vectors))  # type: ignore[arg-type]
     if "seeds" in settings or isinstance(plain(seed), list | range):
         raise SettingsError("simulate trains one run. Give one `seed`.")
+    if unfit := [
+        key for key in ("kind", "grids", "analyses", "fit", "plot") if settings.get(key) not in (None, "recovery")
+    ]:
+        raise SettingsError(f"simulate trains one run of a recovery study. For `{unfit[0]}`, call symlab.sweep.")
     study = RecoveryStudy.parse(settings | {"procedure": procedure, "seeds": [seed]})
+    study.check_data()
     if len(study.combinations) > 1:
         raise SettingsError("simulate trains one run. Give each setting one value, or define a study to sweep them.")
     if study.goes_in_rounds:
@@ -89,18 +122,19 @@ def simulate(
 
     problem = run.problem()
     if teacher is not None:
+        if run.support:
+            raise SettingsError("`support` shapes the seed's own teacher, and you gave one. Drop `support`.")
         problem = replace(
             problem, teacher=_directions("teacher", teacher, run.orbits, run.d).reshape(problem.teacher.shape)
         )
     if start is not None:
-        problem = replace(problem, starts=_directions("start", start, run.width, run.d))
+        starts = _directions("start", start, run.width, run.d, any_length=run.weights == "free")
+        problem = replace(problem, starts=starts)
     samples = None
     if inputs is not None:
-        if not engine_for(run).has_weights:
-            raise SettingsError(f"The {run.engine} engine never forms an input. With `inputs`, use engine='ambient'.")
-        run = replace(run, compiled=False)
-        samples = _vectors("inputs", inputs, run.d)
-        budget = min(point["max_samples"] or len(samples), len(samples)) // run.batch * run.batch
+        run, samples = replace(run, compiled=False), _vectors("inputs", inputs, run.d)
+        _check_inputs(run, len(samples), point["max_samples"])
+        budget = budget if point["max_samples"] else len(samples)
 
     training = Training(run, dynamics_for(run, problem, device=study.device, inputs=samples), budget)
     while not training.done:
@@ -110,6 +144,7 @@ def simulate(
         "budget": np.array(float(budget)),
         "exact": np.array(run.exact),
     }
+    values = {name: value for name, value in values.items() if study.curves or not name.startswith("curve_")}
     kept = weights_of(run, training.dynamics.save()) if engine_for(run).has_weights else {}
     values |= kept if study.keep_weights else {}
     coordinates = {key: value for key, value in point.items() if value is not None} | {"seed": run.seed}

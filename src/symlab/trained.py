@@ -12,6 +12,7 @@ from .errors import SymlabError
 from .kinds import kind_named, parse_study
 from .kinds.computation import Trained
 from .kinds.experiments import Experiment, ExperimentStudy
+from .nn.devices import torch_as_in_a_job
 from .queries import group_of, open_groups
 from .store.runs import Run, RunStore
 from .store.shards import read_shard
@@ -52,12 +53,13 @@ def load_model(
     )
     if saved is None and not retrain and (run.budget or "epochs" in run.settings):
         raise absent
-    inputs = [read_shard(shard.path) if (shard := store.find(need)) else recompute(need) for need in run.needs]
-    training = kind_named(run.kind).compute.start(run, inputs, saved)
-    if not isinstance(training, Trained):
-        raise SymlabError(f"{run.label} trains no PyTorch module. Its results are all in the cube.")
-    if not training.done and not retrain:
-        raise absent
-    while not training.done:
-        training.advance()
-    return training.trained_model()
+    with torch_as_in_a_job():
+        inputs = [read_shard(shard.path) if (shard := store.find(need)) else recompute(need) for need in run.needs]
+        training = kind_named(run.kind).compute.start(run, inputs, saved)
+        if not isinstance(training, Trained):
+            raise SymlabError(f"{run.label} trains no PyTorch module. Its results are all in the cube.")
+        if not training.done and not retrain:
+            raise absent
+        while not training.done:
+            training.advance()
+        return training.trained_model()

@@ -1,7 +1,8 @@
 """Stand-ins for SLURM's commands: `stand_in.py FOLDER COMMAND ARGUMENT...`.
 
 FOLDER/script.json lists what meets each call of sbatch; its last entry repeats. An entry is a refusal's text, or the
-job's states at successive calls of squeue. There "run" runs the job, and "gone" takes it off the list.
+job's states at successive calls of squeue. There "run" runs the job, and "gone" takes it off the list. An entry with
+`says` and `states` is a job that is accepted, although sbatch fails with those words.
 """
 
 import fcntl
@@ -9,6 +10,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 
@@ -19,12 +21,15 @@ def calls(folder, command):
 
 def fate(folder, number):
     script = json.loads((folder / "script.json").read_text())
-    return script[min(number, len(script)) - 1]
+    entry = script[min(number, len(script)) - 1]
+    return entry if isinstance(entry, dict) else {"says" if isinstance(entry, str) else "states": entry}
 
 
 def next_state(folder, number, arguments):
+    if any(str(number) in words for words in calls(folder, "scancel")):
+        return "CANCELLED"
     (polls := folder / f"polls{number}").touch()
-    step, states = len(polls.read_text()), fate(folder, number)
+    step, states = len(polls.read_text()), fate(folder, number)["states"]
     polls.write_text("." * (step + 1))
     if (state := states[min(step, len(states) - 1)]) == "run":
         command = next(word for word in arguments if word.startswith("--wrap=")).removeprefix("--wrap=")
@@ -42,13 +47,14 @@ def main(folder, command, *arguments):
         print(json.dumps(arguments), file=log, flush=True)
         submitted = calls(folder, "sbatch")
     if command == "sbatch":
-        if isinstance(refusal := fate(folder, len(submitted)), str):
+        if refusal := fate(folder, len(submitted)).get("says"):
             sys.exit(refusal)
         print(len(submitted))
     elif command == "squeue":
         for number, words in enumerate(submitted, 1):
-            if isinstance(fate(folder, number), list) and (state := next_state(folder, number, words)) != "gone":
-                print(f"{number}|{state}" + "|None" * ("|" not in state))
+            if "states" in fate(folder, number) and (state := next_state(folder, number, words)) != "gone":
+                state, _, reason = state.partition("|")
+                print(number, state, reason or "None", dict(pairwise(words)).get("--comment", ""), sep="|")
     elif command == "sacct" and (folder / "accounts").exists():
         print((folder / "accounts").read_text())
     elif command == "sinfo":

@@ -16,6 +16,8 @@ from symlab.cluster import relay
 from symlab.cluster.options import join_options
 from symlab.cluster.slurm import Queue, Submission
 from symlab.errors import SymlabError
+from symlab.pipeline.sweep import Sweep
+from symlab.store.results import Results
 
 ONE_JOB = {"d": 16, "procedure": "tied"}
 CPU_AND_GPU = {"p": 3, "d": 16, "r": 4, "seeds": 2, "procedure": "tied", "grids": [{}, {"engine": "ambient"}]}
@@ -89,7 +91,10 @@ def test_resources_add_up_and_a_job_that_can_never_start_ends_the_sweep(lab, slu
     [
         ("gone", "1|CANCELLED by 1000", "FAILED"),
         ("gone", "1|PREEMPTED", "FAILED"),
-        ("gone", "1|RUNNING", "COMPLETED"),
+        ("gone", "1|RUNNING", "RUNNING"),
+        ("gone", "1|REQUEUED", "REQUEUED"),
+        ("gone", "", "COMPLETED"),
+        ("COMPLETING", "1|COMPLETED", "COMPLETING"),
         ("PENDING|launch failed requeued held", "", "CANCELLED"),
         ("PENDING|InvalidAccount", "", "PENDING"),
         ("RUNNING", "1|FAILED", "RUNNING"),
@@ -98,22 +103,57 @@ def test_resources_add_up_and_a_job_that_can_never_start_ends_the_sweep(lab, slu
 def test_each_state_becomes_one_that_the_plugin_acts_on(slurm, tmp_path, capsys, listed, accounted, expected):
     (slurm([listed]) / "accounts").write_text(accounted)
     subprocess.run(["sbatch"], check=True, capture_output=True)
-    (queue := Queue(tmp_path)).record(Submission("1", "", "common"))
-    assert relay.status(queue, "name") == 0
+    (queue := Queue(tmp_path).open()).record(Submission("1", "", "common"))
+    assert relay.status(queue) == 0
     assert capsys.readouterr().out == f"1|{expected}\n" and not queue.refusal.read()
 
 
 def test_a_queue_that_gives_no_answer_loses_no_job(slurm, tmp_path, capsys):
     (slurm(["RUNNING"]) / "squeue").write_text("#!/bin/sh\nexit 1")
-    (queue := Queue(tmp_path)).record(Submission("1", "", "common"))
-    assert relay.status(queue, "name") == 1 and not capsys.readouterr().out
+    (queue := Queue(tmp_path).open()).record(Submission("1", "", "common"))
+    assert relay.status(queue) == 1 and not capsys.readouterr().out
+    assert [job.id for job in queue.left()] == ["1"]
+
+
+def test_the_pending_tasks_of_an_array_are_not_taken_for_gone(slurm, tmp_path, capsys):
+    (slurm() / "squeue").write_text("#!/bin/sh\necho '7_1|RUNNING|None|'; echo '7_[2-3]|PENDING|Resources|'")
+    (queue := Queue(tmp_path).open()).record(*(Submission(f"7_{task}") for task in (1, 2, 3)))
+    assert relay.status(queue) == 0
+    assert capsys.readouterr().out.split() == ["7_1|RUNNING", "7_2|PENDING", "7_3|PENDING"]
+
+
+def test_a_users_filters_for_squeue_hide_no_job(slurm, tmp_path, capsys, monkeypatch):
+    (slurm() / "squeue").write_text("#!/bin/sh\ntest -n \"$SQUEUE_PARTITION\" || echo '1|RUNNING|None|'")
+    monkeypatch.setenv("SQUEUE_PARTITION", "another")
+    (queue := Queue(tmp_path).open()).record(Submission("1"))
+    assert relay.status(queue) == 0 and capsys.readouterr().out == "1|RUNNING\n"
+
+
+def test_a_job_that_was_accepted_without_an_answer_is_adopted(slurm, tmp_path, capsys, monkeypatch):
+    folder = slurm({"says": "sbatch: error: Socket timed out on send/recv operation", "states": ["PENDING"]})
+    monkeypatch.setattr("sys.stdin.read", str)
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    assert relay.sbatch(queue := Queue(tmp_path).open(), ["--wrap=true"], os.getpid()) == 0
+    assert capsys.readouterr().out == "1\n" and len(stand_in.calls(folder, "sbatch")) == 1
+    assert [job.id for job in queue.left()] == ["1"]
+
+
+def test_a_new_sweep_first_ends_the_jobs_of_a_killed_one_but_a_copy_does_not(slurm, finished, tmp_path):
+    folder = slurm(["RUNNING"])
+    subprocess.run(["sbatch"], check=True, capture_output=True)
+    Sweep(Results(finished.results)).queue.open().record(Submission("1"))
+    assert "1" in finished.symlab("status").stderr
+    for lab, cancelled in ((finished.copy(tmp_path / "another"), []), (finished, [["1"]])):
+        lab.configure(seeds=4, **ONE_JOB)
+        lab.symlab("run")
+        assert stand_in.calls(folder, "scancel") == cancelled
 
 
 def test_a_policy_that_no_wait_satisfies_is_a_refusal(slurm, tmp_path, monkeypatch):
     monkeypatch.setattr("sys.stdin.read", str)
     for words in (POLICY, f"sbatch: error: QOSMaxWallDurationPerJobLimit\n{POLICY}"):
         slurm(words)
-        (queue := Queue(tmp_path)).refusal.write("")
+        (queue := Queue(tmp_path).open()).refusal.write("")
         assert relay.sbatch(queue, [], os.getpid()) == 1 and words in queue.refusal.read()
     assert "Lower jobs.max_minutes" in queue.refusal.read()
 
@@ -155,13 +195,20 @@ setsid --fork $node sh "$1" > /dev/null 2>&1
 echo 1
 """
 OVERLAP = """
-import fcntl, sys
-if {"symlab.pipeline.job", "generate"} <= set(sys.orig_argv):
-    lock = open(__file__)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        open(__file__ + ".overlap", "w")
+import fcntl, sys, time
+if "symlab.pipeline.job" in sys.orig_argv:
+    from symlab.pipeline.worker import Worker
+    def work_alone(self, work=Worker.work):
+        lock = open(__file__)
+        try:
+            if self.heartbeat.job.startswith("problems"):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                open(__file__ + ".generated", "w")
+                time.sleep(1)
+        except BlockingIOError:
+            open(__file__ + ".overlap", "w")
+        work(self)
+    Worker.work = work_alone
 """
 
 
@@ -176,6 +223,7 @@ def test_another_scheduler_runs_the_jobs_and_cores_bound_the_login_node(lab, fin
     submit = shlex.join(["sh", str(lab.folder / "submit.sh")])
     options = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", submit, "--jobs", 4, *FAST[2:4]]
     assert "not finished" in lab.shell("run", "--cores", 1, "--", "generate", *options, status=1).stderr
-    assert len(lab.files("inputs/**/*.zip")) == 3 + 2 and not list(lab.folder.glob("*.overlap"))
+    assert len(lab.files("inputs/**/*.zip")) == 3 + 2
+    assert list(lab.folder.glob("*.generated")) and not list(lab.folder.glob("*.overlap"))
     lab.shell("run", "--", *options, seconds=180)
     assert_same_numbers(lab.cube(), finished.cube())

@@ -109,6 +109,6 @@ def test_a_copied_cube_that_lost_a_chunk_is_named(finished, lab, caplog):
     (copy / "._status").write_text("macOS")
     symlab.open_study("tiny", lab.results)
     assert not caplog.text
-    (copy / "escape_samples/c/0/0/0").unlink()
+    (copy / "escape_samples/c.0.0.0").unlink()
     symlab.open_study("tiny", lab.results)
     assert f"{copy} has lost" in caplog.text

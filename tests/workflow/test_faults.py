@@ -17,6 +17,7 @@ import xarray as xr
 from lab import assert_same_numbers, wait_for
 
 import symlab
+from symlab.launch import LAUNCHER
 from symlab.pipeline.sweep import Sweep
 from symlab.store.cubes import open_cube, write_linked
 from symlab.store.results import Results
@@ -46,8 +47,8 @@ def stage_of(process, lab):
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):
             words = path.read_text().split("\0")
-            if "symlab.pipeline.job" in words and os.getpgid(int(path.parent.name)) == process.pid:
-                stage = words[words.index("symlab.pipeline.job") + 2]
+            if LAUNCHER[-1] in words and os.getpgid(int(path.parent.name)) == process.pid:
+                stage = words[words.index(LAUNCHER[-1]) + 2]
                 return "start of training" if stage == "train" else stage
     return "no job"
 
@@ -161,7 +162,7 @@ def test_damage_is_named_and_repaired(finished):
         content[len(content) // 2] ^= 1
         path.write_bytes(content)
     lost.unlink()
-    chunk = next(iter(finished.files("tiny.zarr/recovery_samples/c/**/*")))
+    chunk = next(iter(finished.files("tiny.zarr/recovery_samples/c.*")))
     chunk.unlink()
 
     complaints = finished.symlab("verify", "--sample", 0, status=1).stderr
@@ -177,7 +178,7 @@ def test_damage_is_named_and_repaired(finished):
 
 SABOTAGE = """
 import os, sys
-if "symlab.pipeline.job" in sys.orig_argv and "train" in sys.orig_argv:
+if "symlab.pipeline.job" in sys.orig_argv:
     from symlab.engines.training import Training
     advance = Training.advance
     def sabotaged(self):

@@ -16,7 +16,7 @@ STUDY = PRECISE | {"rate": " Best", "search_seeds": 3, "budget_factor": 5, "max_
 
 @pytest.fixture(scope="module")
 def done(tmp_path_factory):
-    lab = Lab(tmp_path_factory.mktemp("rounds"))
+    lab = Lab(tmp_path_factory.mktemp("rounds"), draws=True)
     lab.write(studies={"tiny": STUDY, "precise": PRECISE})
     assert "Only the next round is counted for precise, tiny" in lab.symlab("run", "--dry-run").stdout
     lab.symlab("run")
@@ -25,8 +25,8 @@ def done(tmp_path_factory):
 
 def test_rates_are_chosen_on_other_seeds_and_procedures_stay_paired(done):
     cube, fit, search = done.cube(), done.cube(group="fit"), done.cube(group="rate_search")
-    assert not set(search.seed.values) & set(cube.seed.values)
-    assert (search.recovery_samples.median("seed").idxmin("rate") == cube.rate).sel(d=72).all()
+    assert not set(search.search_seed.values) & set(cube.seed.values)
+    assert (search.recovery_samples.median("search_seed").idxmin("rate") == cube.rate).sel(d=72).all()
     assert (fit.seeds.sel(procedure="tied") == fit.seeds.sel(procedure="untied")).all() and fit.seeds.max() > 6
     fit = done.cube("precise", "fit")
     assert 0.3 < (fit.exponent_high - fit.exponent_low).max() / 2 <= 0.6

@@ -13,6 +13,12 @@ from symlab.project import warn_of_near_misses
 from symlab.store.results import Results
 
 SMALLEST = TINY | {"d": 16, "procedure": "tied", "seeds": 2}
+FAILING_FIT = """
+import os, sys
+if "symlab.pipeline.job" in sys.orig_argv:
+    import symlab.pipeline.fit
+    symlab.pipeline.fit.run = lambda *_: os._exit(1)
+"""
 
 
 def rules_run(done):
@@ -99,7 +105,7 @@ def test_a_figure_is_a_target_and_a_failed_fit_keeps_the_cube(finished):
     assert rules == ["plot_figures", "offer_figure"] and figure.read_bytes().startswith(b"\x89PNG")
 
     finished.configure(fit={"resamples": 100})
-    (finished.folder / "sitecustomize.py").write_text("import os, sys\nif 'fit' in sys.argv: os._exit(1)")
+    (finished.folder / "sitecustomize.py").write_text(FAILING_FIT)
     finished.environment = os.environ | {"PYTHONPATH": str(finished.folder)}
     assert "Error in rule fit_cube" in finished.snakemake("--cores", 1, "results/tiny.zarr", status=1).stderr
     assert_same_numbers(finished.cube(), cube)

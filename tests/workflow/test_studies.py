@@ -66,7 +66,7 @@ SMALLER = {
 
 @pytest.fixture(scope="module")
 def paper(tmp_path_factory):
-    lab = Lab(tmp_path_factory.mktemp("paper"))
+    lab = Lab(tmp_path_factory.mktemp("paper"), draws=True)
     shared = {"seeds": 3, "fit": {"resamples": 100}, "plot": {"formats": "png", "dpi": 40}, "description": "<b>&"}
     studies = {
         name: study.definition() | shared | SMALLER[name]

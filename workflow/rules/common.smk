@@ -12,8 +12,9 @@ import signal
 import sys
 
 from symlab.errors import SymlabError
-from symlab.pipeline.job import PARENT_VARIABLE, end_with_parent
-from symlab.pipeline.rules import NOW, Rulebook
+from symlab.launch import HOST_VARIABLE, LAUNCHER, PARENT_VARIABLE, PATH_VARIABLE, module_path
+from symlab.pipeline.job import end_with_parent
+from symlab.pipeline.rules import NOW, Rulebook, Setting
 from symlab.pipeline.sweep import Sweep
 from symlab.project import project_source, warn_of_near_misses
 from symlab.store.results import Results
@@ -27,14 +28,16 @@ def or_refuse(function):
             return function(wildcards) if workflow.is_main_process else []
         except (SymlabError, OSError) as error:
             print(f"error: {error}", file=sys.stderr, flush=True)
+            if LAB:
+                LAB.close()
             os._exit(1)
 
     return answer
 
 
-def executing():
+def executor():
     """Snakemake has no public way to tell a run from -n, --dag or --report. tests/workflow/test_rules.py guards this."""
-    return workflow.executor_plugin is not None and not workflow.dryrun
+    return workflow.executor_plugin.name if workflow.executor_plugin and not workflow.dryrun else None
 
 
 def open_rulebook(_):
@@ -49,7 +52,7 @@ def open_rulebook(_):
     chosen = options.get("study", [])
     chosen = [str(name) for name in (chosen if isinstance(chosen, list) else str(chosen).split(",")) if name != ""]
     load = project_source(config, [Path(file) for file in files if file])
-    book = Rulebook(RESULTS, load, chosen, executing, lambda: workflow.local_exec)
+    book = Rulebook(RESULTS, load, chosen, Setting(executor, lambda: workflow.local_exec, PLACED))
     if "sweep" in typed:
         end_with_parent(signal.SIGKILL)
         book.take_orders()
@@ -58,10 +61,16 @@ def open_rulebook(_):
 
 WILDCARDS = {"d": r"\d+", "r": r"\d+", "seeds": r"\d+-\d+", "digest": "[0-9a-f]+"}
 RESULTS = os.path.normpath(str(config.get("results", "results")))
+PLACED = workflow.modifier.path_modifier.replace_prefix
+LAB = None
 LAB = or_refuse(open_rulebook)(None)
 # A user's rules may write other files beside the cubes and the figures.
 KNOWN = "|".join(map(re.escape, or_refuse(lambda _: LAB.project.studies)(None))) or "[^/]+"
-RUN = lambda _: f"exec env {PARENT_VARIABLE}=$PPID {shlex.join([sys.executable, '-m', 'symlab.pipeline.job', RESULTS])}"
+RUN = lambda _: f"exec env {PARENT_VARIABLE}=$PPID {shlex.join([*LAUNCHER, PLACED(RESULTS)])}"
+
+if not workflow.is_main_process:  # A cluster's job stays in its allocation, even on the node that has the host.
+    os.environ.pop(HOST_VARIABLE, None)
+    os.environ[PATH_VARIABLE] = module_path()
 
 
 def stored(path):
@@ -117,7 +126,7 @@ def requests(pattern):
 
     def task(wildcards):
         job = pattern.format(**wildcards)
-        return LAB.task(job) if LAB else Sweep(Results(Path(RESULTS))).task(job)
+        return LAB.task(job) if LAB else Sweep(Results(Path(PLACED(RESULTS)))).task(job)
 
     return {
         "runtime": lambda wildcards: task(wildcards).minutes,

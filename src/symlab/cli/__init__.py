@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from .. import threads  # noqa: F401
 from ..errors import SymlabError
 from ..pipeline.driver import InterruptedSweepError
 from ..terminal import err

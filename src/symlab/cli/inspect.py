@@ -34,6 +34,8 @@ def status(studies: Studies = None, config: Config = None, folder: ResultsFolder
     if not folder.exists():
         err.print(f"{folder} does not exist yet.")
     print_table(None, ["study", "runs", "done", *states, "cube"], rows)
+    if jobs := Sweep(results).queue.unended():
+        err.print(f"Submitted to SLURM, and not yet seen to end: {', '.join(job.id for job in jobs)}.")
     for run in [run for run in plan.runs if state(run) == "failed"][:5]:
         err.print(f"failed: {run.label}: {store.failure(run)}")
 
@@ -52,7 +54,7 @@ def query(
     """Print the results of one or more studies, also while they are unfinished."""
     # Imported here, so that the other commands start without xarray.
     from ..queries import open_study
-    from .tables import aggregated, print_rows, rows_of, variables_of
+    from .tables import aggregated, print_rows, rows_of, settings_shown, variables_of
 
     studies = {name: open_study(name, folder, group=group) for name in arguments if "=" not in name}
     if not studies:
@@ -62,7 +64,8 @@ def query(
         for data in studies.values()
     )
     variables = variables_of(studies.values(), show or [], chain(*headlines))
-    rows = rows_of(studies, variables, [*(where or []), *(word for word in arguments if "=" in word)])
+    conditions = [*(where or []), *(word for word in arguments if "=" in word)]
+    rows = rows_of(studies, variables, conditions, settings_shown(studies.values(), show or []))
     if rows.empty:
         err.print("No row meets all of the conditions.")
     if aggregate:

@@ -40,7 +40,8 @@ def publish(
         with results.lock():
             publication.publish(results, make_plan(results, chosen), command)
         names = list(chosen)
-    out.print(f"Published {', '.join(names)} in {shown_path(results.published)}.")
+    published = f"Published {', '.join(names)} in {shown_path(results.published)}."
+    out.print(published if names else "Nothing to refit: the published findings are those of this code.")
 
 
 def redraw(studies: Studies = None, config: Config = None, folder: ResultsFolder = DEFAULT_RESULTS) -> None:

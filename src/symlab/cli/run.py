@@ -8,10 +8,11 @@ from rich.filesize import decimal
 
 from ..cluster.options import join_options
 from ..errors import SymlabError
+from ..machine import available_cores
 from ..pipeline import preflight
 from ..pipeline.console import print_findings
 from ..pipeline.driver import Driver
-from ..pipeline.executors import ThroughSnakemake, available_cores
+from ..pipeline.executors import ThroughSnakemake
 from ..pipeline.jobs import jobs_of
 from ..pipeline.plan import Plan, make_plan, worst_seconds
 from ..pipeline.sweep import Task

@@ -71,17 +71,26 @@ def conditions_on(studies: Collection[xr.Dataset], conditions: list[str]) -> dic
 
 def variables_of(studies: Collection[xr.Dataset], show: list[str], default: Iterable[str]) -> list[str]:
     """The variables that were asked for, or else the default ones, and what must always stand beside them."""
-    names = [_known(name, studies) for typed in show for name in typed.split(",")] or list(default)
+    names = [_known(name, studies) for typed in show for name in typed.split(",")]
+    names = [name for name in names if any(name in data.data_vars for data in studies)] or list(default)
     names = list(dict.fromkeys([*names, "status", "exact"]))
     return [name for name in names if any(name in data.data_vars for data in studies)]
 
 
-def _rows(data: xr.Dataset, variables: list[str], wanted: dict[str, list[str]], settings: set[str]) -> pd.DataFrame:
+def settings_shown(studies: Collection[xr.Dataset], show: list[str]) -> set[str]:
+    names = {_known(name, studies) for typed in show for name in typed.split(",")}
+    return {name for name in names if any(name in data.coords for data in studies)}
+
+
+def _rows(
+    data: xr.Dataset, variables: list[str], wanted: dict[str, list[str]], settings: set[str], shown: Collection[str]
+) -> pd.DataFrame:
     kept = data.status != "unused" if "status" in data else xr.DataArray(True)
     for key, values in wanted.items():
         choices = [_matches(data[key], typed) for typed in values] if key in data.variables else [xr.DataArray(False)]
         kept = kept & xr.concat(choices, "choice").any("choice")
     chosen = data[[name for name in variables if name in data]]
+    chosen = chosen.assign_coords({name: data[name] for name in shown if name in data.coords})
     chosen = chosen.drop_vars([name for name, v in chosen.coords.items() if not v.ndim and name not in settings])
     order = list(
         dict.fromkeys([*max((data[name].dims for name in chosen), key=len, default=()), *chosen.dims, *kept.dims])
@@ -96,19 +105,24 @@ def _rows(data: xr.Dataset, variables: list[str], wanted: dict[str, list[str]], 
 
 
 def rows_of(
-    studies: dict[str, xr.Dataset], variables: list[str], conditions: list[str], *, every_setting: bool = False
+    studies: dict[str, xr.Dataset],
+    variables: list[str],
+    conditions: list[str],
+    shown: Collection[str] = (),
+    *,
+    every_setting: bool = False,
 ) -> pd.DataFrame:
     """A row for each cell in use that meets every condition. Values given for one key are alternatives.
 
-    A setting with one value has a column only where the studies differ in it, or with `every_setting`.
+    A setting with one value has a column only if the studies differ in it, if it is `shown`, or with `every_setting`.
     """
     wanted = conditions_on(studies.values(), conditions)
     labels: dict[str, set] = defaultdict(set)
     for data in studies.values():
         for name, values in data.coords.items():
             labels[str(name)] |= set(map(exactly, values.values.ravel().tolist()))
-    settings = {name for name, values in labels.items() if every_setting or len(values) > 1}
-    frames = {name: _rows(data, variables, wanted, settings) for name, data in studies.items()}
+    settings = {name for name, values in labels.items() if every_setting or name in shown or len(values) > 1}
+    frames = {name: _rows(data, variables, wanted, settings, shown) for name, data in studies.items()}
     if len(frames) > 1:
         frames = {name: frame.assign(study=name)[["study", *frame]] for name, frame in frames.items()}
     frame = pd.concat(frames.values(), ignore_index=True)
@@ -120,6 +134,11 @@ def aggregated(frame: pd.DataFrame, variables: list[str], how: str) -> pd.DataFr
     if "seed" not in frame:
         raise SymlabError("--aggregate works over seeds, and this group has none.")
     numbers = [name for name in variables if frame[name].dtype.kind in "fiub"]
+    if "point" in frame:
+        raise SymlabError("--aggregate: the points of a curve lie at other counts for each seed. Use --group learning.")
+    for name in variables:
+        if name.endswith("_direction") or not (name in numbers or name in WORDS):
+            raise SymlabError(f"--aggregate: {name} is a label, and has no {how}. Take it out of --show.")
     keys = [name for name in frame if name not in (*variables, "seed")]
     words = {name: sorted(set(frame[name].dropna()) - {""}) for name in variables if name in WORDS}
     rows = [

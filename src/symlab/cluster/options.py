@@ -88,6 +88,9 @@ def _check_with_snakemake(arguments: list[str]) -> None:
     except (SystemExit, Exception) as error:
         words = said.getvalue().rpartition("error: ")[2].strip() if isinstance(error, SystemExit) else error
         raise SymlabError(f"Snakemake refuses the profile or the options after --: {words}") from None
+    for option in ("config", "configfile", "snakefile", "directory"):
+        if getattr(parsed, option):
+            raise SymlabError(f"`symlab run` sets Snakemake's --{option} itself. Use its own --config and --results.")
     if parsed.dryrun or parsed.touch:
         raise SymlabError("With -n or --touch, Snakemake would compute nothing. Use `symlab run --dry-run`.")
 

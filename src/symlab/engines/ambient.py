@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import count, islice
 
 import numpy as np
@@ -55,6 +56,24 @@ class AmbientSGD:
             return self.inputs[block * BLOCK : (block + 1) * BLOCK]
         return normals(self.key, block, BLOCK * self.settings.d).reshape(BLOCK, -1)
 
+    def _label_noise(self, block: int) -> np.ndarray:
+        """The noise on a block's labels. It also draws the block's shifts."""
+        draw_variation(self.variation, self.key, block)
+        if self.inputs is None:
+            return self.variation.errors[:BLOCK].astype(float)
+        return self._noise_by_row[block * BLOCK : (block + 1) * BLOCK]
+
+    @cached_property
+    def _noise_by_row(self) -> np.ndarray:
+        """A given row keeps the noise of its first visit, so that repeated rows are a finite data set."""
+        assert self.inputs is not None
+        variation, drawn = variation_of(self.settings, BLOCK), []
+        for block in range(math.ceil(len(self.inputs) / BLOCK)):
+            draw_variation(variation, self.key, block)
+            drawn.append(variation.errors[:BLOCK].astype(float))
+        _, first, which = np.unique(self.inputs + 0.0, axis=0, return_index=True, return_inverse=True)
+        return np.concatenate(drawn)[first[which.ravel()]]
+
     def _measure(self, weights: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
         whole = torch.linalg.vector_norm(weights, dim=-1)
         lengths = torch.linalg.vector_norm(weights @ self.span.T, dim=-1) / whole
@@ -84,10 +103,7 @@ class AmbientSGD:
         variation, (start, first) = self.variation, divmod(position, BLOCK)
         for block in count(start):
             inputs = self._tensor(self._inputs(block))
-            draw_variation(variation, self.key, block)
-            labels = self.teacher(inputs) + variation.noise * self._tensor(
-                variation.errors[: len(inputs)].astype(float)
-            )
+            labels = self.teacher(inputs) + variation.noise * self._tensor(self._label_noise(block))
             for sample in range(first if block == start else 0, len(inputs)):
                 shifts = None
                 if variation.shifts:

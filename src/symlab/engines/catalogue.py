@@ -41,6 +41,7 @@ Refusal = Callable[[RunSettings], str | None]
 class Engine:
     name: str  # the setting `engine`. Engines that share a name give the same law, and share a version
     version: int  # part of each run's identity. Raise it whenever its numbers, or what is recorded of them, change
+    module: str  # the one that `build` imports
     build: Callable[[RunSettings, "Problem", Placement], Dynamics]
     seconds_per_sample: Callable[[RunSettings], float]
     megabytes: Callable[[RunSettings], float]
@@ -127,6 +128,7 @@ def _windows_pay(run: RunSettings) -> bool:
 AMBIENT = Engine(
     name="ambient",
     version=1,
+    module="ambient",
     build=lambda run, problem, at: ambient.AmbientSGD(run, problem, device=at.device, inputs=at.inputs),
     seconds_per_sample=costs.ambient,
     megabytes=lambda run: (
@@ -138,6 +140,7 @@ AMBIENT = Engine(
 COMPILED_AMBIENT = replace(
     AMBIENT,
     takes=lambda run: run.compiled,
+    module="compiled",
     build=lambda run, problem, _: compiled.CompiledSGD(run, problem),
     seconds_per_sample=costs.compiled_ambient,
 )
@@ -145,6 +148,7 @@ FLOW = Engine(
     name="flow",
     version=1,
     takes=lambda run: run.in_spectrum,
+    module="flow",
     build=lambda run, problem, _: flow.PopulationFlow(run, problem.geometry()),
     seconds_per_sample=lambda run: 0.1 * run.width / run.typical_samples,
     megabytes=lambda run: 300 + 8e-5 * run.d,
@@ -161,6 +165,7 @@ BLOCK_FLOW = replace(
 BLOCKS = Engine(
     name="reduced",
     version=1,
+    module="compiled",
     build=COMPILED_AMBIENT.build,
     seconds_per_sample=costs.blocks,
     megabytes=costs.reduction_megabytes,
@@ -170,6 +175,7 @@ GENERAL_CHAIN = Engine(
     name="reduced",
     version=1,
     takes=lambda run: run.in_spectrum,
+    module="reduced_general",
     build=lambda run, problem, _: reduced_general.GeneralChain(run, problem.geometry()),
     seconds_per_sample=costs.general_chain,
     megabytes=lambda run: 300 + 8e-6 * (10 * run.d + 2 * min(run.r, MAX_TUNED_R) ** 2 + 400 * run.r),
@@ -184,6 +190,7 @@ TUNED_CHAIN = replace(
 TIME_LANES = replace(
     GENERAL_CHAIN,
     takes=lambda run: run.in_spectrum and _windows_pay(run),
+    module="time_lanes",
     build=lambda run, problem, _: time_lanes.TimeLanes(run, problem.geometry()),
     seconds_per_sample=costs.time_lanes,
     kernel="time lanes",

@@ -28,6 +28,12 @@ class SpectrumField:
     def observe(self, a: np.ndarray) -> tuple[np.ndarray, float]:
         return overlaps_of(self.t * a, self.r), float(np.linalg.norm(a[self.t > 0]))
 
+    def settling(self, a: np.ndarray) -> np.ndarray:
+        return a
+
+    def growth_at_rest(self, _a: np.ndarray) -> float:
+        return 0
+
     def network(self, points: np.ndarray) -> Network:
         """The rest of the weight only shrinks."""
         shrunk = max(1 - np.linalg.norm(points) ** 2, 0) / max(self.b @ self.b, 1e-300)
@@ -55,6 +61,12 @@ class BlockField:
 
     def observe(self, point: np.ndarray) -> tuple[np.ndarray, float]:
         return self.directions @ point[:-2], float(np.linalg.norm(self.span @ point[:-2]))
+
+    def settling(self, point: np.ndarray) -> np.ndarray:
+        return np.append(point[:-1], np.sign(point[-1]))
+
+    def growth_at_rest(self, point: np.ndarray) -> np.ndarray:
+        return np.append(np.zeros(len(point) - 1), self.velocity(0, point)[-1])
 
     def network(self, points: np.ndarray) -> Network:
         weights = self.reduction.starts * points[:, -2, None, None]

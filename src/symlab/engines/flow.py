@@ -29,6 +29,11 @@ class Field(Protocol):
 
     def network(self, points: np.ndarray, /) -> Network: ...
 
+    def settling(self, point: np.ndarray, /) -> np.ndarray:
+        """The part of a point that comes to rest. A trained readout does not: it then grows at a steady pace."""
+
+    def growth_at_rest(self, point: np.ndarray, /) -> np.ndarray | float: ...
+
 
 class _Path:
     """One weight. Its solver chooses its steps alone, and one that has come to rest stays there at no further cost."""
@@ -37,7 +42,7 @@ class _Path:
         self.field, self.weight, self.samples_per_time = field, weight, samples_per_time
         self.first = self.last = 0.0
         self.solver = DOP853(field.velocity, 0, field.starts[weight], math.inf, rtol=1e-9, atol=1e-13)
-        self.anchor, self.still_steps = self.solver.y.copy(), 0
+        self.anchor, self.still_steps = field.settling(self.solver.y).copy(), 0
         self.step()
 
     @property
@@ -45,12 +50,13 @@ class _Path:
         return self.still_steps > REST_STEPS
 
     def step(self) -> None:
-        state = self.solver.y
-        if np.linalg.norm(state - self.anchor) > REST_DISTANCE * np.linalg.norm(state):
-            self.anchor, self.still_steps = state.copy(), 0
+        state, settling = self.solver.y, self.field.settling(self.solver.y)
+        if np.linalg.norm(settling - self.anchor) > REST_DISTANCE * np.linalg.norm(settling):
+            self.anchor, self.still_steps = settling.copy(), 0
         self.still_steps += 1
         if self.at_rest:
-            self.path, self.first, self.last = lambda _time: state, self.last, math.inf
+            growth, since = self.field.growth_at_rest(state), self.solver.t
+            self.path, self.first, self.last = lambda time: state + growth * (time - since), self.last, math.inf
             return
         self.solver.step()
         self.path = self.solver.dense_output()
@@ -65,7 +71,7 @@ class _Path:
 
     def crossing(self, fence: Fence, after: float) -> float:
         """The first whole sample count past the fence within the solver's step, or infinity."""
-        if self._slack(self.last, fence) > 0 or self._slack(self.first, fence) <= 0:
+        if self.at_rest or self._slack(self.last, fence) > 0 or self._slack(self.first, fence) <= 0:
             return math.inf
         crossing = float(math.ceil(brentq(self._slack, self.first, self.last, args=(fence,)) * (1 + 1e-12)))
         return crossing if crossing > after else math.inf

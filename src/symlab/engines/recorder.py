@@ -6,6 +6,7 @@ fence, so each first passage is recorded at its exact sample. Nothing recorded d
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -17,17 +18,41 @@ Arrays = dict[str, tuple[tuple[str, ...], np.ndarray]]
 """Named arrays, each with the names of its axes."""
 
 # A curve has a point at each count of this grid, and wherever it first passes one of these levels.
-_GRID = np.unique(np.round(10 ** (np.arange(100 * 12) / 12)))
+GRID = np.unique(np.round(10 ** (np.arange(100 * 12) / 12)))
 # The test error is no function of the overlaps, so no fence can catch it. It is checked at these counts, 2.4% apart.
 _CHECKS = np.unique(np.round(10 ** (np.arange(100 * 96) / 96)))
-_LEVELS = np.arange(1, 50) / 50
+LEVELS = np.arange(1, 50) / 50
 _CURVES = ("curve_samples", "curve_overlap", "curve_competitor", "curve_projection")
 _AT_RECOVERY = ("winning_direction", "competitor_at_recovery")
+_SENSES = ("directional", "subspace", "hit")
+
+LASTING_FACTOR = 1.25
+"""A passage lasts if the run is still past the threshold at this many times the passage's count."""
 
 
-def _above(value: float, ladder: np.ndarray) -> float:
+def above(value: float, ladder: np.ndarray) -> float:
     rung = np.searchsorted(ladder, value, side="right")
     return float(ladder[rung]) if rung < len(ladder) else math.inf
+
+
+def check_of(passages: Any) -> Any:
+    return np.ceil(LASTING_FACTOR * passages)
+
+
+def attempts(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """What a run that counts lasting passages adds to its values, as long as no passage has been checked.
+
+    An attempt is like the run's first passages, but it starts afresh each time that a passage fails its check.
+    """
+    marks = {f"attempt_{sense}": values[f"{sense}_samples"] for sense in _SENSES if f"{sense}_samples" in values}
+    passages = dict.fromkeys(("first_passage_samples", "attempt_passage"), values["recovery_samples"])
+    unchecked = dict.fromkeys(("recovery_samples", "checked_samples"), np.full(len(values["recovery_samples"]), np.inf))
+    return {name: times.copy() for name, times in (marks | passages | unchecked).items()}
+
+
+def with_axes(values: dict[str, np.ndarray]) -> Arrays:
+    axes = {0: (), 1: ("rho",), 3: ("rho", "weight", "direction")}
+    return {name: (axes[value.ndim], value.copy()) for name, value in values.items()}
 
 
 class Recorder:
@@ -59,34 +84,96 @@ class Recorder:
             self.values["hit_samples"] = np.full((len(self.rho), settings.width, settings.directions), math.inf)
         if settings.recovery == "error":
             self.values["next_check"] = np.array(0.0)
+        if settings.lasting:
+            self.values |= attempts(self.values)
+        # The passages that can still end the run.
+        self.open = "attempt_{}" if settings.lasting else "{}_samples"
 
     @property
     def recovered(self) -> bool:
-        return bool(self.values["recovery_samples"][-1] < math.inf)
+        return bool(self.values["recovery_samples"].max() < math.inf)
 
     @property
     def next_point(self) -> float:
-        return _above(self.curves[-1][0], _GRID)
+        return above(self.curves[-1][0], GRID)
 
     @property
     def next_pause(self) -> float:
-        return min(self.next_point, float(self.values.get("next_check", math.inf)))
+        pause = min(self.next_point, float(self.values.get("next_check", math.inf)))
+        return min(pause, float(self._checks().min())) if self.settings.lasting else pause
 
-    def _awaited(self, name: str) -> np.ndarray:
+    def _checks(self) -> np.ndarray:
+        """The count at which each threshold's passage is to be checked, or infinity."""
+        return np.where(np.isinf(self.values["recovery_samples"]), check_of(self.values["attempt_passage"]), np.inf)
+
+    def _awaited(self, sense: str) -> np.ndarray:
         """The lowest threshold that has not been passed yet."""
-        times = self.values[name]
+        times = self.values[self.open.format(sense)]
         return np.where(np.isinf(times.T), self.rho, math.inf).T.min(0)
 
     def fence(self) -> Fence:
-        score = min(float(self.values["next_score"]), float(self._awaited("directional_samples")))
-        length = min(float(self.values["next_length"]), math.sqrt(self._awaited("subspace_samples")))
+        score = min(float(self.values["next_score"]), float(self._awaited("directional")))
+        length = min(float(self.values["next_length"]), math.sqrt(self._awaited("subspace")))
         upper = np.full((self.settings.width, self.settings.directions), score)
         if "hit_samples" in self.values:
-            np.minimum(upper, self._awaited("hit_samples"), out=upper)
+            np.minimum(upper, self._awaited("hit"), out=upper)
         lower = -upper if self.settings.even else np.full_like(upper, -math.inf)
         if self.values["escape_samples"] == math.inf:
             upper, lower = np.minimum(upper, self.escape_level), np.maximum(lower, -self.escape_level)
         return Fence(lower, upper, length)
+
+    def _first(self, name: str, reached: np.ndarray | np.bool_, samples: float) -> np.ndarray:
+        """Note this count wherever it is the first. Return where that is."""
+        new = reached & np.isinf(self.values[name])
+        self.values[name][new] = samples
+        return new
+
+    def _meets(self, passed: dict[str, np.ndarray]) -> np.ndarray:
+        """Whether what has been passed in each sense amounts to recovery, at each threshold."""
+        hit: Any = passed.get("hit")
+        match self.settings.recovery:
+            case "directional" | "subspace" as sense:
+                return passed[sense]
+            case "both":
+                return passed["directional"] & passed["subspace"]
+            case "every_weight":
+                return hit.any(2).all(1)
+            case "coverage":
+                return hit.any(1).all(1)
+            case "every_orbit":
+                return hit.any(1).reshape(len(self.rho), -1, self.settings.r).any(2).all(1)
+            case "error":
+                return np.full(len(self.rho), self.error() <= (self.settings.target_error or 0))
+        return np.zeros(len(self.rho), bool)
+
+    def _check(self, samples: float, now: dict[str, np.ndarray]) -> np.ndarray:
+        """Accept the passages that have lasted, and start again where one has not. Return where one has."""
+        values, due = self.values, samples >= self._checks()
+        if not due.any():
+            return due
+        lasted = self._first("checked_samples", due & self._meets(now), samples)
+        values["recovery_samples"][lasted] = values["attempt_passage"][lasted]
+        values["attempt_passage"][due & ~lasted] = math.inf
+        for sense, passed in now.items():
+            values[f"attempt_{sense}"][due & ~lasted] = math.inf
+            self._first(f"attempt_{sense}", passed, samples)
+        return lasted
+
+    def _passages(self, samples: float, now: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Note what is passed now. Return the thresholds that this passes, and those at which it ends something."""
+        values, reached = self.values, np.zeros(len(self.rho), bool)
+        for sense, passed in now.items():
+            for name in {f"{sense}_samples", self.open.format(sense)}:
+                self._first(name, passed, samples)
+        if samples >= values.get("next_check", 0):
+            if "next_check" in values:
+                values["next_check"] = np.array(above(samples, _CHECKS))
+            reached = self._meets({sense: np.isfinite(values[self.open.format(sense)]) for sense in now})
+        if not self.settings.lasting:
+            recovered = self._first("recovery_samples", reached, samples)
+            return recovered, recovered
+        passing = self._first("attempt_passage", reached, samples)
+        return passing, self._first("first_passage_samples", reached, samples) | self._check(samples, now)
 
     def record(self, samples: float, overlaps: np.ndarray, lengths: np.ndarray) -> None:
         """Take note of overlaps (s, k r) and of each weight's length in the teacher's span."""
@@ -99,44 +186,28 @@ class Recorder:
             values.update({f"initial_{name}": np.array(value) for name, value in initial.items()})
             values["starting_direction"] = np.array(float(direction))
 
-        def first(name: str, reached: np.ndarray | np.bool_) -> np.ndarray:
-            new = reached & np.isinf(values[name])
-            values[name][new] = samples
-            return new
-
-        first("escape_samples", np.abs(overlaps).max() >= self.escape_level)
-        reached = {"directional": leader >= self.rho, "subspace": length >= np.sqrt(self.rho)}
-        for notion, passed in reached.items():
-            first(f"{notion}_samples", passed)
-        reached["both"] = np.maximum(values["directional_samples"], values["subspace_samples"]) < math.inf
+        self._first("escape_samples", np.abs(overlaps).max() >= self.escape_level, samples)
+        now = {"directional": leader >= self.rho, "subspace": length >= np.sqrt(self.rho)}
         if "hit_samples" in values:
-            first("hit_samples", scores >= self.rho[:, None, None])
-            hit = np.isfinite(values["hit_samples"])
-            reached["every_weight"], reached["coverage"] = hit.any(2).all(1), hit.any(1).all(1)
-            reached["every_orbit"] = hit.any(1).reshape(len(self.rho), -1, self.settings.r).any(2).all(1)
-        if samples >= values.get("next_check", math.inf):
-            values["next_check"] = np.array(_above(samples, _CHECKS))
-            reached["error"] = np.array(self.error() <= (self.settings.target_error or 0))
-        recovered = first("recovery_samples", reached.get(self.settings.recovery, np.False_))
+            now["hit"] = scores >= self.rho[:, None, None]
+        passing, landmarks = self._passages(samples, now)
         for name, value in zip(_AT_RECOVERY, (direction, competitor), strict=True):
-            values[name][recovered] = value
-        if self.prediction_error and recovered.any():
-            values["error_at_recovery"][recovered] = self.prediction_error()
+            values[name][passing] = value
+        if self.prediction_error and passing.any():
+            values["error_at_recovery"][passing] = self.prediction_error()
 
         climbed = False
-        for name, value, ladder in (("next_score", leader, _LEVELS), ("next_length", length, np.sqrt(_LEVELS))):
+        for name, value, ladder in (("next_score", leader, LEVELS), ("next_length", length, np.sqrt(LEVELS))):
             if value >= values[name]:
-                climbed, values[name] = True, np.array(_above(value, ladder))
-        if climbed or samples >= self.next_point or recovered.any():
+                climbed, values[name] = True, np.array(above(value, ladder))
+        if climbed or samples >= self.next_point or landmarks.any():
             self.curves.append(
                 (samples, leader, competitor, length**2, *(measure() for measure in self.measured.values()))
             )
 
     def arrays(self) -> Arrays:
-        axes = {0: (), 1: ("rho",), 3: ("rho", "weight", "direction")}
-        arrays: Arrays = {name: (axes[value.ndim], value.copy()) for name, value in self.values.items()}
         curves = zip((*_CURVES, *self.measured), np.array(self.curves).T, strict=True)
-        return arrays | {name: (("point",), curve) for name, curve in curves}
+        return with_axes(self.values) | {name: (("point",), curve) for name, curve in curves}
 
     def restore(self, arrays: Arrays) -> None:
         self.values = {name: arrays[name][1].copy() for name in self.values}

@@ -66,6 +66,7 @@ class RunSettings:
     error_curve: bool = False
     asymmetry: bool = False
     keep_overlaps: bool = False
+    lasting: bool = False
 
     @property
     def teacher(self) -> TeacherModel:

@@ -8,6 +8,8 @@ from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from .. import loaded
+
 
 class _CheckedFiles(IndexDataCacheFile):
     """zlib's checksum covers the code, and each entry holds its own key in case it has another's file name."""
@@ -35,5 +37,7 @@ class CheckedCache(FunctionCache):
         self._cache_file.__class__ = _CheckedFiles
 
     def save_overload(self, signature: Any, data: Any) -> None:
+        if any(Path(path).is_relative_to(Path(__file__).parent) for path in loaded.edited_files()):
+            return  # The folder's name stands for the kernels as they were.
         with contextlib.suppress(Exception):  # A full disk, or an index that could not be repaired, only costs time.
             super().save_overload(signature, data)

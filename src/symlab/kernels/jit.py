@@ -6,7 +6,6 @@ There is no `fastmath`: the compiler may not reorder arithmetic, so a run gives 
 import contextlib
 import functools
 import hashlib
-import platform
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,20 +13,27 @@ from typing import Any
 import numba
 import platformdirs
 
+from ..errors import SymlabError
+from ..machine import compiler_target
 from .cache import CheckedCache
+
+if numba.config.DISABLE_JIT:
+    raise SymlabError(
+        "NUMBA_DISABLE_JIT is set, and symlab's kernels exist only as compiled code. Unset it, and start Python again."
+    )
 
 # Kernels allocate nothing, so they need no reference counts, whose atomic updates would dominate the short ones.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def _cache_folder() -> Path:
-    """One folder for each host and each state of this package.
+    """One folder for each target of the compiler and each state of this package.
 
-    Numba notices an edit only in a cached function's own file, and its cache has raced on shared file systems.
+    Numba notices an edit only in a cached function's own file, and few changes of its own settings.
     """
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("symlab")
-    return Path(root, platform.node(), hashlib.sha256(sources).hexdigest()[:16])
+    return Path(root, "kernels", hashlib.sha256(compiler_target().encode() + sources).hexdigest()[:16])
 
 
 _CACHE = _cache_folder()

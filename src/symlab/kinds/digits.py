@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..config.values import BadValueError, text
+from ..config.values import BadValueError, located, text
 from ..errors import MissingDataError
 
 SIDE = 28
@@ -56,7 +56,7 @@ def mnist_files(value: Any) -> dict[str, Any]:
     if isinstance(value, dict) and set(value) == {"folder", "checksum", "count"}:
         return value
     try:
-        folder = str(Path(text(value).strip()).expanduser().absolute())
+        folder = str(located(text(value)))
         digits, checksum = _read_folder(folder)
     except (OSError, ValueError, EOFError, RuntimeError, zlib.error) as error:
         raise BadValueError(value, f"{error}. Name a folder with MNIST's two training files.") from None

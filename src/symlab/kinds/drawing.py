@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import matplotlib.style
 import numpy as np
 import pandas as pd
 import seaborn as sns
 import xarray as xr
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,6 +18,8 @@ from .study import PlotOptions
 PALETTE = sns.color_palette("colorblind")
 REFERENCE = "0.35"
 """The colour of what theory predicts."""
+LARGEST = 1e100
+"""Anything larger is drawn as diverged. Matplotlib overflows on an axis that nears the largest float."""
 
 
 class Drawing(NamedTuple):
@@ -37,7 +39,7 @@ def style(options: PlotOptions) -> Iterator[None]:
         "legend.fontsize": 9 * options.font_scale,
         "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
     }
-    with rc_context(settings):
+    with matplotlib.style.context(["default", settings]):  # A user's matplotlibrc must not reach a stored figure.
         yield
 
 
@@ -61,7 +63,7 @@ def intervals(axes: Axes, x: Any, fit: xr.Dataset, name: str, **style: Any) -> N
     """The finite values of `name`, each with a bar from `name_low` to `name_high` if it has both."""
     x = np.broadcast_to(x, fit[name].shape)
     value, low, high = (fit[name + end].values for end in ("", "_low", "_high"))
-    shown, bounded = np.isfinite(value), np.isfinite(low) & np.isfinite(high)
+    shown, bounded = abs(value) < LARGEST, (abs(low) < LARGEST) & (abs(high) < LARGEST)
     style = {"linestyle": "none", "marker": "o", "markersize": 4, **style}
     (line,) = axes.plot(x[shown], value[shown], **style)
     axes.vlines(x[bounded], low[bounded], high[bounded], color=line.get_color(), linewidth=1.1)
@@ -78,8 +80,10 @@ def plot_table(axes: Axes, table: pd.DataFrame, **style: Any) -> None:
 
     seaborn takes no ready-made intervals, so it gets three rows for each: the value between its two ends.
     """
-    table = table[np.isfinite(table.value)]
-    bounded = table.assign(**{end: table[end].where(np.isfinite, table.value) for end in ("low", "high")})
+    table = table[table.value.abs() < LARGEST]
+    bounded = table.assign(
+        **{end: table[end].where(table[end].abs() < LARGEST, table.value) for end in ("low", "high")}
+    )
     ends = [
         bounded.assign(y=y)
         for y in (np.minimum(bounded.low, bounded.value), bounded.value, np.maximum(bounded.high, bounded.value))

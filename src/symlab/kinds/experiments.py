@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -81,6 +81,7 @@ def as_recorded(_run: Run, record: Record) -> dict:
 
 
 class ExperimentStudy(Nested, Study):
+    precision_on_device: ClassVar[str] = "float32"
     device: str = setting(
         "cpu", lambda value: text(value).strip().lower(), "The torch device that trains, such as `cuda`."
     )
@@ -96,7 +97,7 @@ class ExperimentStudy(Nested, Study):
 
     def check_machine(self) -> None:
         if self.device != "cpu":
-            devices.usable_device(self.device, "float32")
+            devices.usable_device(self.device, self.precision_on_device)
 
     def warnings(self) -> list[str]:
         """A warning for each block that is set, but whose defaults would give the same runs."""

@@ -42,6 +42,14 @@ class Figures(Protocol[Given]):
     def draw(self, study: Given, cube: "Cube", /) -> Iterator["Drawing"]: ...
 
 
+class Reuse(Protocol):
+    def may_stand_in(self, stored: dict[str, Any], run: Run, /) -> bool:
+        """Whether a stored run with these settings, and with the same label, may know something of this run."""
+
+    def standing_in(self, record: Record, run: Run, /) -> Record | None:
+        """What this run would have recorded so far, if that record tells."""
+
+
 def _by_folder(run: Run) -> str:
     return f"{'data' if run.is_input else 'experiments'}/{run.kind}/{run.label.split('/')[2]}"
 
@@ -62,8 +70,16 @@ class Kind(Generic[Own]):
     job_label: Callable[[Run], str] = _by_folder  # runs with one label may share a job; a rule reads it as wildcards
     cheap_inputs: bool = False  # whether one job on the driver's machine can make all the inputs with one label
     version_check: Callable[[Run], bool] | None = None  # for a kind with several versions
+    reuse: Reuse | None = None
+    warm_up: Callable[[Run], None] | None = None  # loads more of what a run needs than `compute` imports
     topic: str = ""  # heads its part of the report
     arxiv: str = ""  # the paper that it tests
+
+    def prepare(self, run: Run) -> None:
+        """Import what it takes to compute a run."""
+        _ = self.compute.start
+        if self.warm_up:
+            self.warm_up(run)
 
     def is_current(self, run: Run) -> bool:
         """Whether this symlab would compute a stored run the same way."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..config.sections import Section, setting
-from ..config.values import BadValueError, choice, listed, number, text, whole
+from ..config.values import BadValueError, choice, listed, located, number, text, whole
 from ..store.runs import Run, RunStore
 
 
@@ -22,7 +22,7 @@ def _scripts(value: Any) -> dict[str, str]:
     sources = {}
     for name in listed(text)(value):
         try:
-            with tokenize.open(name) as file:
+            with tokenize.open(located(name)) as file:
                 source = file.read()
             compile(source, name, "exec")
         except (OSError, SyntaxError, ValueError) as error:
@@ -61,8 +61,11 @@ class Study(Section):
         """Whether its later runs depend on the results of earlier ones."""
         return False
 
-    def settled(self, store: RunStore) -> Self:
-        """The study whose `runs` are those of its rounds so far, up to the first that the store lacks."""
+    def settled(self, store: RunStore, stored_cube: dict[str, Any]) -> Self:
+        """The study whose `runs` are those of its rounds so far, up to the first that the store lacks.
+
+        `stored_cube` has the attributes of the last cube that was made under the study's name, if there is one.
+        """
         return self
 
     def as_collected(self, attrs: dict[str, Any]) -> Self:

@@ -60,8 +60,7 @@ class Table:
 
     @classmethod
     def from_stored(cls, table: dict[str, Any]) -> "Table":
-        """One that was stored without `cells` has only its text."""
-        rows = table.get("cells", table["rows"])
+        rows = table["cells"]
         cells = [[Number.from_stored(cell) if isinstance(cell, dict) else cell for cell in row] for row in rows]
         return cls(table["name"], table["title"], table["header"], cells, table["note"])
 

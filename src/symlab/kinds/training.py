@@ -26,11 +26,6 @@ def seed_torch(purpose: str, *numbers: int, every_device: bool = False) -> None:
     (torch.manual_seed if every_device else torch.default_generator.manual_seed)(seed)  # The first is far slower.
 
 
-def use_one_thread() -> None:
-    """Long float32 training would amplify any change in the order of a sum."""
-    torch.set_num_threads(1)
-
-
 def _packed(tensors: Iterable[Tensor]) -> np.ndarray:
     return torch.cat([tensor.detach().flatten().float() for tensor in tensors]).numpy(force=True)
 

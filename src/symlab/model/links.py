@@ -38,6 +38,8 @@ class Link:
         if isinstance(link, Link):
             return link
         terms = link if isinstance(link, Mapping) else {link: 1.0}
+        if any(j != int(j) or j < 0 for j in terms):
+            raise ValueError(f"A Hermite degree is a whole number from 0 on, and these are {list(terms)}.")
         return cls(tuple(sorted((int(j), float(a)) for j, a in terms.items() if a != 0)))
 
     @property

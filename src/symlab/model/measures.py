@@ -23,6 +23,13 @@ class Measures:
             correlation(self.teacher.link, 1, self.teacher.link, 1, some @ self.directions.T).sum() / len(some)
         )
 
+    def _cosines(self, unit: np.ndarray) -> np.ndarray:
+        """The overlaps of one weight's copies with the directions, each kind equally often."""
+        symmetry = self.student.symmetry
+        if self.teacher.imperfection:  # Moving the weight, and not each direction, keeps the memory of order r d.
+            return (symmetry.orbit(unit) @ self.directions.T).ravel()
+        return self._pulls @ unit
+
     @cached_property
     def _pulls(self) -> np.ndarray:
         return pulls(self.teacher, self.student.symmetry, self.directions)
@@ -38,9 +45,10 @@ class Measures:
     def error(self, network: Network) -> float:
         """E (y - f(x))^2, without label noise."""
         lengths, symmetry = np.linalg.norm(network.weights, axis=1), self.student.symmetry
-        cosines = self._pulls @ network.weights.T / lengths
-        together = correlation(self.teacher.link, 1, self.student.activation, lengths, cosines).mean(0)
-        together = together @ network.readout * math.sqrt(self.teacher.directions * symmetry.order / len(lengths))
+        link, activation = self.teacher.link, self.student.activation
+        pairs = zip(network.weights, lengths, strict=True)
+        each = [correlation(link, 1, activation, a, self._cosines(weight / a)).mean() for weight, a in pairs]
+        together = each @ network.readout * math.sqrt(self.teacher.directions * symmetry.order / len(lengths))
         return max(float(self._labels - 2 * together + symmetry.order * self._averaged(network, symmetry)), 0.0)
 
     def asymmetry(self, network: Network) -> float:

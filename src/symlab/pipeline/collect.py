@@ -4,29 +4,31 @@ from collections import Counter
 
 from ..errors import SymlabError
 from ..kinds import Study, kind_named
+from ..kinds.reuse import ReusingStore
 from ..store.cubes import Cube, write_zipped
 from ..store.files import FORMAT_VERSION
-from ..store.provenance import commit, package_versions, platform_of
+from ..store.provenance import commit, package_versions
 from ..store.results import Results
-from ..store.runs import Run, RunStore
-from ..store.shards import Record, read_shard
+from ..store.runs import Run
+from ..store.shards import Record
 from ..store.stamps import Stamp
 from . import keys
+from .definitions import settled
 
 
 def assemble(results: Results, name: str, study: Study) -> tuple[Cube, str]:
     """The cube as the shards stand now, and its key."""
-    store, outcomes, platforms = RunStore(results.root), {}, set()
+    store, outcomes, platforms = ReusingStore(results.root), {}, set()
 
     def outcome_of(run: Run) -> Record | str:
         if not (shard := store.find(run)):
             outcomes[run.hash, run.budget] = status = "failed" if store.failure(run) else "pending"
             return status
-        outcomes[run.hash, run.budget], record = shard.checksum, read_shard(shard.path)
-        platforms.add(platform_of(record.attrs))
+        outcomes[run.hash, run.budget], record = shard.checksum, store.read(run, shard)
+        platforms.add(record.attrs["platform"])
         return record
 
-    kind, study = kind_named(study.kind), study.settled(store)
+    kind, study = kind_named(study.kind), settled(results, name, study, store)
     cube = kind.cube.assemble(study, outcome_of)
     found = [outcomes[run.hash, run.budget] for run in study.runs()]
     tally = Counter(found)
@@ -49,4 +51,6 @@ def run(results: Results, name: str, study: Study) -> None:
     if pending := cube[""].attrs["runs"]["pending"]:  # No rule downstream may take such a cube for finished.
         raise SymlabError(f"{name} has lost {pending} runs since the sweep began. Run it again.")
     write_zipped(results.collected(name), cube)
-    Stamp(results, name, "collect").write(key, [results.collected(name)])
+    Stamp(results, name, "collect").write(
+        keys.Code.of_stage(study.kind, "collect").vouch(key), [results.collected(name)]
+    )

@@ -6,13 +6,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from .. import bundle
 from ..kinds import Study, kind_named, parse_study
-from ..store.files import digest
+from ..kinds.reuse import ReusingStore
+from ..store.files import digest, file_checksum, read_json
 from ..store.ownership import cube_attributes
 from ..store.results import Results
-from ..store.runs import Run, RunStore
+from ..store.runs import Run
 from ..store.stamps import Stamp
 from . import keys
+from .definitions import settled
 
 
 class Flaw(Enum):
@@ -30,10 +33,16 @@ def flaws_of(attrs: dict[str, Any], study: Study | None = None) -> set[Flaw]:
     found = {
         Flaw.OTHER_SETTINGS: study and parse_study(attrs["settings"]).definition("plot") != study.definition("plot"),
         Flaw.UNFINISHED: attrs["runs"]["pending"] or attrs["runs"]["failed"],
-        Flaw.OTHER_ANALYSIS: attrs.get("analysis_code") != keys.analysis_code(attrs["kind"]),
+        Flaw.OTHER_ANALYSIS: attrs.get("analysis_code") != keys.Code.of_analysis(attrs["kind"]).key,
         Flaw.OTHER_ENGINE: attrs["versions"].items() - kind_named(attrs["kind"]).versions.items(),
     }
     return {flaw for flaw, present in found.items() if present}
+
+
+def is_shipped(cube: Path) -> bool:
+    """Whether a file is one of symlab's own published cubes. Its tests hold those to today's analysis code."""
+    entries = read_json(bundle.RESULTS / "published/manifest.json") or {}
+    return cube.is_file() and file_checksum(cube) in (entry["files"].get(cube.name) for entry in entries.values())
 
 
 class Standing:
@@ -42,12 +51,12 @@ class Standing:
     def __init__(self, results: Results, name: str, study: Study, given_up: Collection[str] = ()) -> None:
         """`given_up` holds the hashes of runs that are not to be tried again."""
         self.results, self.name, self.study, self.given_up = results, name, study, given_up
-        self.store = RunStore(results.root)
+        self.store = ReusingStore(results.root)
         self.stamps = {stage: Stamp(results, name, stage) for stage in keys.STUDY_STAGES}
 
     @cached_property
     def runs(self) -> list[Run]:
-        return self.study.settled(self.store).runs()
+        return settled(self.results, self.name, self.study, self.store).runs()
 
     @cached_property
     def _outcomes(self) -> list[str]:
@@ -100,7 +109,7 @@ class Standing:
 def report_key(results: Results) -> str:
     studies = [[name, results.definition(name), Stamp(results, name, "plot").key] for name in results.studies()]
     template = (Path(__file__).parents[1] / "report/report.html.jinja").read_text(encoding="utf-8")
-    return digest([studies, keys.code_key("pipeline/report"), template])
+    return digest([studies, keys.Code("pipeline/report").key, template])
 
 
 def report_is_current(results: Results) -> bool:

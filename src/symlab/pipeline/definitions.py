@@ -1,12 +1,12 @@
 """The studies that a results folder remembers."""
 
-from collections.abc import Iterable
-
 from ..errors import SettingsError
 from ..kinds import Study, parse_study
 from ..store.files import DamagedFileError
+from ..store.ownership import cube_attributes
 from ..store.results import Results
 from ..store.runs import RunStore
+from ..store.stamps import Stamp
 
 
 def stored_study(results: Results, name: str) -> Study:
@@ -20,7 +20,8 @@ def stored_study(results: Results, name: str) -> Study:
         ) from None
 
 
-def hashes_used(studies: Iterable[Study], results: Results | None = None) -> set[str]:
-    """A study that goes in rounds needs the `results` in which they ran."""
-    settled = (study.settled(RunStore(results.root)) if results else study for study in studies)
-    return {each.hash for study in settled for run in study.runs() for each in (run, run.model, *run.needs) if each}
+def settled(results: Results, name: str, study: Study, store: RunStore) -> Study:
+    """The study with the runs of all its rounds so far."""
+    if not study.goes_in_rounds:
+        return study
+    return study.settled(store, cube_attributes(Stamp(results, name, "fit").cube_folder))

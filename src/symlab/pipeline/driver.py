@@ -16,6 +16,7 @@ from ..store.results import Results
 from ..store.runs import RunStore
 from ..terminal import duration, err
 from .console import ProgressDisplay
+from .host import Host
 from .plan import Plan, make_plan
 from .sweep import Sweep
 
@@ -25,6 +26,9 @@ class InterruptedSweepError(SymlabError):
 
 
 class Executor(Protocol):
+    @property
+    def host(self) -> Host: ...
+
     def execute(self, sweep: Sweep, plan: Plan, given_up: set[str], tick: Callable[[], None]) -> bool:
         """Run the plan's jobs, calling `tick` a few times a second. Return whether they all succeeded.
 
@@ -126,5 +130,6 @@ class Driver:
         try:
             return self._drive(plan)
         finally:
+            self.executor.host.close()
             for number, handler in handlers.items():
                 signal.signal(number, handler)

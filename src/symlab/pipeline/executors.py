@@ -6,34 +6,32 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
 
 from .. import bundle
+from ..launch import LAUNCHER, PARENT_VARIABLE, job_environment
 from ..project import Jobs
 from ..store.files import write_json, writing
 from ..terminal import err
-from .job import PARENT_VARIABLE, run_stage
-from .jobs import Job, jobs_of
+from .host import Host
+from .jobs import jobs_of
 from .plan import Plan
 from .sweep import Sweep, Task
 
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_POLL_SECONDS = 0.02
 
 
-def _start(sweep: Sweep, job: str, *arguments: str | Path) -> subprocess.Popen:
-    """A Python module, with a log. It ends when this process does."""
-    environment = os.environ | {PARENT_VARIABLE: str(os.getpid())}
+def _start(sweep: Sweep, host: Host, log_name: str, command: Sequence[str | Path]) -> subprocess.Popen:
+    """A process with a log, which ends when this one does."""
+    environment = job_environment(os.environ | host.variables()) | {PARENT_VARIABLE: str(os.getpid())}
     cache = platformdirs.user_cache_path()
     nearest = next(filter(os.path.exists, (cache, *cache.parents)))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         environment["XDG_CACHE_HOME"] = str(sweep.results.work / "cache")  # Snakemake does not start without one.
-    with writing(sweep.log(job)), sweep.log(job).open("ab") as log:
-        command = [sys.executable, "-m", *arguments]
+    with writing(sweep.log(log_name)), sweep.log(log_name).open("ab") as log:
         return subprocess.Popen(
             command, cwd=sweep.results.work, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
@@ -44,6 +42,7 @@ class ThroughSnakemake:
     jobs: Jobs
     cores: int
     options: Sequence[str] = ()
+    host: Host = field(default_factory=Host)
 
     def execute(self, sweep: Sweep, plan: Plan, given_up: set[str], tick: Callable[[], None]) -> bool:
         studies = {name: part.study.definition() for name, part in plan.studies.items()}
@@ -53,19 +52,19 @@ class ThroughSnakemake:
         results = os.path.relpath(sweep.results.root.resolve(), sweep.results.work.resolve())
         # The results have a lock of their own, which unlike Snakemake's does not outlive a kill.
         flags = ["--nolock", "--keep-going", "--ignore-incomplete", "--drop-metadata", "--scheduler", "greedy"]
-        workflow = ["train"] * bool(plan.provisional) + ["--snakefile", str(bundle.SNAKEFILE)]
         flags += [*self.options, "--config", f"results={results}", "sweep=ordered"]
-        process = _start(sweep, "snakemake", "snakemake", *workflow, "--cores", str(self.cores), *flags)
+        targets = ["train"] if plan.provisional else []
+        workflow = [*targets, "--snakefile", str(bundle.SNAKEFILE), "--cores", str(self.cores), *flags]
+        process = _start(sweep, self.host, "snakemake", [sys.executable, "-m", "snakemake", *workflow])
         queue = sweep.queue
         try:
             while process.poll() is None:
                 queue.relay_notes(err.print)
                 tick()
-                time.sleep(0.1)
+                time.sleep(_POLL_SECONDS)
             queue.relay_notes(err.print)
         finally:
-            if process.poll() is None or queue.refusal.read():
-                queue.close()
+            queue.close()
             # On SIGINT it cancels its jobs, but SLURM's plugin first sleeps for up to three minutes.
             process.send_signal(signal.SIGKILL if queue.folder.is_dir() else signal.SIGINT)
             process.wait()
@@ -75,40 +74,40 @@ class ThroughSnakemake:
 
 @dataclass(frozen=True)
 class Directly:
-    """Training has a process for each job, on one thread as in a rule, so that its numbers are the same."""
+    """Each job has a process of its own, as in a rule, so that no setting of the caller's can reach a result."""
 
     jobs: Jobs
     cores: int
+    host: Host = field(default_factory=Host)
 
-    def train(self, sweep: Sweep, waiting: list[Job], tick: Callable[[], None]) -> bool:
-        started: list[subprocess.Popen] = []
+    def run_all(self, sweep: Sweep, stage: str, names: list[str], tick: Callable[[], None]) -> bool:
+        """Run one stage's jobs in this order. Return whether they all succeeded."""
+        waiting, started = list(names), list[subprocess.Popen]()
         try:
             while (busy := sum(process.poll() is None for process in started)) or waiting:
                 if waiting and busy < self.cores:
-                    name = waiting.pop(0).name
-                    started.append(_start(sweep, name, "symlab.pipeline.job", sweep.results.root, "train", name))
+                    name = waiting.pop(0)
+                    log = name if stage == "train" else f"{stage}/{name}".rstrip("/")
+                    started.append(_start(sweep, self.host, log, [*LAUNCHER, sweep.results.root, stage, name]))
                     continue
                 tick()
-                time.sleep(0.1)
+                time.sleep(_POLL_SECONDS)
         finally:
             for process in started:
                 process.terminate()
                 process.wait()
+        tick()
         return not any(process.returncode for process in started)
 
     def execute(self, sweep: Sweep, plan: Plan, given_up: set[str], tick: Callable[[], None]) -> bool:
         for name, part in plan.studies.items():
             # A job makes any input that it lacks, so cheap ones need no process of their own.
             for stage_jobs in jobs_of(part, self.jobs):
-                jobs = [job for job in stage_jobs if job.tasks and not job.local]
+                jobs = sorted((job for job in stage_jobs if job.tasks and not job.local), key=lambda job: -job.priority)
                 for job in jobs:
                     sweep.freeze(job.name, Task.of(job.tasks, self.jobs))
-                if not self.train(sweep, sorted(jobs, key=lambda job: -job.priority), tick):
-                    tick()
+                if not self.run_all(sweep, "train", [job.name for job in jobs], tick):
                     return False
-            for stage in [] if plan.provisional else part.stages:
-                tick()
-                run_stage(sweep.results, stage, name)
-        if not plan.provisional:
-            run_stage(sweep.results, "report")
-        return True
+            if not plan.provisional and not all(self.run_all(sweep, stage, [name], tick) for stage in part.stages):
+                return False
+        return bool(plan.provisional) or self.run_all(sweep, "report", [""], tick)

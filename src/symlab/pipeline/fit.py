@@ -3,27 +3,27 @@
 from dataclasses import asdict
 
 from ..kinds import Study, kind_named
-from ..store.cubes import Cube, open_cube, write_linked
+from ..store.cubes import Cube, aligned, open_cube, write_linked
 from ..store.results import Results
 from ..store.stamps import Stamp
-from . import keys
+from .keys import Code, fit_key
 
 
 def analysed(study: Study, cube: Cube) -> Cube:
-    findings = kind_named(study.kind).analysis.analyse(study, cube)
+    findings, code = kind_named(study.kind).analysis.analyse(study, cube), Code.of_analysis(study.kind)
     root = (cube | findings.groups)[""].assign_attrs(
         settings=study.definition("plot"),
         tables=[table.stored() for table in findings.tables if table.cells],
         claims=[asdict(claim) for claim in findings.claims],
-        sentences=[findings.answer] * bool(findings.answer) + findings.sentences,
+        sentences=[findings.answer, *findings.sentences] if findings.answer else findings.sentences,
         answer=findings.answer,
-        analysis_code=keys.analysis_code(study.kind),
+        analysis_code=code.vouch(code.key),
     )
-    return cube | findings.groups | {"": root}
+    return aligned(cube | findings.groups | {"": root})
 
 
 def run(results: Results, name: str, study: Study) -> None:
-    key = keys.fit_key(study, Stamp(results, name, "collect").key)
-    cube = analysed(study, open_cube(results.collected(name)))
-    files = write_linked(results, name, cube)
+    key = fit_key(study, Stamp(results, name, "collect").key)
+    files = write_linked(results, name, analysed(study, open_cube(results.collected(name))))
+    key = Code.of_stage(study.kind, "fit").vouch(key)
     Stamp(results, name, "fit").write(key, files, version=results.cube(name).resolve().name)

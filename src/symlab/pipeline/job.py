@@ -1,29 +1,29 @@
-"""What every rule runs: `python -m symlab.pipeline.job RESULTS STAGE [JOB or STUDY]`."""
+"""What every rule runs, by way of `launch`: `python -m symlab.pipeline.job RESULTS STAGE [JOB or STUDY]`."""
 
+import importlib
 import os
 import signal
+import socket
 import sys
 import threading
 import time
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from .. import threads  # noqa: F401
 from ..errors import SymlabError
-from ..lazy import lazily
+from ..kinds import kind_named
+from ..launch import PARENT_VARIABLE, STOPPING_SIGNALS
 from ..store.ownership import cube_attributes, restore_link
 from ..store.results import Results
+from ..store.runs import Run
 from .definitions import stored_study
+from .host import serve
+from .keys import STUDY_STAGES
 from .sweep import Sweep
 from .worker import StoppedError, Worker
 
-if TYPE_CHECKING:
-    from . import collect, fit, plot, report
-else:
-    collect, fit, plot, report = lazily("symlab.pipeline", "collect", "fit", "plot", "report")
-
-PARENT_VARIABLE = "SYMLAB_PARENT"
+TRAINING_STAGES = ("generate", "train")
 
 
 def end_with_parent(number: signal.Signals) -> None:
@@ -38,33 +38,45 @@ def end_with_parent(number: signal.Signals) -> None:
     threading.Thread(target=watch, args=[int(os.environ.pop(PARENT_VARIABLE, os.getppid()))], daemon=True).start()
 
 
+def _module_of(stage: str) -> Any:
+    return importlib.import_module(f"symlab.pipeline.{stage}")
+
+
 def run_stage(results: Results, stage: str, name: str = "") -> None:
-    """Any stage after training."""
+    """Run any stage after training."""
     if stage == "report":
-        report.run(results)
+        _module_of(stage).run(results)
     elif stage == "link":
         restore_link(results, name)
         if failed := cube_attributes(results.cube(name))["runs"]["failed"]:
             print(f"warning: {failed} runs of {name} failed. `symlab status` says why.")
     else:
-        part = collect if stage == "collect" else fit if stage == "fit" else plot
-        part.run(results, name, stored_study(results, name))
+        _module_of(stage).run(results, name, stored_study(results, name))
 
 
-def main(results: Results, stage: str, name: str = "") -> None:
-    end_with_parent(signal.SIGTERM)
-    if stage not in ("generate", "train"):
-        return run_stage(results, stage, name)
-    worker = Worker(Sweep(results), name)
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, worker.on_signal)
-    worker.work()
+def prepare(root: str, stage: str, name: str = "") -> None:
+    """Import what a job needs, so that the host does it once for all such jobs."""
+    results = Results(Path(root))
+    if stage in TRAINING_STAGES and (task := Sweep(results).task(name)):
+        for run in map(Run.from_json, task.runs[:1]):
+            kind_named(run.kind).prepare(run)
+    elif stage in STUDY_STAGES:
+        _module_of(stage)
+        importlib.import_module(f"symlab.kinds.{results.definition(name)['kind']}.{STUDY_STAGES[stage]}")
 
 
-if __name__ == "__main__":
+def run_job(root: str, stage: str, name: str = "") -> int:
+    """Run a job, and return its exit status."""
     status = 1
     try:
-        main(Results(Path(sys.argv[1]).resolve()), *sys.argv[2:])
+        results = Results(Path(root).resolve())
+        if stage in TRAINING_STAGES:
+            worker = Worker(Sweep(results), name)
+            for number in STOPPING_SIGNALS:
+                signal.signal(number, worker.on_signal)
+            worker.work()
+        else:
+            run_stage(results, stage, name)
         status = 0
     except StoppedError:
         status = os.EX_TEMPFAIL
@@ -73,4 +85,13 @@ if __name__ == "__main__":
             traceback.print_exc()
         print(f"error: {error if isinstance(error, SymlabError) else repr(error)}", file=sys.stderr)
     sys.stdout.flush()
-    os._exit(status)  # Unloading the libraries would add a quarter to a short job.
+    return status
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "host":
+        os.environ.pop(PARENT_VARIABLE, None)
+        serve(socket.socket(fileno=int(sys.argv[2])), prepare, run_job)
+        os._exit(0)
+    end_with_parent(signal.SIGTERM)
+    os._exit(run_job(*sys.argv[1:]))  # Unloading the libraries would add a quarter to a short job.

@@ -76,4 +76,5 @@ def run(results: Results, name: str, study: Study) -> None:
     files, captions = draw_figures(results.figures(name), study, open_cube(fit.cube_folder))
     for outdated in set(stamp.files) - set(files):
         outdated.unlink(missing_ok=True)
-    stamp.write(keys.plot_key(study, fit.key), files, captions=captions, cube=fit.key)
+    key = keys.Code.of_stage(study.kind, "plot").vouch(keys.plot_key(study, fit.key))
+    stamp.write(key, files, captions=captions, cube=fit.key)

@@ -6,18 +6,21 @@ import os
 import sys
 import time
 from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ..errors import SettingsError, SymlabError
 from ..project import Project
 from ..store.files import digest, read_json, write_bytes
-from ..store.lock import Lock
 from ..store.ownership import set_aside_if_edited
 from ..store.results import Results
+from ..terminal import err
 from . import preflight
 from .console import print_findings
 from .currency import Standing, report_is_current
+from .host import Host
 from .jobs import Job, jobs_of
 from .plan import make_plan
 from .sweep import Sweep, Task
@@ -26,26 +29,56 @@ NOW = ".snakemake/symlab/now"
 """An input of every rule, rewritten at each start. It is newer than any output, and `ancient` if that is current."""
 
 
-class Rulebook:
-    """Studies are looked at only once a target needs them. Nothing is written, or locked, unless `executing()`."""
+@dataclass(frozen=True)
+class Setting:
+    """What the rules need to know of the Snakemake that runs them. Most of it is settled only after parsing."""
 
-    def __init__(
-        self,
-        results: str,
-        load: Callable[[], Project],
-        chosen: list[str],
-        executing: Callable[[], bool],
-        local: Callable[[], bool],
-    ) -> None:
-        if set("{}") & set(results):
+    executor: Callable[[], str | None]  # its name, or None if nothing is to be executed
+    is_local: Callable[[], bool]  # whether this machine trains
+    placed: Callable[[str], str]  # where a path in a rule really is, since a module can have a prefix
+
+
+class Rulebook:
+    """Studies are looked at only once a target needs them. Nothing is written, or locked, unless it is `executing`."""
+
+    def __init__(self, results: str, load: Callable[[], Project], chosen: list[str], setting: Setting) -> None:
+        if set("{}") & set(setting.placed(results)):
             raise SettingsError(f"{results}: Snakemake reads braces as wildcards. Use `symlab run --results`.")
-        self.results, self.executing, self._load, self._chosen = Results(Path(results)), executing, load, chosen
-        self.sweep, self.ordered, self.local = Sweep(self.results), False, local
+        self.results, self.setting, self._load, self._chosen = (
+            Results(Path(setting.placed(results))),
+            setting,
+            load,
+            chosen,
+        )
+        self.sweep, self.ordered, self._as_named = Sweep(self.results), False, Path(results)
         self.given_up: Collection[str] = ()
         self._standings: dict[str, Standing] = {}
         self._stages: dict[str, tuple[list[Job], list[Job]]] = {}
         self._jobs: dict[str, Job] = {}
-        self._lock: Lock | None = None
+        self._held: ExitStack | None = None
+
+    @property
+    def executing(self) -> bool:
+        return self.setting.executor() is not None
+
+    def _begin(self) -> None:
+        """Take the safeguards of a sweep. It is done here, since a user's Snakefile has its own `onstart`."""
+        self._held, queue = ExitStack(), self.sweep.queue
+        atexit.register(self.close)
+        if not self.ordered:  # Otherwise `symlab run` does all this.
+            self._held.enter_context(self.results.lock())
+            self.sweep.clear()
+            self._held.callback((host := Host()).close)
+            os.environ.update(host.variables())
+        if self.setting.executor() == "slurm":
+            queue.intercept()
+            if not self.ordered:
+                self._held.callback(queue.close)
+                queue.watch(err.print)
+
+    def close(self) -> None:
+        if self._held:
+            self._held.close()
 
     def take_orders(self) -> None:
         """Follow `symlab run`, which has checked and frozen the studies, and holds the lock."""
@@ -54,7 +87,7 @@ class Rulebook:
 
     @cached_property
     def project(self) -> Project:
-        write_bytes(Path(NOW), str(time.time_ns()).encode(), durable=False)
+        write_bytes(Path(self.setting.placed(NOW)), str(time.time_ns()).encode(), durable=False)
         return self._load()
 
     @cached_property
@@ -65,18 +98,17 @@ class Rulebook:
         if name not in self._standings:
             study = self.project.studies[name]
             if not self.ordered:
-                preflight.check(self.results, {name: study}, local=self.local())
-            if self.executing() and not self.ordered:
-                if not self._lock:
-                    self._lock = self.results.lock()
-                    atexit.register(self._lock.close)
-                    self.sweep.clear()
+                preflight.check(self.results, {name: study}, local=self.setting.is_local())
+            if self.executing and not self._held:
+                self._begin()
+            if self.executing and not self.ordered:
                 self.results.save_definition(name, study.definition())
             self._standings[name] = Standing(self.results, name, study, self.given_up)
         return self._standings[name]
 
     def receipt(self, job: str) -> str:
-        return str(self.results.receipt(job))
+        """A job's receipt, as the rules name it."""
+        return str(self._as_named / self.results.receipt(job).relative_to(self.results.root))
 
     def _receipts(self, jobs: list[Job], always: Collection[str] = ()) -> list[str]:
         """A job whose runs came from elsewhere has no receipt, and is left out rather than run for nothing."""
@@ -91,7 +123,7 @@ class Rulebook:
                 # Studies can share a job, and each need other inputs of it.
                 known = self._jobs.setdefault(job.name, job)
                 known.tasks = list({run.hash + str(run.budget): run for run in known.tasks + job.tasks}.values())
-                if self.executing():
+                if self.executing:
                     self.sweep.freeze(job.name, self.task(job.name))
         return self._receipts(self._stages[study][stage == "train"])
 
@@ -126,7 +158,7 @@ class Rulebook:
 
     def link_is_current(self, study: str) -> bool:
         standing, link = self.standing(study), self.results.cube(study)
-        if self.executing() and not link.is_symlink():  # Snakemake would delete a real folder.
+        if self.executing and not link.is_symlink():  # Snakemake would delete a real folder.
             set_aside_if_edited(self.results, study)
         return "fit" not in standing.stages and link.resolve() == standing.cube.resolve()
 
@@ -158,5 +190,6 @@ class Rulebook:
 
     def outdate(self, output: str) -> None:
         """An output from a machine whose clock is ahead would pass as newer than NOW."""
-        if self.executing() and Path(output).is_file() and Path(output).stat().st_mtime >= Path(NOW).stat().st_mtime:
-            os.utime(output, (1, 1))
+        file, now = (Path(self.setting.placed(path)) for path in (output, NOW))
+        if self.executing and file.is_file() and file.stat().st_mtime >= now.stat().st_mtime:
+            os.utime(file, (1, 1))

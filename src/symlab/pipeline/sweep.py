@@ -7,12 +7,14 @@ import shutil
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..cluster.slurm import Queue
 from ..project import Jobs
 from ..store.files import StoreError, digest, read_json, write_json
+from ..store.lock import is_running
 from ..store.results import Results
 from ..store.runs import Run
 
@@ -50,12 +52,8 @@ class Heartbeat:
 
     @property
     def at_work(self) -> bool:
-        if self.host == platform.node():
-            try:
-                with suppress(PermissionError):  # It belongs to another user.
-                    os.kill(self.pid, 0)
-            except ProcessLookupError:
-                return False
+        if self.host == platform.node() and not is_running(self.pid):
+            return False
         return bool(self.current) and time.time() - self.written < _SILENCE
 
 
@@ -73,7 +71,7 @@ class Sweep:
         """While this file exists, jobs save their state and end."""
         return self.folder / "stop"
 
-    @property
+    @cached_property
     def queue(self) -> Queue:
         return Queue(self.folder / "slurm")
 
@@ -106,5 +104,7 @@ class Sweep:
         return list(self._seen.values())
 
     def clear(self) -> None:
+        """Remove the folder, once no job of its sweep is left in a queue."""
+        self.queue.drain()
         self._seen.clear()
         shutil.rmtree(self.folder, ignore_errors=True)

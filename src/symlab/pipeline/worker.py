@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 from ..kinds import kind_named, record_of
 from ..kinds.computation import Keepable
+from ..kinds.reuse import ReusingStore
 from ..store.files import StoreError, write_bytes, writing
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
@@ -26,7 +27,7 @@ class Worker:
     def __init__(self, sweep: Sweep, job: str) -> None:
         if (task := sweep.task(job)) is None:
             raise StoreError(f"The job {job} has no task in {sweep.folder}. Its sweep has ended.")
-        self.sweep, self.task, self.store = sweep, task, RunStore(sweep.results.root)
+        self.sweep, self.task, self.store = sweep, task, ReusingStore(sweep.results.root)
         self.heartbeat, self.signalled = Heartbeat(job), False
 
     def on_signal(self, *_: object) -> None:
@@ -97,6 +98,8 @@ class Worker:
     def _attempt(self, run: Run) -> None:
         if self.store.find(run):
             return
+        if not kind_named(run.kind).is_current(run):
+            raise StoreError("An engine of symlab has had a new version since this sweep began. Start the sweep again.")
         predicted_before = self.heartbeat.predicted_seconds_done
         self.heartbeat.current = run.hash
         self.sweep.beat(self.heartbeat)
@@ -120,7 +123,7 @@ class Worker:
                         self._attempt(run)
                     else:
                         waiting.append(run)
-                        self.store = RunStore(self.store.root)  # What it has listed is about to change.
+                        self.store = ReusingStore(self.store.root)  # What it has listed is about to change.
                         time.sleep(0.2 / len(waiting))
             # Not left to Snakemake, which would also write it for a job that vanished from the queue.
             write_bytes(self.sweep.results.receipt(self.heartbeat.job), b"", durable=False)

@@ -107,6 +107,6 @@ def render(chapters: list[Chapter], left_out: list[str]) -> str:
     template = environment.from_string(Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8"))
     chapters = sorted(chapters, key=_in_reading_order)
     parts = [Part(kind_named(kind), list(own)) for kind, own in groupby(chapters, lambda each: each.attrs["kind"])]
-    answers = [chapter.attrs for chapter in chapters if chapter.attrs.get("answer")]
+    answers = [chapter.attrs for chapter in chapters if chapter.attrs["answer"]]
     opening = {"frontispiece": _frontispiece(chapters), "answers": answers, "left_out": left_out}
     return template.render(parts=parts, rules=RULES, **opening)

@@ -7,6 +7,10 @@ import numpy as np
 
 MAX_RUNGS = 20
 """How far a search goes from its first rung, either way. Two rungs double the rate."""
+BLIND_RUNGS = 8
+"""How far down it goes while nothing recovers, with no sign that a smaller rate helps."""
+PROGRESS = 0.7
+"""Such a sign: runs fall short of their goal by less than this share of what they did at four times the rate."""
 MAX_GROWTH = 4
 """The most that a seed count grows in one round: a width that rests on few seeds is itself uncertain."""
 
@@ -23,12 +27,28 @@ def best_rung(times: Mapping[int, float]) -> int:
     return min(sorted(times), key=times.__getitem__)
 
 
-def next_rungs(first: int, times: Mapping[int, float]) -> list[int]:
-    """Double or halve the rate until the least time lies inside, and then try the rungs beside it. None ends it."""
+def _towards_recovery(first: int, shortfalls: Mapping[int, float]) -> tuple[int, tuple[int, ...]]:
+    """The rung from which to go on while nothing recovers, and the steps from it. Each step down costs more."""
+    lowest, highest = min(shortfalls), max(shortfalls)
+    if shortfalls[highest] < PROGRESS * shortfalls.get(highest - 4, 0):
+        return highest, (2, 4)
+    closer = shortfalls[lowest] <= PROGRESS * shortfalls.get(lowest + 4, 0) and shortfalls[lowest] > 0
+    return lowest, (-2, -4) if closer or lowest > first - BLIND_RUNGS else ()
+
+
+def next_rungs(first: int, times: Mapping[int, float], shortfalls: Mapping[int, float]) -> list[int]:
+    """Double or halve the rate until the least time lies inside, and then try the rungs beside it. None ends it.
+
+    `shortfalls` says how far the runs at each rung stayed from their goal, and is +inf where they diverged.
+    """
     if not times:
         return list(range(first, first + 8, 2))
     best = best_rung(times)
-    steps = (-2, -4) if best == min(times) else (2, 4) if best == max(times) else (-1, 1)
+    steps: tuple[int, ...] = (-2, -4) if best == min(times) else (2, 4) if best == max(times) else (-1, 1)
+    if times[best] == 0:  # The start is past the goal.
+        return []
+    if times[best] == math.inf:
+        best, steps = _towards_recovery(first, shortfalls)
     return [best + step for step in steps if best + step not in times and abs(best + step - first) <= MAX_RUNGS]
 
 

@@ -8,6 +8,8 @@ import math
 from typing import NamedTuple
 
 VERDICTS = ("consistent", "inconclusive", "inconsistent")
+FEW_SEEDS = 5
+"""With fewer seeds than this, a bootstrap interval is too narrow to decide anything."""
 
 
 class Rule(NamedTuple):

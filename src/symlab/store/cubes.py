@@ -1,37 +1,32 @@
 """Writing and opening cubes."""
 
 import io
-import json
-import math
 import re
 import shutil
 import uuid
-import warnings
 import zipfile
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from zarr.codecs import ZstdCodec
-from zarr.errors import UnstableSpecificationWarning
-from zarr.storage import MemoryStore, ZipStore
+from zarr.storage import ZipStore
 
-from .files import DamagedFileError, StoreError, check_format, digest, temporary_beside, walk, write_bytes, writing
-from .ownership import point_link, set_aside_if_edited
+from . import upgrade
+from .encoding import Encoded, listing
+from .files import DamagedFileError, StoreError, check_format, temporary_beside, walk, write_bytes, writing
+from .ownership import cube_attributes, point_link, set_aside_if_edited
 from .results import Results
 
 Cube = dict[str, xr.Dataset]
 """A cube's groups by name. The root group is called ""."""
 
-_CHUNK_VALUES = 250_000
 _POINTS = 256
 _VERSION_NAME = re.compile(r"[0-9a-f]{12}\.zarr")
 
 
 def ordinary(group: xr.Dataset) -> xr.Dataset:
-    """In a form that all of xarray takes. `where` and `concat` refuse Zarr's text unless it has a fixed width."""
+    """A group in a form that all of xarray takes. `where` and `concat` need text of a fixed width."""
     # An inherited encoding can cut strings short, or turn NaN into an integer.
     group = group.drop_encoding()
     for key, variable in group.variables.items():
@@ -46,37 +41,25 @@ def ordinary(group: xr.Dataset) -> xr.Dataset:
     return group
 
 
-def _chunks(shape: tuple[int, ...]) -> list[int]:
-    """Few files, yet a slice of a large cube reads only part of it."""
-    return [max(1, min(size, _CHUNK_VALUES // max(math.prod(shape[axis + 1 :]), 1))) for axis, size in enumerate(shape)]
+def aligned(cube: Cube) -> Cube:
+    """Give each group all of the root's labels along the dimensions that they share, as `xarray.DataTree` demands."""
+    root, groups = cube[""], {}
+    for name, group in cube.items():
+        shared = [axis for axis in group.indexes if axis in root.indexes]
+        fewer = {axis: root[axis].values for axis in shared if not group.indexes[axis].equals(root.indexes[axis])}
+        flags = {key: False for key, variable in group.items() if variable.dtype == bool}
+        groups[name] = group.reindex(fewer, fill_value=flags) if fewer else group
+    return groups
 
 
-def _listing(names: Iterable[str]) -> str:
-    return digest(sorted(names))
-
-
-def _encode(cube: Cube) -> dict[str, bytes]:
-    """The files of a cube's Zarr store."""
-    files: dict[str, Any] = {}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-        warnings.filterwarnings("ignore", category=UnstableSpecificationWarning)  # of text at a fixed width
-        for name, group in sorted(cube.items()):
-            group, compressor = ordinary(group), ZstdCodec(level=5, checksum=True)
-            encoding = {
-                key: {"chunks": _chunks(v.shape), "compressors": compressor} for key, v in group.variables.items()
-            }
-            group.to_zarr(MemoryStore(files), group=name or None, mode="a", zarr_format=3, encoding=encoding)
-    encoded = {name: content.to_bytes() for name, content in sorted(files.items())}
-    root = json.loads(encoded["zarr.json"])
-    root["attributes"]["listing"] = _listing(encoded)
-    return encoded | {"zarr.json": json.dumps(root).encode()}
+def _encoded(cube: Cube) -> Encoded:
+    return Encoded({name: ordinary(group) for name, group in cube.items()})
 
 
 def zipped(cube: Cube) -> bytes:
     memory = io.BytesIO()
     with zipfile.ZipFile(memory, "w") as archive:
-        for name, content in _encode(cube).items():
+        for name, content in _encoded(cube).files().items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     return memory.getvalue()
 
@@ -85,9 +68,27 @@ def write_zipped(path: Path, cube: Cube) -> None:
     write_bytes(path, zipped(cube))
 
 
+def _names_in(folder: Path) -> list[str]:
+    return [file.relative_to(folder).as_posix() for file in walk(folder)]
+
+
+def _next_generation(cube: Cube, versions: list[Path]) -> dict[str, bytes]:
+    """The cube's files, as the successor of the latest of some versions. An equal one keeps its generation."""
+    encoded, generations = _encoded(cube), {path: cube_attributes(path).get("generation", 0) for path in versions}
+    if not versions:
+        return encoded.files(encoded.first_generation)
+    latest = max(versions, key=generations.__getitem__)
+    generation, earlier = max(generations[latest], encoded.first_generation), _names_in(latest)
+    files = encoded.files(generation, earlier)
+    if set(files) == set(earlier) and all((latest / name).read_bytes() == files[name] for name in files):
+        return files
+    return encoded.files(max(generations[latest] + 1, encoded.first_generation), earlier)
+
+
 def write_linked(results: Results, study: str, cube: Cube) -> list[Path]:
     """Write a new version of a study's cube, then point its link there in one step. Return the cube's files."""
-    link, folder, files = results.cube(study), results.derived(study), _encode(cube)
+    link, folder = results.cube(study), results.derived(study)
+    files = _next_generation(cube, [path for path in (link, *folder.glob("*.zarr")) if cube_attributes(path)])
     version, previous = folder / f"{uuid.uuid4().hex[:12]}.zarr", link.resolve()
     with writing(link):
         try:
@@ -115,6 +116,7 @@ def open_cube(path: Path, *, load: bool = True) -> Cube:
         store: Any = ZipStore(target, mode="r") if target.is_file() else target
         cube = {name.strip("/"): group for name, group in xr.open_groups(store, engine="zarr").items()}
         check_format(cube[""].attrs["format_version"], path)
+        cube = upgrade.cube_groups(cube)
         if load:
             cube = {name: ordinary(group.load()) for name, group in cube.items()}
     except StoreError:
@@ -130,7 +132,7 @@ def open_cube(path: Path, *, load: bool = True) -> Cube:
 def is_whole(path: Path, cube: Cube) -> bool:
     """Whether a cube that no stamp vouches for has all its files. Zarr reads a lost one as empty, with no error."""
     if path.is_dir() and "listing" in cube[""].attrs:
-        return bool(cube[""].attrs["listing"] == _listing(file.relative_to(path).as_posix() for file in walk(path)))
+        return bool(cube[""].attrs["listing"] == listing(_names_in(path)))
     return not any(map(_has_holes, cube.values()))
 
 

@@ -1,7 +1,7 @@
 """One driver at a time in a results folder.
 
 `flock` excludes a second one at once, and the system releases it when a process is killed. But on some shared file
-systems it holds only within a node, so a driver also keeps a lease: a file named after its node, which it renews.
+systems it holds only within a node, and others lack it. So a driver also keeps a lease: a file that it renews.
 """
 
 import fcntl
@@ -11,19 +11,32 @@ import platform
 import sys
 import threading
 import time
+import uuid
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from .files import StoreError, digest, read_json, write_json, writing
+from .files import StoreError, read_json, write_json, writing
 
 RENEWAL_SECONDS, LEASE_SECONDS = 10.0, 120.0
+
+
+def is_running(pid: int) -> bool:
+    """Whether this node has a process with that number."""
+    try:
+        with suppress(PermissionError):  # It belongs to another user.
+            os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
 
 
 @dataclass(frozen=True)
 class _Lease:
     holder: str
     renewed: float
+    node: str = ""
+    pid: int = 0
 
 
 class Lock(io.FileIO):
@@ -31,15 +44,18 @@ class Lock(io.FileIO):
 
     def __init__(self, root: Path) -> None:
         self._root, self._holder = root, f"process {os.getpid()} on {platform.node()}"
-        self._lease, self._released = root / f".lease-{digest(platform.node())}", threading.Event()
+        self._lease, self._released = root / f".lease-{uuid.uuid4().hex}", threading.Event()
         self._renewer = threading.Thread(target=self._keep_lease, daemon=True)
         with writing(path := root / ".lock"):
             super().__init__(path, "a+")
             try:
                 fcntl.flock(self, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                self._alone_on_node = True
             except BlockingIOError:
                 super().close()
                 raise self._refusal(path.read_text(errors="replace") or "starting up") from None
+            except OSError:  # The file system has no locks.
+                self._alone_on_node = False
         try:
             self._renew()  # Before looking, so that of two who start together at least one sees the other.
             if other := self._other_holder():
@@ -57,11 +73,22 @@ class Lock(io.FileIO):
 
     def _renew(self) -> None:
         self._renewed = time.time()
-        write_json(self._lease, asdict(_Lease(self._holder, self._renewed)), durable=False)
+        lease = _Lease(self._holder, self._renewed, platform.node(), os.getpid())
+        write_json(self._lease, asdict(lease), durable=False)
+
+    def _is_held(self, lease: _Lease) -> bool:
+        if lease.node == platform.node() and (self._alone_on_node or not is_running(lease.pid)):
+            return False
+        return abs(time.time() - lease.renewed) < LEASE_SECONDS
 
     def _other_holder(self) -> str | None:
-        leases = filter(None, (read_json(path, _Lease) for path in set(self._root.glob(".lease-*")) - {self._lease}))
-        return next((lease.holder for lease in leases if abs(time.time() - lease.renewed) < LEASE_SECONDS), None)
+        for path in set(self._root.glob(".lease-*")) - {self._lease}:
+            if (lease := read_json(path, _Lease)) and self._is_held(lease):
+                return str(lease.holder)
+            if lease:
+                with suppress(OSError):
+                    path.unlink()
+        return None
 
     def _keep_lease(self) -> None:
         while not self._released.wait(RENEWAL_SECONDS):

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from . import upgrade
 from .files import StoreError, read_json, temporary_beside, walk, writing
 from .results import Results
 from .stamps import Stamp
@@ -17,7 +18,7 @@ _REPORT_TITLE = b"<title>symlab report</title>"
 
 def cube_attributes(path: Path) -> dict[str, Any]:
     """The attributes of the cube in a folder, read without Zarr. There are none if it is absent or damaged."""
-    return dict((read_json(path / "zarr.json", dict) or {}).get("attributes", {}))
+    return upgrade.cube_attributes((read_json(path / "zarr.json", dict) or {}).get("attributes", {}))
 
 
 def links_to_own_version(results: Results, study: str) -> bool:

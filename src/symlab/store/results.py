@@ -9,7 +9,7 @@ from typing import Any
 from .files import FORMAT_VERSION, StoreError, check_format, read_json, walk, write_json
 from .lock import Lock
 
-SHARD_NAME = re.compile(r"(?:[^.].*?(?:_upto(?P<progress>\d+))?-)?(?P<hash>[0-9a-f]{16})\.zarr\.zip")
+SHARD_NAME = re.compile(r"(?:(?P<stem>[^.].*?)(?:_upto(?P<progress>\d+))?-)?(?P<hash>[0-9a-f]{16})\.zarr\.zip")
 SHARD_FOLDERS = ("inputs", "runs", "models", "checkpoints")
 
 

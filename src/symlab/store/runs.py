@@ -2,7 +2,10 @@
 
 import logging
 import math
+import os
+import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -10,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .files import FORMAT_VERSION, DamagedFileError, digest, read_json, write_json
-from .provenance import platform_name, platform_of
+from .provenance import platform_name
 from .results import SHARD_NAME
 from .shards import Record, read_header, read_shard, says, sealed_bytes, write_shard
 
@@ -104,7 +107,7 @@ class RunStore:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._unfinished: dict[str, dict[str, list[tuple[int, Path]]]] = {}
+        self._listings: dict[str, dict[str, list[re.Match[str]]]] = {}
         self._damaged: set[Path] = set()
 
     def checkpoint_path(self, run: Run) -> Path:
@@ -124,21 +127,30 @@ class RunStore:
             return self.checkpoint_path(run)
         return self._path(run, None if attrs["finished"] else attrs["progress"])
 
+    def _named_like(self, run: Run) -> list[re.Match[str]]:
+        folder, _, stem = run.label.rpartition("/")
+        if folder not in self._listings:
+            listing = self._listings[folder] = defaultdict(list)
+            with suppress(OSError):
+                for name in filter(None, map(SHARD_NAME.fullmatch, os.listdir(self.root / folder))):  # noqa: PTH208
+                    listing[name["stem"]].append(name)
+        return self._listings[folder].get(stem, [])
+
     def unfinished_shards(self, run: Run) -> list[tuple[int, Path]]:
         """The shards in which this run spent a budget, with how far each went, shortest first."""
-        folder = run.label.rpartition("/")[0]
-        if folder not in self._unfinished:
-            listing = self._unfinished[folder] = defaultdict(list)
-            for path in (self.root / folder).glob("*_upto*"):
-                if (name := SHARD_NAME.fullmatch(path.name)) and name["progress"]:
-                    listing[name["hash"]].append((int(name["progress"]), path))
-        return sorted(self._unfinished[folder].get(run.hash, []))
+        own = (int(name["progress"]) for name in self._named_like(run) if name["hash"] == run.hash and name["progress"])
+        return [(progress, self._path(run, progress)) for progress in sorted(own)]
+
+    def namesakes(self, run: Run) -> list[Path]:
+        """The shards of other runs that have this run's label."""
+        names = sorted(name.string for name in self._named_like(run) if name["hash"] != run.hash)
+        return [self.root / run.label.rpartition("/")[0] / name for name in names]
 
     def shard_paths(self, run: Run) -> list[Path]:
         """Every shard that this run may have."""
         return [self._path(run), *(path for _, path in self.unfinished_shards(run))]
 
-    def _intact(self, path: Path) -> Shard | None:
+    def intact(self, path: Path) -> Shard | None:
         try:
             (content, checksum), name = sealed_bytes(path), SHARD_NAME.fullmatch(path.name)
             if name and says(content, name["hash"], name["progress"]):
@@ -158,10 +170,14 @@ class RunStore:
     def find(self, run: Run) -> Shard | None:
         """An intact shard that answers this run at its budget."""
         far_enough = [path for progress, path in self.unfinished_shards(run) if progress >= run.budget]
-        shards = filter(None, map(self._intact, [*far_enough, self._path(run)]))
+        shards = filter(None, map(self.intact, [*far_enough, self._path(run)]))
         if run.overshoot == math.inf:
             return next(shards, None)
         return next((shard for shard in shards if run.is_within(read_header(shard.path)[0]["progress"])), None)
+
+    def read(self, run: Run, shard: Shard) -> Record:
+        """A run's record, from the shard that `find` gave."""
+        return read_shard(shard.path)
 
     def outcome(self, run: Run) -> str:
         """The checksum of the run's shard, or else its status."""
@@ -172,7 +188,7 @@ class RunStore:
         """The most advanced state from which this run can carry on."""
         usable = (path for progress, path in reversed(self.unfinished_shards(run)) if run.is_within(progress))
         records = []
-        for path in filter(self._intact, [self.checkpoint_path(run), *islice(filter(self._intact, usable), 1)]):
+        for path in filter(self.intact, [self.checkpoint_path(run), *islice(filter(self.intact, usable), 1)]):
             try:
                 records.append(read_shard(path))
             except FileNotFoundError:  # Another process finished the run, and removed its checkpoint.
@@ -194,7 +210,7 @@ class RunStore:
         resumed: Record | None = None,
     ) -> Record:
         """`resumed` is the state that the run carried on from. Where that was computed is part of the platform."""
-        platforms = {platform_name(run.device, kernel), *(platform_of(resumed.attrs).split(" + ") if resumed else ())}
+        platforms = {platform_name(run.device, kernel), *(resumed.attrs["platform"].split(" + ") if resumed else ())}
         attrs = {
             "format_version": FORMAT_VERSION,
             "hash": run.hash,
@@ -214,7 +230,7 @@ class RunStore:
 
     def save(self, run: Run, record: Record) -> None:
         path = self.place_of(record.attrs)
-        if not self._intact(path):
+        if not self.intact(path):
             write_shard(path, record)
         self.checkpoint_path(run).unlink(missing_ok=True)
         self._failure_path(run).unlink(missing_ok=True)

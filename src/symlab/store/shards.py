@@ -1,7 +1,6 @@
 """Shards: small Zarr groups in one zip file each, sealed with a checksum.
 
-Each array is a single uncompressed chunk, so this writes and reads the Zarr v3 layout directly. The Zarr library takes
-some thirty times as long for a shard, longer than a short run takes to train. It and xarray open these as usual.
+Each array is a single uncompressed chunk, so this reads the layout directly. Zarr and xarray open shards as usual.
 """
 
 import hashlib
@@ -15,7 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from . import upgrade
 from .files import FORMAT_VERSION, DamagedFileError, check_format, read_bytes, write_bytes
+from .zarr_files import array_metadata, group_metadata, little_endian
 
 _FIRST_ENTRY = 30 + len("zarr.json")  # where the data of the zip's first file begin
 _SEAL = 64  # The zip comment holds the SHA-256, in hexadecimal, of all the bytes before it.
@@ -32,36 +33,20 @@ class Record:
         return self.arrays[name][1]
 
 
-def _array_metadata(axes: tuple[str, ...], values: np.ndarray) -> dict[str, Any]:
-    return {
-        "zarr_format": 3,
-        "node_type": "array",
-        "shape": values.shape,
-        "data_type": values.dtype.name,
-        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [max(n, 1) for n in values.shape]}},
-        "chunk_key_encoding": {"name": "default"},
-        "fill_value": {"f": "NaN", "b": False}.get(values.dtype.kind, 0),
-        "codecs": [{"name": "bytes", "configuration": {"endian": "little"}}],
-        "dimension_names": axes,
-    }
-
-
 def _chunk_name(name: str, axes: tuple[str, ...]) -> str:
     return f"{name}/c" + "/0" * len(axes)
 
 
 def write_shard(path: Path, record: Record) -> None:
-    metadata = {name: _array_metadata(*array) for name, array in record.arrays.items()}
-    consolidated = {"kind": "inline", "must_understand": False, "metadata": metadata}
-    group = {"zarr_format": 3, "node_type": "group", "attributes": record.attrs, "consolidated_metadata": consolidated}
+    metadata = {name: array_metadata(*array) for name, array in record.arrays.items()}
+    group = group_metadata(record.attrs, metadata)
     memory, undated = io.BytesIO(), zipfile.ZipInfo
     with zipfile.ZipFile(memory, "w") as archive:
         archive.comment = bytes(_SEAL)
         archive.writestr(undated("zarr.json"), json.dumps(group), zipfile.ZIP_DEFLATED)
         for name, (axes, values) in record.arrays.items():
             archive.writestr(undated(f"{name}/zarr.json"), json.dumps(metadata[name]))
-            content = values.astype(values.dtype.newbyteorder("<")).tobytes()
-            archive.writestr(undated(_chunk_name(name, axes)), content)
+            archive.writestr(undated(_chunk_name(name, axes)), little_endian(values))
     body = memory.getvalue()[:-_SEAL]
     write_bytes(path, body + hashlib.sha256(body).hexdigest().encode())
 
@@ -78,15 +63,32 @@ def sealed_bytes(path: Path) -> tuple[bytes, str]:
     return content, checksum
 
 
+def _opening(content: bytes) -> str:
+    """The text of a shard's first file, which holds its attributes."""
+    return zlib.decompressobj(wbits=-15).decompress(content[_FIRST_ENTRY:]).decode()
+
+
 def says(content: bytes, run_hash: str, progress: str | None) -> bool:
     """Whether a shard is plainly this run's, finished or at this progress. Opening its zip takes ten times as long."""
     try:
-        text = zlib.decompressobj(wbits=-15).decompress(content[_FIRST_ENTRY:]).decode()
+        text = _opening(content)
     except (zlib.error, UnicodeDecodeError):
         return False
     states = [f'false, "progress": {progress}{end},' for end in ("", ".0")] if progress else ["true"]
     identity = f'"format_version": {FORMAT_VERSION}, "hash": "{run_hash}"'
     return identity in text and any(f'"finished": {state}' in text for state in states)
+
+
+def peek_identity(path: Path) -> tuple[dict[str, Any], int] | None:
+    """The settings and version that a shard begins with, unchecked. It takes a tenth of the time of its header."""
+    try:
+        with path.open("rb") as file:
+            text = _opening(file.read(2**14))
+        rest = text.partition('"settings": ')[2]
+        settings, end = json.JSONDecoder().raw_decode(rest)
+        return settings, int(rest[end:].partition('"version": ')[2].partition(",")[0])
+    except (OSError, zlib.error, ValueError):
+        return None
 
 
 def read_header(path: Path) -> tuple[dict[str, Any], str]:
@@ -95,7 +97,7 @@ def read_header(path: Path) -> tuple[dict[str, Any], str]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         attrs = json.loads(archive.read("zarr.json"))["attributes"]
     check_format(attrs["format_version"], path)
-    return attrs, checksum
+    return upgrade.shard_attributes(attrs), checksum
 
 
 def read_shard(path: Path) -> Record:
@@ -106,4 +108,4 @@ def read_shard(path: Path) -> Record:
         for name, array in group["consolidated_metadata"]["metadata"].items():
             axes, dtype = tuple(array["dimension_names"]), np.dtype(array["data_type"]).newbyteorder("<")
             arrays[name] = axes, np.frombuffer(archive.read(_chunk_name(name, axes)), dtype).reshape(array["shape"])
-    return Record(arrays, group["attributes"])
+    return Record(arrays, upgrade.shard_attributes(group["attributes"]))

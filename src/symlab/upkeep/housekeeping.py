@@ -1,18 +1,23 @@
 """Finding and removing what no study uses."""
 
+import logging
 import re
 import shutil
 from pathlib import Path
 
 from ..config.values import suggestion
 from ..errors import SymlabError
-from ..kinds import Study
-from ..pipeline.definitions import hashes_used, stored_study
+from ..kinds import Study, parse_study
+from ..pipeline.definitions import stored_study
 from ..pipeline.sweep import Sweep
 from ..store.files import TEMPORARY_SUFFIX
-from ..store.ownership import is_edited, links_to_own_version, report_is_foreign
+from ..store.ownership import cube_attributes, is_edited, links_to_own_version, report_is_foreign
 from ..store.results import SHARD_FOLDERS, SHARD_NAME, Results
+from ..store.runs import RunStore
 from ..store.stamps import Stamp
+from .usage import Usage
+
+log = logging.getLogger("symlab")
 
 _TEMPORARY = "." + "[0-9a-f]" * 32 + TEMPORARY_SUFFIX
 _HASH = re.compile(r"([0-9a-f]{16})\.(zarr\.zip|json)$")
@@ -26,7 +31,8 @@ def _written_for(results: Results, name: str) -> list[Path]:
     folder, definition = results.derived(name), results.definition_path(name)
     stamps = [folder / f"{stage}.json" for stage in ("collect", "fit", "plot")]
     cubes = [*folder.glob("[0-9a-f]" * 12 + ".zarr"), results.collected(name)]
-    return [*Stamp(results, name, "plot").files, *[results.cube(name)] * bool(own_cube), *cubes, *stamps, definition]
+    link = [results.cube(name)] if own_cube else []
+    return [*Stamp(results, name, "plot").files, *link, *cubes, *stamps, definition]
 
 
 def _leftovers(results: Results) -> list[Path]:
@@ -43,24 +49,55 @@ def _leftovers(results: Results) -> list[Path]:
     return sorted(path for folder in folders for path in results.root.glob(folder + _TEMPORARY))
 
 
-def unused(results: Results, configured: dict[str, Study], forgotten: list[str]) -> list[Path]:
-    """In the order in which to delete them."""
-    stored = results.studies()
-    for name in set(forgotten) - set(stored):
-        raise SymlabError(f"There is no study '{name}' in {results.root}. {suggestion(name, stored)}")
-    for name in set(forgotten) & set(configured):
-        raise SymlabError(f"The config still defines '{name}'. Take it out of there before you forget it.")
-    used = hashes_used(
-        [*configured.values(), *(stored_study(results, n) for n in stored if n not in forgotten)], results
-    )
+def _is_finished(results: Results, path: Path) -> bool:
+    """Whether a file is the intact shard of a run that has no use for a checkpoint any more."""
+    name = SHARD_NAME.fullmatch(path.name)
+    return bool(name and name["stem"] and not name["progress"] and RunStore(results.root).intact(path))
 
-    if any(beat.at_work for beat in Sweep(results).heartbeats()):
-        raise SymlabError(f"Jobs are still at work in {results.root}. Wait for them, or cancel them.")
-    files = [*results.shards(*SHARD_FOLDERS), *results.root.glob("failures/[!.]*.json")]
-    paths = [path for path in files if (named := _HASH.search(path.name)) and named[1] not in used]
-    names = filter(None, (SHARD_NAME.fullmatch(path.name) for path in files if path.parent.name != "checkpoints"))
-    finished = used & {name["hash"] for name in names if not name["progress"]}
-    paths += [path for path in files if path.parent.name == "checkpoints" and path.name[:16] in finished]
+
+def _stored_names(results: Results) -> set[str]:
+    """The studies of which something is stored, even if their definitions are lost."""
+    cubes = {path.stem for path in results.root.glob("[!.]*.zarr") if "settings" in cube_attributes(path)}
+    return cubes | {path.parent.name for path in results.root.glob("cubes/[!.]*/*")}
+
+
+def _usage(results: Results, configured: dict[str, Study], stored: set[str]) -> Usage:
+    usage = Usage()
+    for name, study in configured.items():
+        usage.add(results, name, study)
+    for name in sorted(stored):
+        if results.definition_path(name).exists():
+            usage.add(results, name, stored_study(results, name))
+        # A cube can be older than its study's definition, or have lost that.
+        for attrs in map(cube_attributes, {results.cube(name), Stamp(results, name, "fit").cube_folder}):
+            if "settings" in attrs:
+                usage.hashes |= {run.hash for run in parse_study(attrs["settings"]).as_collected(attrs).runs()}
+    for name in dict.fromkeys(usage.unsettled):
+        log.warning("%s lacks runs of one of its rounds, so all that its later rounds could use is kept.", name)
+    return usage
+
+
+def unused(results: Results, configured: dict[str, Study], forgotten: list[str]) -> list[Path]:
+    """The files that no study can use, in the order in which to delete them."""
+    stored, sweep = _stored_names(results), Sweep(results)
+    for name in forgotten:
+        if name not in stored:
+            raise SymlabError(f"There is no study '{name}' in {results.root}. {suggestion(name, sorted(stored))}")
+        if name in configured:
+            raise SymlabError(f"The config still defines '{name}'. Take it out of there before you forget it.")
+    usage = _usage(results, configured, stored - set(forgotten))
+
+    if any(beat.at_work for beat in sweep.heartbeats()) or sweep.queue.left():
+        raise SymlabError(f"Jobs are still at work in {results.root}, or queued. Wait for them, or cancel them.")
+    files, paths = [*results.shards(*SHARD_FOLDERS), *results.root.glob("failures/[!.]*.json")], []
+    checkpoints = {path.name[:16]: path for path in files if path.parent.name == "checkpoints"}
+    for path in files:
+        if not (named := _HASH.search(path.name)):
+            continue
+        if not usage.covers(named[1], path.parent.relative_to(results.root)):
+            paths.append(path)
+        elif named[1] in checkpoints and _is_finished(results, path):
+            paths.append(checkpoints.pop(named[1]))
     paths += [*results.work.glob("sweep*"), *_leftovers(results)]
     paths += [results.report] if forgotten and not report_is_foreign(results) else []  # It shows them.
     paths += sorted(results.receipts.glob("**/[!.]*.done")) if forgotten else []

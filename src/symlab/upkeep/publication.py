@@ -9,24 +9,27 @@ from typing import Annotated, Any
 
 from PIL import Image
 from pydantic import Field
-from typing_extensions import TypedDict
+from typing_extensions import NotRequired, TypedDict  # noqa: UP035 (pydantic needs these before Python 3.12)
 
 from .. import bundle
 from ..config.values import suggestion
 from ..errors import SymlabError
-from ..kinds import PlotOptions, Study, parse_study
-from ..pipeline.currency import Flaw, flaws_of
+from ..freezing import function_digest
+from ..kinds import PlotOptions, Study, kind_named, parse_study
+from ..pipeline.currency import Flaw, flaws_of, is_shipped
 from ..pipeline.fit import analysed
 from ..pipeline.keys import AFTER_COLLECTING
 from ..pipeline.plan import Plan
 from ..report.page import Chapter, render
+from ..store.comparison import first_difference
 from ..store.cubes import Cube, open_cube, zipped
-from ..store.files import DamagedFileError, file_checksum, read_checked, write_all, write_bytes
+from ..store.files import DamagedFileError, digest, file_checksum, read_checked, write_all, write_bytes
 from ..store.results import Results
 
 
 class _Entry(TypedDict):
     command: str
+    drawn_by: NotRequired[str]
     files: dict[Annotated[str, Field(pattern=r"^(figures/)?\w[^/]*$")], str]
 
 
@@ -54,8 +57,9 @@ def altered_files(results: Results, name: str) -> list[Path]:
 def _chosen(results: Results, names: Iterable[str]) -> list[str]:
     if not (known := manifest(results)):
         raise SymlabError(f"{results.published} holds no published study. `symlab unpack` copies symlab's own there.")
-    for name in set(names) - set(known):
-        raise SymlabError(f"There is no published study '{name}'. {suggestion(name, known)}")
+    for name in names:
+        if name not in known:
+            raise SymlabError(f"There is no published study '{name}'. {suggestion(name, known)}")
     return list(names or known)
 
 
@@ -71,13 +75,20 @@ def _files_of(name: str, cube: Cube, folder: Path, figures: Iterable[str]) -> di
     return {f"{name}.zarr.zip": zipped(cube)} | images
 
 
-def _replace(results: Results, name: str, files: dict[str, bytes], command: str) -> None:
+def drawn_by(study: Study) -> str:
+    """A digest of the functions that draw a study's own figures, and of its options for them."""
+    figures = kind_named(study.kind).figures
+    functions = figures.drawers(study) if hasattr(figures, "drawers") else [figures.draw]
+    return digest([study.plot.model_dump(), *map(function_digest, functions)])
+
+
+def _replace(results: Results, name: str, files: dict[str, bytes], **origin: str) -> None:
     """The manifest is written last, so that a second try still knows which figures are outdated."""
     entries = manifest(results)
     write_all({results.published / file: content for file, content in files.items()})
     for outdated in set(entries.get(name, {}).get("files", ())) - set(files):
         (results.published / outdated).unlink(missing_ok=True)
-    entries[name] = {"command": command, "files": {file: file_checksum(results.published / file) for file in files}}
+    entries[name] = origin | {"files": {file: file_checksum(results.published / file) for file in files}}
     write_bytes(_manifest_path(results), json.dumps(dict(sorted(entries.items())), indent=1).encode())
 
 
@@ -86,11 +97,17 @@ def publish(results: Results, plan: Plan, command: str) -> None:
         raise SymlabError(f"Not finished or not current: {', '.join(behind)}. First: symlab run {' '.join(behind)}")
     for name, part in plan.studies.items():
         figures = part.stamps["plot"].content.captions
-        _replace(results, name, _files_of(name, open_cube(part.cube), results.figures(name), figures), command)
+        _replace(
+            results,
+            name,
+            _files_of(name, open_cube(part.cube), results.figures(name), figures),
+            command=command,
+            drawn_by=drawn_by(part.study),
+        )
 
 
-def _analysed_again(results: Results, name: str, configured: Study | None) -> tuple[Study, Cube]:
-    """With the config's analyses and options, if it still asks for the cube's runs."""
+def analysed_again(results: Results, name: str, configured: Study | None) -> tuple[Study, Cube]:
+    """A published cube with today's findings. The config's analyses and options apply if it asks for the same runs."""
     cube = open_cube(cube_path(results, name))
     study = parse_study(cube[""].attrs["settings"])
     if configured and configured.definition(*AFTER_COLLECTING) == study.definition(*AFTER_COLLECTING):
@@ -105,17 +122,29 @@ def _check_runs_are_published(results: Results, name: str) -> None:
         raise DamagedFileError(f"{path} does not match the manifest. Restore it first.")
 
 
+def outdated_part(results: Results, name: str, study: Study, refitted: Cube) -> str:
+    """What of a published study is not as today's code gives it. This is empty if all is."""
+    if manifest(results)[name].get("drawn_by") != drawn_by(study):
+        return "the code or the options of its figures"
+    return first_difference(open_cube(cube_path(results, name)), refitted)
+
+
 def refit(results: Results, names: list[str], configured: Mapping[str, Study]) -> list[str]:
-    """Replace the fits and figures of published cubes. Their runs stay as they are. Return their names."""
+    """Replace the fits and figures of published cubes where they differ from today's. Return the names of those."""
     from ..pipeline.plot import draw_figures  # seaborn is slow to import
 
-    for name in (names := _chosen(results, names)):
+    renewed = []
+    for name in _chosen(results, names):
         _check_runs_are_published(results, name)
-        study, cube = _analysed_again(results, name, configured.get(name))
-        with tempfile.TemporaryDirectory() as folder:
-            files = _files_of(name, cube, Path(folder), draw_figures(Path(folder), study, cube)[1])
-        _replace(results, name, files, manifest(results)[name]["command"])
-    return names
+        study, cube = analysed_again(results, name, configured.get(name))
+        is_flagged = Flaw.OTHER_ANALYSIS in flaws_of(open_cube(cube_path(results, name), load=False)[""].attrs)
+        is_flagged = is_flagged and not is_shipped(cube_path(results, name))
+        if is_flagged or altered_files(results, name) or outdated_part(results, name, study, cube):
+            with tempfile.TemporaryDirectory() as folder:
+                files = _files_of(name, cube, Path(folder), draw_figures(Path(folder), study, cube)[1])
+            _replace(results, name, files, command=manifest(results)[name]["command"], drawn_by=drawn_by(study))
+            renewed.append(name)
+    return renewed
 
 
 def redraw(results: Results, names: list[str], options: dict[str, PlotOptions]) -> Path:
@@ -125,7 +154,7 @@ def redraw(results: Results, names: list[str], options: dict[str, PlotOptions]) 
     folder, chapters = results.root / "redrawn", []
     for name in _chosen(results, names):
         # Today's figures need today's fits.
-        study, cube = _analysed_again(results, name, None)
+        study, cube = analysed_again(results, name, None)
         study = study.model_copy(update={"plot": options.get(name, PlotOptions())})
         _, captions = draw_figures(folder / name, study, cube)
         figures = {figure: (caption, folder / name / f"{figure}.png") for figure, caption in captions.items()}
@@ -144,6 +173,7 @@ def unpack(results: Results, names: list[str]) -> tuple[list[str], list[str]]:
         if ours.get(name, entry) != entry or any(here[file] not in (None, entry["files"][file]) for file in here):
             left.append(name)
             continue
-        _replace(results, name, {file: (shipped.published / file).read_bytes() for file in here}, entry["command"])
+        origin = {key: value for key, value in entry.items() if key != "files"}
+        _replace(results, name, {file: (shipped.published / file).read_bytes() for file in here}, **origin)
         copied.append(name)
     return copied, left

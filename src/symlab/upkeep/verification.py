@@ -10,12 +10,12 @@ import numpy as np
 
 from ..errors import MissingDataError
 from ..kinds import kind_named, parse_study, record_of
+from ..kinds.reuse import ReusingStore
 from ..pipeline.currency import Flaw, flaws_of
-from ..pipeline.definitions import stored_study
+from ..pipeline.definitions import settled, stored_study
 from ..pipeline.keys import STUDY_STAGES
 from ..store.files import DamagedFileError, StoreError
 from ..store.ownership import cube_attributes
-from ..store.provenance import platform_of
 from ..store.results import SHARD_FOLDERS, Results
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
@@ -38,16 +38,16 @@ def agree(first: np.ndarray, second: np.ndarray, *, same_platform: bool, toleran
 
 
 def _tolerance(records: Iterable[Record]) -> float:
-    return float(max(record.attrs.get("tolerance", 0) for record in records))
+    return float(max(record.attrs["tolerance"] for record in records))
 
 
 def difference(first: Record, second: Record) -> str | None:
     """The name of an array in which two records of one run differ."""
-    platform = platform_of(first.attrs)
+    platform = first.attrs["platform"]
     # Two runs that each moved between the same platforms need not have moved at the same step.
-    same_platform = platform == platform_of(second.attrs) and " + " not in platform
+    same_platform = platform == second.attrs["platform"] and " + " not in platform
     # What a kernel needs in order to carry on is laid out in its own way.
-    skipped = {"state"} if first.attrs.get("kernel", "") != second.attrs.get("kernel", "") else set()
+    skipped = {"state"} if first.attrs["kernel"] != second.attrs["kernel"] else set()
     skipped |= set() if same_platform else DECIDED_BY_ROUNDING
     for name in (name for name in first.arrays if name not in skipped):
         if name not in second.arrays or not agree(
@@ -75,7 +75,7 @@ def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
     settings, platforms = cube[""].attrs["settings"], cube[""].attrs["platforms"]
     study = parse_study(settings).as_collected(cube[""].attrs)
     records = {run.budget: recompute(run) for run in study.runs() if run.hash == run_hash}
-    ours = {platform_of(record.attrs) for record in records.values()}
+    ours = {record.attrs["platform"] for record in records.values()}
     same_platform = (set(platforms), settings.get("device", "cpu")) == (ours, "cpu")
     skipped = {"cpu_seconds"} | (set() if same_platform else DECIDED_BY_ROUNDING)
     again = kind_named(study.kind).cube.assemble(
@@ -143,8 +143,10 @@ class Audit:
             self.problems.append(f"{self.results.marker} is damaged. `symlab run` writes it again.")
         for name in studies:
             try:
-                runs = stored_study(self.results, name).settled(store := RunStore(self.results.root)).runs()
-                if absent := sum(not any(path.is_file() for path in store.shard_paths(run)) for run in runs):
+                store = ReusingStore(self.results.root)
+                runs = settled(self.results, name, stored_study(self.results, name), store).runs()
+                lacking = (run for run in runs if not any(path.is_file() for path in store.shard_paths(run)))
+                if absent := sum(not store.find(run) for run in lacking):
                     yield f"{name} has no shard for {absent} of its {len(runs)} runs. `symlab run` computes them."
             except DamagedFileError as error:
                 self.problems.append(str(error))

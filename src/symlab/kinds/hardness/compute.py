@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...nn.devices import make_repeatable
 from ...nn.invariant_polynomials import SignInvariantMLP, SparsePolynomial, learn_polynomial
 from ...nn.invariant_students import InvariantCNN, InvariantGNN, initialise
 from ...nn.invariant_targets import DegreeCount, PlanarReLU
 from ...store.runs import Run
 from ...store.shards import Record
 from ..computation import Computation, Finished
-from ..training import Descent, scalar_arrays, stream, use_one_thread
+from ..training import Descent, scalar_arrays, stream
 from .settings import BATCH, EVALUATE_EVERY, TEST_SAMPLES
 
 FITTED, SOLVED = 0.02, 0.1
@@ -133,5 +134,5 @@ def by_queries(settings: dict[str, Any]) -> dict:
 
 
 def start(run: Run, _inputs: list[Record], saved: Record | None) -> Computation:
-    use_one_thread()
+    make_repeatable(run.device)
     return Training(run, saved) if "optimiser" in run.settings else Finished(by_queries(run.settings))

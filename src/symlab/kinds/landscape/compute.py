@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...nn.devices import make_repeatable
 from ...nn.equivariant_relu import GaussianLoss, Sharing, equivariance_error, reference_teacher
 from ...store.runs import Run
 from ...store.shards import Record
@@ -152,6 +153,7 @@ _EXPERIMENTS: dict[str, Any] = {
 
 
 def start(run: Run, _inputs: list[Record], _saved: Record | None) -> Computation:
+    make_repeatable(run.device)
     settings = run.settings | run.options
     name = settings.pop("experiment")
     line = ("theta2",) if name == "basins" else ("step",)

@@ -50,6 +50,7 @@ class Width(Section):
 
 
 class LandscapeStudy(ExperimentStudy):
+    precision_on_device = "float64"
     FLAT: ClassVar = (
         flat("basins", "grid adam_rate")
         | flat("basins", "steps", "basin_")

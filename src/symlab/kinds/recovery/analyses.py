@@ -254,6 +254,10 @@ def analyse(study: Design, cube: "Cube") -> "Findings":
     return sum((ANALYSES[name].estimator()(runs) for name in _chosen(study)), analysis.scaling.fitted(runs))
 
 
+def drawers(study: Design) -> list[Callable[..., Any]]:
+    return [drawer for name in _chosen(study) for drawer in ANALYSES[name].drawers()]
+
+
 def draw(study: Design, cube: "Cube") -> Iterator["Drawing"]:
     study = study.as_collected(cube[""].attrs)
     for name in _chosen(study):

@@ -15,6 +15,7 @@ from .runs import settings_of
 from .variables import VARIABLES, results_of, weights_of, within_budget
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
+_OPTIONAL = ("error_at_recovery", "final_error", "first_passage_samples")
 
 
 def _cell_values(run: Run, outcome: Record | str, keep_weights: bool) -> dict[str, Any]:
@@ -68,7 +69,8 @@ def coordinates_of(study: Design) -> dict[str, Any]:
 
 def _searches(study: Design, outcome_of: OutcomeOf) -> xr.Dataset:
     """The times to the last threshold at each rate that was tried."""
-    axes = dict(study.axes, seed=list(study.searching_seeds), rate=sorted({rate for _, rate in study.trials}))
+    axes = {name: labels for name, labels in study.axes.items() if name != "seed"}
+    axes |= {"search_seed": list(study.searching_seeds), "rate": sorted({rate for _, rate in study.trials})}
     times = {}
     for (position, rate), runs in study.trials.items():
         for place, run in enumerate(runs):
@@ -81,15 +83,16 @@ def _searches(study: Design, outcome_of: OutcomeOf) -> xr.Dataset:
 
 def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
     shape, rho = tuple(map(len, study.axes.values())), as_list(study.rho)
-    cells = {}
+    cells, undecided = {}, study.undecided
     for position, run in study.cells.items():
-        values = _cell_values(run, outcome_of(run), study.keep_weights).items()
+        outcome = "pending" if position[:-1] in undecided else outcome_of(run)
+        values = _cell_values(run, outcome, study.keep_weights).items()
         cells[position] = {name: value for name, value in values if study.curves or not name.startswith("curve_")}
 
     variables = {}
     for name, declared in VARIABLES.items():
         present = {position: values[name] for position, values in cells.items() if name in values}
-        if not present and (set(declared.axes) - {"rho"} or name in ("error_at_recovery", "final_error")):
+        if not present and (set(declared.axes) - {"rho"} or name in _OPTIONAL):
             continue
         # An axis of thresholds is there even while no run is.
         blank = {(0,) * len(shape): np.full(len(rho), declared.missing)} if declared.axes == ("rho",) else {}
@@ -97,7 +100,10 @@ def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
         array = stack(shape, blank | by_threshold, declared.dtype, declared.missing)
         variables[name] = labelled(name, tuple(study.axes), array)
 
-    cube = xr.Dataset(variables, coordinates_of(study) | {"rho": rho})
+    cube = xr.Dataset(variables, coordinates_of(study) | {"rho": rho}, {"lasting": study.counts_lasting})
+    if undecided:
+        known = stack(shape[:-1], dict.fromkeys(undecided, False), bool, True)
+        cube.coords["rate"] = cube.rate.variable.where(xr.Variable(tuple(study.axes)[:-1], known))
     if study.choices:
         cube.attrs["choices"] = [list(choice) for choice in study.choices]
     searches = {"rate_search": _searches(study, outcome_of)} if study.trials else {}

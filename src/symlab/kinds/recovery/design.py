@@ -70,6 +70,11 @@ class Design(Study, Grid):
     keep_weights: bool = setting(
         False, flag, "Put the ambient engine's `final_weights` and `final_readout` in the cube."
     )
+    lasting: bool = setting(
+        False,
+        flag,
+        "Count only [passages that last](statistics.md#lasting-passages). A study that chooses a rate always does.",
+    )
     precision: float | None = setting(
         None,
         number(1e-4, 10),
@@ -113,8 +118,15 @@ class Design(Study, Grid):
                 raise ValueError(f"two different groups are named {family}. Rename one.")
         return named
 
+    @cached_property
+    def counts_lasting(self) -> bool:
+        """Whether only lasting passages count. The fastest rate to a first passage throws a weight across and back."""
+        rates = {rate for grid in self._grids for rate in as_list(grid["rate"])}
+        compares = "tuned_rate" in self.analyses or (len(rates) > 2 and {"high_rank", "partial"} & set(self.analyses))
+        return bool(self.lasting or self.searches or compares)
+
     def _resolved(self, point: dict[str, Any], seeds: list[int] | range) -> Combination:
-        records = {key: getattr(self, key) for key in _RECORDS}
+        records = {key: getattr(self, key) for key in _RECORDS} | {"lasting": self.counts_lasting}
         run, budget = run_settings(point, as_list(self.rho), self.prediction_error, self._own_groups, **records)
         filled = {"p": (run.signal.equivalent or run.link).p, "rate_power": run.power_of_d}
         return Combination(point | filled, seeds, run, budget)
@@ -148,7 +160,11 @@ class Design(Study, Grid):
         return chosen
 
     def as_collected(self, attrs: dict[str, Any]) -> Self:
-        return self.choosing(attrs["choices"]) if "choices" in attrs else self
+        collected = self.choosing(attrs.get("choices", []))
+        if attrs["lasting"] != self.counts_lasting:
+            vars(collected).pop("asked_combinations", None)
+            vars(collected)["counts_lasting"] = attrs["lasting"]
+        return collected
 
     @cached_property
     def combinations(self) -> list[Combination]:
@@ -243,9 +259,14 @@ class Design(Study, Grid):
     def never_recovers(self) -> bool:
         return all(combination.settings.recovery == "never" for combination in self.combinations)
 
-    def runs(self) -> list[Run]:
+    @property
+    def undecided(self) -> set[tuple[int, ...]]:
+        """The positions, seed aside, at which the search for a rate goes on."""
         chosen = zip(self.combinations, self.choices, strict=False)
-        waiting = {self.position_of(each) for each, choice in chosen if choice.searching}
+        return {self.position_of(each) for each, choice in chosen if choice.searching}
+
+    def runs(self) -> list[Run]:
+        waiting = self.undecided
         runs = [run for position, run in self.cells.items() if position[:-1] not in waiting]
         return list({(run.hash, run.budget): run for run in itertools.chain(runs, *self.trials.values())}.values())
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ...engines.catalogue import ENGINE_VERSIONS
 from ...lazy import lazily
 from ..kind import Kind
-from . import analyses, runs
+from . import analyses, reuse, runs
 from .settings import RecoveryStudy
 
 if TYPE_CHECKING:
@@ -28,4 +28,6 @@ KIND = Kind[RecoveryStudy](
     job_label=runs.job_label,
     cheap_inputs=True,
     version_check=runs.is_current,
+    reuse=reuse,
+    warm_up=lambda run: compute.warm_up(run),
 )

@@ -12,7 +12,8 @@ from ...model.links import Link
 MAX_DEGREE = 12
 MAX_GENERATORS = 32
 
-_TERM = re.compile(r"([+-]?)((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)?\*?h_?(\d+)")
+_UNSIGNED = r"\s*(?:((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*\*?\s*)?h\s*_?(\d+)\s*"
+_TERM, _SUM = re.compile(f"([+-]?){_UNSIGNED}"), re.compile(f"[+-]?{_UNSIGNED}(?:[+-]{_UNSIGNED})*")
 
 
 def parse_link(value: Any) -> Link:
@@ -28,9 +29,9 @@ def parse_link(value: Any) -> Link:
     elif isinstance(value, Mapping):
         terms = list(value.items())
     else:
-        label = "".join(str(value).lower().split())
-        if not label or _TERM.sub("", label):
-            forms = "{degree: coefficient}, as in {4: 1, 6: 0.5}, or a label such as h4+0.5h6"
+        label = name.replace("\N{MINUS SIGN}", "-")
+        if not _SUM.fullmatch(label):
+            forms = "{degree: coefficient}, as in {4: 1, 6: 0.5}, or a sum such as h4+0.5h6"
             raise BadValueError(value, f"write {forms}, or one of {', '.join(NAMES)}.")
         terms = [(degree, sign + (factor or "1")) for sign, factor, degree in _TERM.findall(label)]
     coefficients = {whole(0, MAX_DEGREE)(degree): parse_number(factor) for degree, factor in terms}

@@ -33,6 +33,7 @@ def _as_asked(point: dict[str, Any], own_groups: Mapping[str, Generated]) -> Run
         "shifts": run["procedure"] != "augmented" or run["shifts"] == order,
         "compiled": run["engine"] != "ambient",
         "prediction_error": run["procedure"] == "untied",
+        "lasting": run["recovery"] == "never",
         "target_error": run["recovery"] not in ("auto", "error") or not run["target_error"],
     }
     return RunSettings(**run | {key: DEFAULTS[key] for key in idle if idle[key]})
@@ -78,6 +79,8 @@ def run_settings(
         elif run.procedure == "augmented" and not (run.shifts or run.measures_output or run.loss == "squared"):
             run = replace(run, procedure="tied")
     budget = float(point["max_samples"] or run.default_budget(point["budget_factor"]))
+    if run.exact:  # A last batch that is not whole would train on samples past the budget.
+        budget = budget // run.batch * run.batch or (budget if point["max_samples"] else run.batch)
     if refusal := engine_for(run).refusal(run):
         raise ValueError(refusal)
     _check_size(run, budget)

@@ -1,13 +1,14 @@
 """`rate: best` and `precision`: what a study asks for next, given the runs that it has.
 
-Nothing of this is stored. The rounds are replayed from the first, and each looks only at its own runs and earlier ones,
-so a study ends the same however it was interrupted, and whatever else the store holds.
+The rounds are replayed from the first, and each looks only at its own runs and earlier ones. So a study ends the same
+however it was interrupted, whatever else the store holds, and whatever its runs are forecast to cost.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -15,55 +16,90 @@ import xarray as xr
 from ...stats.bootstrap import Bootstrap
 from ...stats.power_laws import power_law
 from ...stats.sequential import best_rung, next_counts, next_rungs, rate_at
-from ...store.runs import Run, RunStore, Shard
-from ...store.shards import read_shard
+from ...store.runs import Run, RunStore
 from .design import Choice, Combination, Design
 from .premises import is_luck
 from .resampling import over_seeds
+from .variables import within_budget
 
-TimesOf = Callable[[Run], np.ndarray | None]
-"""A run's recovery times, for each threshold, or None if it has no result."""
-
-
-@lru_cache(maxsize=2**18)
-def _stored_times(shard: Shard) -> np.ndarray:
-    return read_shard(shard.path)["recovery_samples"].copy()
+_REMEMBERED = 2**18
 
 
-def times_in(store: RunStore) -> TimesOf:
-    return lambda run: _stored_times(shard) if (shard := store.find(run)) else None
+class Outcome(NamedTuple):
+    """What the rounds need to know of one run, within its budget."""
+
+    times: np.ndarray  # to recovery, at each threshold
+    shortfall: float = 1  # how far its second half stayed from its goal; +inf if it diverged
 
 
-def _times(study: Design, combination: Combination, seeds: Iterable[int], times_of: TimesOf) -> np.ndarray | None:
-    """(seeds, thresholds), within the budget."""
+OutcomeOf = Callable[[Run], Outcome | None]
+_outcomes: dict[tuple[str, str, float], Outcome] = {}
+
+
+def _shortfall(run: Run, values: dict[str, np.ndarray]) -> float:
+    if (values["status"] == "diverged").any():
+        return math.inf
+    late = values["curve_samples"] >= values["curve_samples"][-1] / 2
+    if run.settings["recovery"] == "error" and "curve_error" in values:
+        return float(np.median(values["curve_error"][late]))
+    scores = values["curve_projection" if run.settings["recovery"] == "subspace" else "curve_overlap"]
+    goal = 1 if run.settings["recovery"] == "error" else run.settings["rho"][-1]
+    return max(goal - float(np.median(scores[late])), 0)
+
+
+def outcomes_in(store: RunStore) -> OutcomeOf:
+    def outcome_of(run: Run) -> Outcome | None:
+        if not (shard := store.find(run)):
+            return None
+        if (key := (shard.checksum, run.hash, run.budget)) not in _outcomes:
+            if len(_outcomes) > _REMEMBERED:
+                _outcomes.clear()
+            values = within_budget(store.read(run, shard).arrays, run.budget)
+            _outcomes[key] = Outcome(values["recovery_samples"], _shortfall(run, values))
+        return _outcomes[key]
+
+    return outcome_of
+
+
+def _all_outcomes(study: Design, at: Combination, seeds: Iterable[int], outcome_of: OutcomeOf) -> list[Outcome] | None:
     found = []
     for seed in seeds:
-        if (times := times_of(study.run_of(combination, seed))) is None:
+        if (outcome := outcome_of(study.run_of(at, seed))) is None:
             return None
-        found.append(np.where(times <= combination.budget, times, math.inf))
-    return np.reshape(found, (-1, len(combination.settings.rho)))
+        found.append(outcome)
+    return found
 
 
-def _search(study: Design, asked: Combination, times_of: TimesOf) -> Choice:
-    """The rate with the least median time to the last threshold, among those whose recoveries are not chance."""
-    first, times, lucky = round(2 * math.log2(asked.point["rate"])), dict[int, float](), set[int]()
-    while rungs := next_rungs(first, times):
-        tried = [rate_at(rung) for rung in sorted([*times, *rungs])]
-        for rung in rungs:
-            trial = study.at_rate(asked, rate_at(rung))
-            if (found := _times(study, trial, study.searching_seeds, times_of)) is None:
+def _trials(study: Design, asked: Combination, rungs: list[int]) -> dict[int, Combination]:
+    """The settings at some rungs, without those that are refused, as a rate is that needs too many samples."""
+    trials = {}
+    for rung in rungs:
+        with suppress(ValueError):
+            trials[rung] = study.at_rate(asked, rate_at(rung))
+    return trials
+
+
+def _search(study: Design, asked: Combination, outcome_of: OutcomeOf) -> Choice:
+    """The rate with the least median time to a lasting passage of the last threshold, if that is not chance."""
+    first, lucky = round(2 * math.log2(asked.point["rate"])), set[int]()
+    times, shortfalls = dict[int, float](), dict[int, float]()
+    while trials := _trials(study, asked, next_rungs(first, times, shortfalls)):
+        tried = [rate_at(rung) for rung in sorted([*times, *trials])]
+        for rung, trial in trials.items():
+            if (found := _all_outcomes(study, trial, study.searching_seeds, outcome_of)) is None:
                 return Choice(asked.point["rate"], len(asked.seeds), tried, searching=True)
-            times[rung] = float(np.median(found[:, -1]))
-            if times[rung] < math.inf and is_luck(trial.settings, max(times[rung], 1), trial.settings.rho[-1]):
-                times[rung], lucky = math.inf, lucky | {rung}
+            times[rung] = float(np.median([outcome.times[-1] for outcome in found]))
+            shortfalls[rung] = float(np.median([outcome.shortfall for outcome in found]))
+            if 0 < times[rung] < math.inf and is_luck(trial.settings, times[rung], trial.settings.rho[-1]):
+                times[rung], shortfalls[rung], lucky = math.inf, math.inf, lucky | {rung}
     best = best_rung(times)
-    if times[best] == math.inf:  # No rate learns, and the lowest would only cost the most.
+    if not 0 < times[best] < math.inf:  # No rate learns, or none needs to.
         return Choice(asked.point["rate"], len(asked.seeds), tried)
     return Choice(rate_at(best), len(asked.seeds), tried, bracketed={best - 1, best + 1} <= times.keys() - lucky)
 
 
 def _half_width(study: Design, cells: list[Combination], times: list[np.ndarray]) -> float:
-    """The widest among the procedures and thresholds that have an exponent, as the group `fit` will give it."""
+    """The widest interval among the procedures and thresholds that have an exponent, as the group `fit` gives it."""
     bootstrap, widths = Bootstrap(study.fit.resamples, study.fit.confidence), [0.0]
     for procedure in {cell.point["procedure"] for cell in cells}:
         medians = {}
@@ -78,38 +114,50 @@ def _half_width(study: Design, cells: list[Combination], times: list[np.ndarray]
     return max(widths)
 
 
-def _sharpen(study: Design, cells: list[Combination], times_of: TimesOf) -> list[int]:
+def _price(cell: Combination, times: np.ndarray) -> float:
+    """What one more seed costs, by a fixed rule: the mean steps of the runs so far, times 16 + r."""
+    run = cell.settings
+    steps = np.minimum(times[:, -1], cell.budget).mean() if run.exact else run.leaps
+    return float(max(steps, 1000) * (16 + run.r))
+
+
+def _sharpen(study: Design, cells: list[Combination], outcome_of: OutcomeOf) -> list[int]:
     """The seeds of each cell of one series. The procedures at one size have the same."""
     assert study.precision
     sizes = sorted({cell.point["d"] for cell in cells})
     places = [sizes.index(cell.point["d"]) for cell in cells]
-    # Forecasts, and not measured times, which would differ from one machine to the next.
-    costs = np.bincount(places, [study.run_of(cell, 0).cost.seconds for cell in cells]).tolist()
     counts = [max(len(cell.seeds) for cell in cells if cell.point["d"] == d) for d in sizes]
     times = [np.zeros((0, len(cell.settings.rho))) for cell in cells]
     while True:
         for index, (cell, place) in enumerate(zip(cells, places, strict=True)):
-            if (more := _times(study, cell, range(len(times[index]), counts[place]), times_of)) is None:
+            if (more := _all_outcomes(study, cell, range(len(times[index]), counts[place]), outcome_of)) is None:
                 return [counts[place] for place in places]
-            times[index] = np.concatenate([times[index], more])
+            times[index] = np.vstack([times[index], *(outcome.times for outcome in more)])
         excess = min(_half_width(study, cells, times) / study.precision, 10)
-        if (following := next_counts(sizes, counts, costs, excess, study.max_seeds)) == counts:
+        prices = np.bincount(places, list(map(_price, cells, times))).tolist()
+        if (following := next_counts(sizes, counts, prices, excess, study.max_seeds)) == counts:
             return [counts[place] for place in places]
         counts = following
 
 
-def replay(study: Design, times_of: TimesOf) -> list[Choice]:
-    """For each combination, up to the first round that lacks a result."""
+def replay(study: Design, outcome_of: OutcomeOf, earlier: Sequence[Choice] = ()) -> list[Choice]:
+    """A choice for each combination, up to the first round that lacks a result.
+
+    `earlier` has the choices in the study's stored cube. Its seeds are kept, even if another release chose them.
+    """
     asked, series = study.asked_combinations, defaultdict(list)
     choices = [
-        _search(study, each, times_of) if study.searches else Choice(each.point["rate"], len(each.seeds), [])
+        _search(study, each, outcome_of) if study.searches else Choice(each.point["rate"], len(each.seeds), [])
         for each in asked
     ]
     for index, each in enumerate(asked if study.precision else []):
         series[tuple(each.point[name] for name in study.axes if name not in ("d", "procedure", "seed"))].append(index)
     for members in series.values():
-        if not any(choices[index].searching for index in members):
-            cells = [study.at_rate(asked[index], choices[index].rate) for index in members]
-            for index, count in zip(members, _sharpen(study, cells, times_of), strict=True):
-                choices[index] = choices[index]._replace(seeds=count)
+        if any(choices[index].searching for index in members):
+            continue
+        cells = [study.at_rate(asked[index], choices[index].rate) for index in members]
+        if earlier and all(earlier[index].rate == choices[index].rate for index in members):
+            cells = [cell._replace(seeds=range(earlier[i].seeds)) for cell, i in zip(cells, members, strict=True)]
+        for index, count in zip(members, _sharpen(study, cells, outcome_of), strict=True):
+            choices[index] = choices[index]._replace(seeds=count)
     return choices

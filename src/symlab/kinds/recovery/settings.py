@@ -10,11 +10,12 @@ from pydantic import model_validator
 from ...config.sections import setting
 from ...config.values import MAX_RUNS, as_list, choice, exactly, listed
 from ...engines.settings import HIT_NOTIONS
+from ...errors import SettingsError
 from ...lazy import lazily
 from ...store.runs import RunStore
 from . import premises
 from .analyses import ANALYSES, check_needs
-from .design import MAX_CELLS, MAX_RESAMPLED, Design
+from .design import MAX_CELLS, MAX_RESAMPLED, Choice, Design
 from .grid import BEST
 
 if TYPE_CHECKING:
@@ -66,8 +67,16 @@ class RecoveryStudy(Design):
         if self.max_seeds > (most := min(MAX_RUNS // len(self.combinations), MAX_CELLS // cells)):
             raise ValueError(f"max_seeds = {self.max_seeds} could take the study past its limits. Choose up to {most}.")
 
-    def settled(self, store: RunStore) -> Self:
-        return self.choosing(rounds.replay(self, rounds.times_in(store))) if self.goes_in_rounds else self
+    def _earlier_choices(self, attrs: dict[str, Any]) -> list[Choice]:
+        """The choices in a stored cube, if it is of this very study."""
+        if not self.precision or "choices" not in attrs:
+            return []
+        later = ("description", "analyses", "plot")
+        same = self.parse(attrs["settings"]).definition(*later) == self.definition(*later)
+        return [Choice(*choice) for choice in attrs["choices"]] if same else []
+
+    def settled(self, store: RunStore, stored_cube: dict[str, Any]) -> Self:
+        return self.choosing(rounds.replay(self, rounds.outcomes_in(store), self._earlier_choices(stored_cube)))
 
     def _without_effect(self) -> Iterator[str]:
         points = [combination.point for combination in self.combinations]
@@ -78,6 +87,14 @@ class RecoveryStudy(Design):
             yield "`shifts` has no effect: only the augmented student takes it."
         if not ambient and (self.device != "cpu" or any(point["compiled"] for point in points)):
             yield "`compiled` and `device` have no effect: only the ambient engine takes them."
+        if set(self.axes["procedure"]) == {"untied"} and any(point["student_r"] != point["r"] for point in points):
+            yield "`student_r` and `student_group` have no effect: the untied student assumes no group."
+        for key, needed, in_use in (
+            ("max_seeds", "precision", self.precision),
+            ("search_seeds", "rate: best", self.searches),
+        ):
+            if not in_use and getattr(self, key) != type(self).model_fields[key].default:
+                yield f"`{key}` has no effect without `{needed}`."
         runs = [combination.settings for combination in self.combinations]
         if any(point["target_error"] for point in points) and not any(run.target_error for run in runs):
             yield "`target_error` has no effect: only `recovery: error` takes it."
@@ -88,6 +105,13 @@ class RecoveryStudy(Design):
                 "`recovery: coverage` counts weights, and there are fewer than directions. Raise `width`, or for a "
                 "tied student, whose copies cover an orbit together, use `recovery: every_orbit`."
             )
+
+    def check_data(self) -> None:
+        for point, _, run, budget in self.combinations:
+            if budget < run.batch and run.exact:
+                raise SettingsError(
+                    f"max_samples = {point['max_samples']} is less than one batch of {run.batch}. Raise it."
+                )
 
     def warnings(self) -> list[str]:
         outside: dict[str, list[dict[str, Any]]] = defaultdict(list)

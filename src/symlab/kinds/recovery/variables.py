@@ -26,11 +26,14 @@ def _curve(meaning: str) -> Variable:
 
 
 RESULTS = {
-    "recovery_samples": _count(("rho",), "First sample count with recovery; +inf if censored or diverged"),
+    "recovery_samples": _count(("rho",), "The count at recovery, or at a `lasting` one; +inf if censored or diverged"),
+    "first_passage_samples": _count(("rho",), "The first passage, whether it lasted or not; only with `lasting`"),
     "status": Variable(("rho",), object, "unused", "recovered, censored, done, diverged, failed, pending or unused"),
     "censoring": Variable(("rho",), object, "", "Why a run is censored, approximately: rising, stalled or wrong_sign"),
     "samples_used": _count((), "How far the run went, within this study's budget"),
-    "directional_samples": _count(("rho",), "First count at which some q_k reached rho; +inf if not within the run"),
+    "directional_samples": _count(
+        ("rho",), "The first count at which some q_k reached rho; +inf if not within the run"
+    ),
     "subspace_samples": _count(("rho",), "The same for the squared projection on the teacher's span"),
     "escape_samples": _count((), "The same for some overlap reaching 2 sqrt(log(r) / d) in size"),
     "hit_samples": _count(
@@ -88,6 +91,9 @@ def within_budget(arrays: Mapping[str, tuple[Any, np.ndarray]], budget: float) -
             values[name] = array[in_time]
         elif name.endswith("_samples"):
             values[name] = np.where(array <= budget, array, math.inf)
+    if "checked_samples" in arrays:  # A passage is known to have lasted only once it has been checked.
+        checked = arrays["checked_samples"][1] <= budget
+        values["recovery_samples"] = np.where(checked, values["recovery_samples"], math.inf)
     recovered = np.isfinite(values["recovery_samples"])
     for name in values:
         if name == "winning_direction" or name.endswith("_at_recovery"):

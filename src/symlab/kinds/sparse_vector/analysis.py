@@ -3,6 +3,7 @@
 import itertools
 from statistics import NormalDist
 
+import numpy as np
 import xarray as xr
 
 from ...stats.means import mean_over_seeds
@@ -57,10 +58,11 @@ def _reference_claims(study: SparseVectorStudy, fit: xr.Dataset) -> list[Claim]:
     claims = []
     if "sos1" in study.estimators and fit.seeds.sel(estimator="sos1").min() * study.synthetic.test >= SOS_SAMPLES:
         scores = fit.score.sel(estimator="sos1")
-        worst = max(
+        distances = [
             abs(float(scores.sel(scheme=scheme, covariance=covariance)) - published.REFERENCE_SOS[scheme][covariance])
             for scheme, covariance in itertools.product(study.synthetic.schemes, study.synthetic.covariances)
-        )
+        ]
+        worst = float(np.max(distances))
         statement = f"Largest distance of sum-of-squares from the reference, over {scores.size} rows"
         claims.append(Claim.at_most(SOS_TOLERANCE, worst, ".3f", statement=statement, **_ESTIMATED))
     for (scheme, covariance, estimator), reference in published.REFERENCE_RUNS.items():
@@ -94,7 +96,7 @@ def _synthetic(study: SparseVectorStudy, group: xr.Dataset) -> Findings:
     title += " (in brackets, the paper's score and ours minus it)" if differences else ""
     sentences = training_tally("synthetic", group, study.synthetic.epochs)
     if differences:
-        far = [f"{cell} ({gap:+.3f})" for cell, gap in differences.items() if abs(gap) > RUN_TOLERANCE]
+        far = [f"{cell} ({gap:+.3f})" for cell, gap in differences.items() if not abs(gap) <= RUN_TOLERANCE]
         near = (
             f"{len(differences) - len(far)} of the paper's {len(differences)} cells are within {RUN_TOLERANCE} of ours."
         )

@@ -8,13 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...nn.devices import make_repeatable
 from ...nn.sparse_vector import SumOfSquaresI, build, overlap
 from ...nn.tensors import EquivariantTensorMap, Group, transformed
 from ...store.runs import Run
 from ...store.shards import Record
 from .. import digits
 from ..computation import Computation, Finished
-from ..training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream, use_one_thread
+from ..training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream
 from . import sampling
 from .settings import LEARNED
 
@@ -44,7 +45,7 @@ def data_set(settings: dict[str, Any], folder: str | None) -> dict:
 
 
 def _overlaps(estimator: Estimator, bases: Tensor, vectors: Tensor) -> Tensor:
-    return overlap(torch.cat([estimator(part) for part in bases.split(100)]), vectors).double()
+    return overlap(torch.cat([estimator(part) for part in bases.split(100)]), vectors).cpu().double()
 
 
 class Recovery:
@@ -93,7 +94,7 @@ def equivariance(name: str, order: int, trials: int = 20) -> dict:
 
 
 def start(run: Run, inputs: list[Record], saved: Record | None) -> Computation:
-    use_one_thread()
+    make_repeatable(run.device)
     settings = run.settings
     if settings["experiment"] == "equivariance":
         return Finished(equivariance(settings["group"], settings["order"]))

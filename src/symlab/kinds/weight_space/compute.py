@@ -8,13 +8,14 @@ import torch
 from scipy.ndimage import maximum_filter
 from torch import Tensor, nn
 
+from ...nn.devices import make_repeatable
 from ...nn.weight_space import networks
 from ...nn.weight_space.space import Weights
 from ...store.runs import Run
 from ...store.shards import Record
 from .. import digits
 from ..computation import Computation, Finished
-from ..training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream, use_one_thread
+from ..training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream
 from . import checks, zoos
 from .runs import PART
 from .settings import INVARIANT, LEVELS
@@ -77,7 +78,7 @@ def _training(run: Run, zoo: list[Record], saved: Record | None) -> EpochTrainin
 
 
 def start(run: Run, inputs: list[Record], saved: Record | None) -> Computation:
-    use_one_thread()
+    make_repeatable(run.device)
     if run.is_input:
         return Finished(zoo_part(run.settings, run.options["folder"], run.device))
     if run.settings["experiment"] == "symmetry":

@@ -123,7 +123,8 @@ def classifiers(
         rows = torch.tensor(active).to(device)
         training = networks[rows].map(Tensor.requires_grad_)
         logits = evaluate(training, inputs[picks[rows]], function)
-        loss = torch.nn.functional.cross_entropy(logits.mT, labels[picks[rows]], reduction="sum") / BATCH
+        # CUDA's own sum of these losses is not deterministic.
+        loss = torch.nn.functional.cross_entropy(logits.mT, labels[picks[rows]], reduction="none").sum() / BATCH
         adam.step(step, rows, torch.autograd.grad(loss, training.blocks))
 
     answers = [

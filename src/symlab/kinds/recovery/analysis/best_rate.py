@@ -14,7 +14,7 @@ from ..slices import named
 from .claims import judge
 from .runs import Runs
 from .scaling import untied_and_tied
-from .tuned_rate import PREMISES
+from .tuned_rate import PREMISES, lasting_share, passage_note
 
 
 def bracketed(runs: Runs) -> xr.DataArray:
@@ -26,30 +26,31 @@ def bracketed(runs: Runs) -> xr.DataArray:
 
 
 def gains(runs: Runs) -> xr.DataArray:
-    """Untied over tied medians, with their resamples, where both rates are bracketed and the tied median is finite."""
-    untied, tied = untied_and_tied(runs.medians.where(bracketed(runs)))
+    """Untied over tied medians, with their resamples, where a search has bracketed both rates and tied recovers."""
+    untied, tied = untied_and_tied(runs.medians.where(bracketed(runs) & runs.study.searches))
     return (untied / tied).where(tied.isel({RESAMPLE: 0}, drop=True) < math.inf)
 
 
 def analyse(runs: Runs) -> Findings:
     cube = runs.cube
-    group = xr.Dataset({"best_rate": runs.of_settings(lambda run: run.rate), "bracketed": bracketed(runs)})
-    group.update(runs.interval(runs.medians, "median"))
+    rates = runs.of_settings(lambda run: run.rate).where(cube.rate.notnull())
+    group = xr.Dataset({"best_rate": rates, "bracketed": bracketed(runs)})
+    group.update(runs.interval(runs.medians, "median") | lasting_share(runs))
     rows: list[list[Cell]] = [
         [
             named(at),
-            Number(float(cell.best_rate), words="{}" + " (not bracketed)" * (not cell.bracketed)),
+            Number(float(cell.best_rate), words="{}" if cell.bracketed else "{} (not bracketed)"),
             estimate(cell, "median", ".3g"),
+            estimate(cell, "lasting"),
         ]
         for at, cell in runs.cells_of(group)
     ]
     note = (
         f"Each rate was chosen on {runs.study.search_seeds} other seeds. One not bracketed may not be the best: "
-        "no rate learnt, the search ran out, or a larger one recovers by chance."
+        f"no rate learnt, the search ran out, or a larger one recovers by chance. {passage_note(runs)}"
     )
-    findings = Findings(
-        {"best_rate": group}, [Table("best_rates", "the best rates", ["setting", "rate", "median samples"], rows, note)]
-    )
+    header = ["setting", "rate", "median samples", "first passages that last"]
+    findings = Findings({"best_rate": group}, [Table("best_rates", "the best rates", header, rows, note)])
     if not runs.has("tied", "untied") or not runs.holds([PAPERS_MODEL]).all():
         return findings
     used = runs.used.all("procedure")

@@ -8,7 +8,7 @@ from typing import Any
 
 import xarray as xr
 
-from ....stats.verdicts import Rule
+from ....stats.verdicts import CHANCE, FEW_SEEDS, IDENTITY, Rule
 from ....terminal import duration
 from ...findings import Claim, Findings
 from ..design import Combination
@@ -35,14 +35,18 @@ def _objection(premises: Sequence[Premise], combinations: list[Combination]) -> 
     return objection(premises, own) if own else "this engine computes augmented as a copy of tied"
 
 
-def _why_no_interval(runs: xr.Dataset, cell: xr.Dataset, name: str, needs: str) -> str | None:
+def _why_no_interval(runs: xr.Dataset, cell: xr.Dataset, name: str, needs: str, *, resampled: bool) -> str | None:
     if runs.status.isin(["pending", "failed"]).any():
         return "runs are pending or failed"
-    if cell[name].notnull():
-        return "one seed gives no interval" if cell[f"{name}_low"].isnull() else None
     unrecovered, asked = runs.status.isin(["censored", "diverged"]).sum("seed"), (runs.status != "unused").sum("seed")
-    censored = ((2 * unrecovered >= asked) & (asked > 0)).any()
-    return f"an estimate needs {needs}" + "; at some setting, half or more of the runs did not recover" * bool(censored)
+    if cell[name].notnull():
+        if cell[f"{name}_low"].isnull():
+            return "one seed gives no interval"
+        few = resampled and ((asked > 0) & (asked < FEW_SEEDS)).any()
+        return f"under {FEW_SEEDS} seeds give no reliable interval" if few else None
+    if ((2 * unrecovered >= asked) & (asked > 0)).any():
+        return f"an estimate needs {needs}; at some setting, half or more of the runs did not recover"
+    return f"an estimate needs {needs}"
 
 
 def _price(runs: xr.Dataset, rule: Rule, cell: xr.Dataset, name: str) -> str:
@@ -103,7 +107,7 @@ def judge(
         wording = {"source": source, "order": SOURCES.index(source), "engine": by or method(own)}
         wording["statement"] = f"{statement} ({setting})" if setting else statement
         claim = Claim.judged(rule, float(cell.prediction), cell, name, form, **wording)
-        if why := _why_no_interval(own, cell, name, needs):
+        if why := _why_no_interval(own, cell, name, needs, resampled=rule not in (CHANCE, IDENTITY) and not by):
             claim = replace(claim, verdict="inconclusive")
             excuses["Inconclusive", why].append(where)
         elif claim.verdict == "inconclusive" and not by:

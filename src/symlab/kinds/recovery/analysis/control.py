@@ -68,7 +68,8 @@ def against_flow(runs: Runs, times: xr.DataArray, passage: PassageOf) -> tuple[C
     """The estimate, and how well the control did."""
     (controls, pool), cap = controls_and_pool(runs, passage), runs.cube.budget.max("seed")
     kept, logs = controls.notnull(), clipped_log(times, cap)
-    spreads = [values.where(kept).var("seed") for values in (logs, logs - clipped_log(controls, cap))]
+    complete = (logs.notnull() | ~kept).all("seed")
+    spreads = [values.where(kept & complete).var("seed") for values in (logs, logs - clipped_log(controls, cap))]
     quality = {
         "variance_ratio": spreads[0] / spreads[1],
         "left_out": 1 - kept.sum("seed") / runs.asked.sum("seed").where(runs.used),

@@ -35,11 +35,11 @@ def analyse(runs: Runs) -> Findings:
     one_weight = runs.over_seeds(cube.hit_samples.min("direction").median("weight"))
     covered = runs.over_seeds(times)
     relative = covered / one_weight
-    several = (cube.hit_samples < np.inf).sum("direction") > 1
+    several = ((cube.hit_samples < np.inf).sum("direction") > 1).where(cube.hit_samples.notnull().any("direction"))
     group = xr.Dataset(
         {"cover_samples": times, "coupon_collector": formula.where(runs.holds([PAPERS_MODEL], "procedure"))}
         | runs.share("chance", times < np.inf, ["seed"])
-        | runs.interval(runs.over_seeds(several.mean("weight").where(cube.samples_used.notnull()), np.mean), "several")
+        | runs.interval(runs.over_seeds(several.mean("weight"), np.mean), "several")
         | runs.ratio(covered, one_weight, "relative_time")
     )
 

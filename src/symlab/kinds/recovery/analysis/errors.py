@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ....config.values import exactly
+from ....stats.verdicts import FEW_SEEDS
 from ...findings import Findings, estimate
 from ...tables import Cell, Table
 from ..slices import named
@@ -19,8 +20,13 @@ _UNFINISHED = "These runs do not tell: some are pending or failed."
 
 
 def _best_places(runs: Runs) -> Any:
-    choosing = common_curves(runs.cube, "error").isel(seed=slice(0, None, 2))
-    return choosing.median("seed").fillna(np.inf).argmin("rate")
+    choosing = Runs(runs.study, runs.cube.isel(seed=slice(0, None, 2)), resamples=1)
+    errors = choosing.over_seeds(common_curves(runs.cube, "error").isel(seed=slice(0, None, 2)))
+    return errors.isel(resample=0, drop=True).fillna(np.inf).argmin("rate")
+
+
+def _is_unfinished(runs: Runs) -> bool:
+    return bool(runs.cube.status.isin(["pending", "failed"]).any())
 
 
 def _unbracketed(runs: Runs) -> list[str]:
@@ -29,7 +35,7 @@ def _unbracketed(runs: Runs) -> list[str]:
         return []
     at_an_end = _best_places(runs).isel(samples=-1).isin([0, runs.cube.sizes["rate"] - 1]) & runs.used.any("rate")
     count = int(at_an_end.sum())
-    return [f"In {count} of the settings the best rate is at an end of the list, so may be beaten."] * bool(count)
+    return [f"In {count} of the settings the best rate is at an end of the list, so may be beaten."] if count else []
 
 
 def _tuned(runs: Runs, *names: str) -> dict[str, xr.DataArray]:
@@ -63,13 +69,13 @@ def _opening(at: dict[str, Any]) -> str:
 
 
 def _break_even(cell: xr.Dataset) -> str:
-    limit = estimate(cell, "break_even") if cell.break_even < np.inf else f"more than {float(cell.imperfection[-1]):g}"
+    limit = f"more than {float(cell.imperfection[-1]):g}" if cell.break_even == np.inf else estimate(cell, "break_even")
     return f"{limit} after {float(cell.samples):,.0f} samples"
 
 
 def wrong_symmetry(all_runs: Runs) -> Findings:
     runs = last_threshold(all_runs)
-    if "curve_error" not in runs.cube:
+    if _is_unfinished(runs):
         return Findings(answer=_UNFINISHED)
     errors, r = _tuned(runs, "error")["error"], int(runs.cube.r)
     errors = errors.sel(samples=errors.samples[-1].item() / np.array([1, 10]), method="nearest").drop_duplicates(
@@ -97,7 +103,8 @@ def wrong_symmetry(all_runs: Runs) -> Findings:
         )
     last = group.isel(samples=0)
     rows: list[list[Cell]] = [[named(at), estimate(cell, "error", ".3g")] for at, cell in runs.cells_of(last, "rate")]
-    title = f"the median test error after {exactly(float(last.samples))} samples, at the best rate"
+    rate = "the best of the rates" if "rate" in runs.cube.dims else f"rate {exactly(float(runs.cube.rate))}"
+    title = f"the median test error after {exactly(float(last.samples))} samples, at {rate}"
     return Findings(
         {"wrong_symmetry": group},
         [Table("wrong_symmetry", title, ["setting", "error"], rows)],
@@ -105,9 +112,27 @@ def wrong_symmetry(all_runs: Runs) -> Findings:
     )
 
 
+def _invariance_word(last: xr.Dataset, runs: Runs) -> str:
+    low, high = last.asymmetry_low, last.asymmetry_high
+    if runs.cube.sizes["seed"] >= FEW_SEEDS * (2 if "rate" in runs.cube.dims else 1):
+        if high < INVARIANT:
+            return "Yes"
+        if low > ASYMMETRIC:
+            return "No"
+        if low >= INVARIANT and high <= ASYMMETRIC:
+            return "In part"
+    return "These runs do not tell"
+
+
+def _reaching(procedure: str, own: xr.Dataset) -> str:
+    if own.sooner > 0:
+        return f"the {procedure} one with {estimate(own, 'sooner', '.3g')} times fewer samples"
+    return f"the {procedure} one never" if own.sooner == 0 else f"the {procedure} one at an unknown count"
+
+
 def invariance(all_runs: Runs) -> Findings:
     runs = last_threshold(all_runs)
-    if "curve_error" not in runs.cube:
+    if _is_unfinished(runs):
         return Findings(answer=_UNFINISHED)
     medians = _tuned(runs, "error", "asymmetry")
     errors, counts = medians["error"], medians["error"].samples
@@ -122,17 +147,13 @@ def invariance(all_runs: Runs) -> Findings:
     answers = []
     for at, line in runs.cells_of(group, "procedure", "rate"):
         first, last = (line.sel(procedure="untied").isel(samples=place) for place in (0, -1))
-        word = "Yes" if last.asymmetry_high < INVARIANT else "No" if last.asymmetry_low > ASYMMETRIC else "In part"
-        others = [
-            f"the {name} one with {estimate(own, 'sooner', '.3g')} times fewer samples"
-            if own.sooner > 0
-            else f"the {name} one never"
-            for name, own in ((name, line.sel(procedure=name)) for name in line.procedure.values if name != "untied")
-        ]
+        others = [_reaching(name, line.sel(procedure=name)) for name in line.procedure.values if name != "untied"]
         answers.append(
-            f"{_opening(at)}{word}: in {float(last.samples):,.0f} samples the untied student's asymmetry goes from "
-            f"{float(first.asymmetry):.2f} to {estimate(last, 'asymmetry', '.2g')}, and its test error from "
-            f"{float(first.error):.2g} to {estimate(last, 'error', '.2g')}. "
-            f"The others reach that error: {', and '.join(others)}."
+            f"{_opening(at)}{_invariance_word(last, runs)}: "
+            f"in {float(last.samples):,.0f} samples the untied student's "
+            f"asymmetry goes from {float(first.asymmetry):.2f} to {estimate(last, 'asymmetry', '.2g')}, "
+            f"and its test error from {float(first.error):.2g} to {estimate(last, 'error', '.2g')}."
         )
+        if "rate" in runs.cube.dims:  # At one rate, the step sizes would decide this.
+            answers.append(f"The others reach that error: {', and '.join(others)}.")
     return Findings({"invariance": group}, answer=" ".join(answers + _unbracketed(runs)))

@@ -8,11 +8,13 @@ import xarray as xr
 from ....engines.settings import RunSettings
 from ....model.activations import correlation
 from ....stats.power_laws import MIN_POINTS, logarithm, power_law
+from ....stats.verdicts import FEW_SEEDS
 from ...findings import Findings, estimate
 from ...tables import Cell, Number, Table
 from ..slices import named
 from .best_rate import gains
 from .runs import Runs
+from .scaling import NO_RATIO
 
 FACTOR = 1.5
 """A gain counts as r if it is within this factor of it."""
@@ -23,16 +25,16 @@ def _span(values: xr.DataArray) -> str:
     return f"{float(values.min()):.2f} to {float(values.max()):.2f}"
 
 
-def _at_which_rates(runs: Runs) -> str:
-    return (
-        "at each procedure's best rate" if runs.study.searches else "at the given step sizes, which build in a factor r"
-    )
-
-
 def _missing(runs: Runs, gain: xr.DataArray) -> list[str]:
+    if not runs.study.searches:
+        return [NO_RATIO]
     count = int((runs.used.any("procedure") & ~np.isfinite(gain)).sum())
     reasons = "a median is censored or missing, or a rate is not bracketed"
-    return [f"In {count} of the settings there is no ratio: {reasons}."] * bool(count)
+    return [f"In {count} of the settings there is no ratio: {reasons}."] if count else []
+
+
+def _has_few_seeds(runs: Runs) -> bool:
+    return bool((runs.used & (runs.asked.sum("seed") < FEW_SEEDS)).any())
 
 
 def _near(group: xr.Dataset, guess: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
@@ -57,16 +59,20 @@ def groups(runs: Runs) -> Findings:
         for guess in (runs.cube.r, distinct)
     ]
     group.update(runs.interval(misses[0] - misses[1], "advantage"))
-    if group.advantage_low > 0 or group.advantage_high < 0:
+    if not known.any():
+        return Findings({"groups": group}, answer=" ".join(["These runs do not tell.", *_missing(runs, group.gain)]))
+    if (group.advantage_low > 0 or group.advantage_high < 0) and not _has_few_seeds(runs):
         name, guess = ("number of distinct directions", distinct) if group.advantage > 0 else ("order", runs.cube.r)
-        missed = int(_near(group, guess)[1].sum())
-        answer = f"Neither: the {name} fits better, but is off by more than a factor {FACTOR} in {missed} settings."
-        answer = answer if missed else f"The {name}."
+        within, outside = _near(group, guess)
+        if missed := int(outside.sum()):
+            answer = f"Neither: the {name} fits better, but is off by more than a factor {FACTOR} in {missed} settings."
+        else:
+            answer = f"The {name}." if within.equals(runs.used.any("procedure")) else f"The {name} fits better."
     else:
         answer = "These runs do not tell the order from the number of distinct directions."
     finite = group.gain.where(known)
     detail = (
-        f"Over {int(known.sum())} settings, {_at_which_rates(runs)}, untied over tied samples is "
+        f"Over {int(known.sum())} settings, at each procedure's best rate, untied over tied samples is "
         f"{_span(finite / distinct)} times the number of distinct directions, "
         f"and {_span(finite / runs.cube.r)} times the order."
     )
@@ -101,12 +107,14 @@ def factor(runs: Runs) -> Findings:
     group = xr.Dataset(runs.interval(gain, "gain") | runs.interval(gain / runs.cube.r, "over_r"))
     used = runs.used.any("procedure") & (runs.cube.r > 1)  # Without a symmetry the two procedures are one.
     within, outside = (where & used for where in _near(group, runs.cube.r))
-    word = "Not everywhere" if outside.any() else "Yes" if (within | ~used).all() else "Yes, as far as these seeds tell"
-    if not np.isfinite(group.gain).any():
+    word = "These runs do not tell"
+    if not _has_few_seeds(runs) and (outside.any() or (within | ~used).all()):
+        word = "Not everywhere" if outside.any() else "Yes"
+    if not (np.isfinite(group.gain) & used).any():
         return Findings({"factor": group}, answer=" ".join(["These runs do not tell.", *_missing(runs, group.gain)]))
     shares = group.over_r.where(np.isfinite).where(used)
     answer = (
-        f"{word}: {_at_which_rates(runs)}, untied over tied samples is {_span(shares)} "
+        f"{word}: at each procedure's best rate, untied over tied samples is {_span(shares)} "
         f"times r, and {int(within.sum())} of {int(used.sum())} intervals lie within a factor {FACTOR} of r."
     )
     sentences = _powers(runs, group, gain, "r", "power_of_r", "that ratio")

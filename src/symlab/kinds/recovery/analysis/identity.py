@@ -9,7 +9,6 @@ from ..premises import Premise
 from .claims import judge
 from .runs import Runs
 
-
 # Any link, rate, batch or label noise will do.
 SAME_UPDATE = Premise(
     lambda run: not run.shifts and run.loss == "correlation",
@@ -25,7 +24,7 @@ def analyse(runs: Runs) -> Findings:
         same_points = tied.curve_samples.fillna(-1) == augmented.curve_samples.fillna(-1)
         gaps = [abs(tied[name] - augmented[name]).fillna(0) for name in ("curve_overlap", "curve_competitor")]
         gap = xr.concat(gaps, "curve").max("curve").where(same_points, 1).max("point").where(tied.samples_used >= 0)
-    largest = gap.max(("d", "seed"))
+    largest = gap.where(tied.status != "unused", 0).max(("d", "seed"), skipna=False)
     group = xr.Dataset({"gap": gap} | {f"largest_gap{end}": largest for end in ("", "_low", "_high")})
     return Findings({"identity": group}) + judge(
         runs,

@@ -23,10 +23,14 @@ def _over(times: xr.DataArray, reference: xr.DataArray) -> xr.DataArray:
 
 def _sentence(group: xr.Dataset, used: xr.DataArray) -> str:
     passed = (group.within_tolerance | ~used).all([name for name in used.dims if name != "leaps"])
+    if (used & group.median_ratio.isnull()).any():
+        return "Whether the leaps agree with exact SGD is not known: runs are pending or failed."
     enough = [count for count in group.leaps.values if passed.sel(leaps=slice(count, None)).all()]
     goal = "the median within 2% of exact SGD's and the interquartile range within 10%, intervals included"
     return (
-        f"From {enough[0]:,} leaps on, every series has {goal}." if enough else f"No number of leaps tried has {goal}."
+        f"From {enough[0]:,} leaps on, every series has {goal}."
+        if enough
+        else f"No number of leaps tried is shown to have {goal}."
     )
 
 

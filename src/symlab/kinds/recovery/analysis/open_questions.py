@@ -59,10 +59,7 @@ def high_rank(runs: Runs) -> Findings:
     group = xr.Dataset(
         _ratio_over_r(small, small.medians, "ratio_over_r") | tied.share("leader_wins", leader_won(tied.cube), ["seed"])
     )
-    wording = {
-        "ratio_over_r": "at the paper's step sizes, which build the factor in, untied / tied samples over r is",
-        "leader_wins": "the tied student's starting leader wins with chance",
-    }
+    wording = {"leader_wins": "the tied student's starting leader wins with chance"}
     if _sweeps_rates(runs):
         group.update(_ratio_over_r(runs, tuned(runs)[1], "tuned_ratio_over_r"))
         wording["tuned_ratio_over_r"] = "at each procedure's best rate, untied / tied samples over r is"
@@ -79,21 +76,23 @@ def partial(all_runs: Runs) -> Findings:
     q = runs.cube.shifts.where(runs.cube.shifts > 0, runs.cube.r)
     lowest = Runs(runs.study, runs.cube.isel(rate=0, drop=True)) if "rate" in runs.cube.dims else runs
     medians = {"fixed": lowest.medians}
-    wording = {"fixed": f"at rate {exactly(float(runs.cube.rate.min()))}, where the step sizes build in a factor r/q,"}
-    group = xr.Dataset({"q": q})
+    group, sentences = xr.Dataset({"q": q}), []
     if _sweeps_rates(runs):
         best, medians["tuned"] = tuned(runs)
-        group["best_rate"], wording["tuned"] = best.best_rate, "at each q's best rate,"
-    sentences = []
+        group["best_rate"] = best.best_rate
     for name, samples in medians.items():
         group.update(runs.interval(samples, f"{name}_samples") | runs.interval(samples * q, f"{name}_gradients"))
         power, _ = power_law(q, samples, lowest.used, "shifts")
         group.update(runs.interval(power, f"{name}_power") | runs.interval(power + 1, f"{name}_gradients_power"))
-        sentences += [
-            f"{opening}{wording[name]} samples go as q to the power {estimate(line, f'{name}_power')}, and "
+    if runs.study.searches or _sweeps_rates(runs):
+        name = "fixed" if runs.study.searches else "tuned"
+        sentences = [
+            f"{opening}at each q's best rate, samples go as q to the power {estimate(line, f'{name}_power')}, and "
             f"computation (q gradients a sample) as q to the power {estimate(line, f'{name}_gradients_power')}."
             for opening, line in _series(group, f"{name}_power")
         ]
+    else:
+        sentences = ["No power of q is given, since the step sizes build in a factor r/q. Give a list of rates."]
     return Findings({"partial": group}, sentences=sentences)
 
 
@@ -110,8 +109,7 @@ def squared(runs: Runs) -> Findings:
     for opening, line in _series(group.sel(_at_largest_d(runs)), "ratio_over_r"):
         costs = (f"{estimate(line.sel(procedure=name), 'over_correlation')} ({name})" for name in line.procedure.values)
         sentences.append(
-            f"{opening}the squared loss takes {', '.join(costs)} times the samples of the correlation loss. "
-            f"Under it, untied / tied samples over r is {estimate(line, 'ratio_over_r')}."
+            f"{opening}the squared loss takes {', '.join(costs)} times the samples of the correlation loss."
         )
     return Findings({"squared": group}, sentences=sentences)
 
@@ -141,7 +139,7 @@ def strong(runs: Runs) -> Findings:
             f"{estimate(high, 'relative_samples')} times the samples for {first}. "
             f"The median prediction error goes from {float(low.error):.2g} to {float(high.error):.2g}."
         )
-    note = "The prediction error is the tied network's, so untied runs have none." * runs.has("untied")
+    note = "The prediction error is the tied network's, so untied runs have none." if runs.has("untied") else ""
     table = Table("strong", "strong recovery at the largest d", header, rows, note)
     return Findings({"strong": group}, [table], sentences=sentences)
 

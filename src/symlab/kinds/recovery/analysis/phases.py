@@ -5,7 +5,7 @@ import xarray as xr
 
 from ....stats.verdicts import CHANCE
 from ...findings import Findings, estimate
-from ...tables import Cell, Table
+from ...tables import Cell, Number, Table
 from ..premises import DIRECTIONAL, THEOREM
 from ..slices import named, slices
 from .claims import judge
@@ -40,7 +40,8 @@ def analyse(runs: Runs) -> Findings:
     for cell in slices(group.median_sgd_over_flow):
         if own.used.sel(cell):
             line = group.sel(cell)
-            spread = f"{float(line.sgd_over_flow.min()):.2f} to {float(line.sgd_over_flow.max()):.2f}"
+            known = line.sgd_over_flow.where(line.median_sgd_over_flow.notnull())
+            spread = f"{Number(float(known.min()), '.2f')} to {Number(float(known.max()), '.2f')}"
             medians = [estimate(line, name) for name in ("median_sgd_over_flow", "share_before_escape")]
             rows.append([named(cell), medians[0], spread, medians[1]])
     header = ["setting", "SGD / flow, median", "range", "share of the time before escape"]

@@ -28,9 +28,8 @@ def analyse(runs: Runs) -> Findings:
     rows: list[list[Cell]] = [
         [named(cell), estimate(group.sel(cell).drop_vars(["over_bound"]), "over_prediction")] for cell in cells
     ]
-    table = Table(
-        "quadratic", "median samples over log(d/r - 1) / (4 eta), times r if untied", ["setting", "ratio"], rows
-    )
+    title = "median samples over log((d/r - 1) rho / (1 - rho)) / (4 eta), times r if untied"
+    table = Table("quadratic", title, ["setting", "ratio"], rows)
     return Findings({"quadratic": group}, [table]) + judge(
         runs,
         group,

@@ -12,6 +12,7 @@ from ....engines.settings import RunSettings
 from ....model.theory import overlap_scale
 from ....stats.bootstrap import Bootstrap, Statistic
 from ....stats.chances import share
+from ....store.upgrade import with_coordinates
 from ..cube import coordinates_of
 from ..design import Combination, Design
 from ..premises import Premise, objection
@@ -29,9 +30,7 @@ class Runs:
 
     @classmethod
     def of(cls, study: Design, stored: xr.Dataset) -> "Runs":
-        """A cube that was stored before a setting existed gains its coordinate."""
-        lacking = {name: values for name, values in coordinates_of(study).items() if name not in stored.coords}
-        return cls(study, stored.assign_coords(lacking))
+        return cls(study, with_coordinates(stored, coordinates_of(study)))
 
     def over_seeds(self, samples: xr.DataArray, statistic: Statistic = np.median) -> xr.DataArray:
         return over_seeds(self.bootstrap, samples, self.asked, statistic)

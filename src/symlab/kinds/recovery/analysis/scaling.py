@@ -8,10 +8,11 @@ import xarray as xr
 
 from ....model.theory import predicted_exponent
 from ....stats.power_laws import MIN_POINTS, power_law
+from ....stats.verdicts import FEW_SEEDS
 from ...findings import Findings, estimate
 from ...stacking import WORDS
 from ...tables import Cell, Number, Table
-from ..design import MAX_RESAMPLED
+from ..design import MAX_RESAMPLED, Design
 from ..premises import FIGURE_1, PAPERS_MODEL, THEORY, objection
 from ..slices import method, named, slices
 from .runs import Runs
@@ -21,7 +22,11 @@ PUBLISHED = {"tied": 2.86, "augmented": 2.86, "untied": 3.38}
 PUBLISHED_SIZES = (36, 576)
 
 STATUSES = ("recovered", "censored", "done", "diverged", "failed", "pending")
-FEW_SEEDS = 5
+BUILT_IN = "The paper's step sizes make the untied drift 1/r of the tied one, so this ratio is built in."
+NO_RATIO = (
+    "No ratio of untied over tied samples is given, since the step sizes build in a factor r. "
+    "`rate: best` compares each procedure at its own best rate."
+)
 
 
 def log_factor(cube: xr.Dataset) -> xr.DataArray:
@@ -46,7 +51,12 @@ def _theory(runs: Runs) -> xr.DataArray:
     )
 
 
-def _obstacle(fit: xr.Dataset) -> str:
+def _misses(fit: xr.Dataset, precision: float) -> xr.DataArray:
+    """Where an exponent lacks the precision that was asked for."""
+    return ~((fit.exponent_high - fit.exponent_low) / 2 <= precision) & fit.seeds.any("d")
+
+
+def _obstacle(fit: xr.Dataset, precision: float | None) -> str:
     """Why one series has no exponent, or what to keep in mind about it."""
     fit = fit.isel(d=fit.seeds.values > 0)
     for reason, affected in (
@@ -59,6 +69,8 @@ def _obstacle(fit: xr.Dataset) -> str:
             return f"no fit: {reason} at d = {', '.join(map(str, fit.d.values[affected.values]))}"
     if fit.sizes["d"] < MIN_POINTS:
         return f"no fit: too few values of d ({fit.sizes['d']}, of {MIN_POINTS} needed)"
+    if precision and _misses(fit, precision):
+        return f"the precision {precision:g} was missed"
     return f"under {FEW_SEEDS} seeds: the interval is unreliable" if fit.seeds.min() < FEW_SEEDS else ""
 
 
@@ -96,7 +108,7 @@ def fit_group(runs: Runs) -> xr.Dataset:
     fit = _estimates(runs).assign(theory_exponent=_theory(runs), papers_model=runs.holds([PAPERS_MODEL], "procedure"))
     fit["note"] = xr.full_like(fit.exponent, "", object)
     for series in slices(fit.exponent):
-        fit["note"].loc[series] = _obstacle(fit.sel(series))
+        fit["note"].loc[series] = _obstacle(fit.sel(series), runs.study.precision)
     return fit.assign_attrs(
         method="Medians over seeds, with censored runs as +inf; least squares in logarithms; percentile bootstrap",
         headline=[name + end for name in ("exponent", "corrected_exponent") for end in ("", "_low", "_high")]
@@ -108,7 +120,20 @@ def fit_group(runs: Runs) -> xr.Dataset:
 
 def fitted(runs: Runs) -> Findings:
     """What every study has, whichever analyses it asks for."""
-    return Findings({"": runs.cube, "fit": fit_group(runs)})
+    fit, precision, sentences = fit_group(runs), runs.study.precision, []
+    finished = not runs.cube.status.isin(["pending", "failed"]).any()
+    if precision and finished and (missed := _misses(fit, precision)).any():
+        series = "; ".join(named(at) for at in slices(missed) if missed.sel(at))
+        sentences.append(
+            f"The precision {precision:g} was missed ({series}): the seeds reached max_seeds = "
+            f"{runs.study.max_seeds}, or a median is censored."
+        )
+    return Findings({"": runs.cube, "fit": fit}, sentences=sentences)
+
+
+def shown_ratios(study: Design, fit: xr.Dataset) -> xr.DataArray:
+    """Where untied over tied samples may be shown: at the best rates, or as the paper shows it."""
+    return (fit.papers_model | study.searches) & fit.seeds.any("procedure")
 
 
 def recovered_of(runs: xr.Dataset) -> str:
@@ -155,16 +180,24 @@ def ratio_cell(cell: xr.Dataset) -> Number:
 def _ratio_table(runs: Runs, fit: xr.Dataset) -> Table:
     cells = ((selection, fit.sel(selection)) for selection in slices(fit.ratio))
     predicted = runs.cube.r.where(runs.holds(THEORY).sel(procedure=["tied", "untied"]).all("procedure"))
+    shown = shown_ratios(runs.study, fit)
     rows: list[list[Cell]] = [
-        [named(at), Number(float(predicted.sel(at))), ratio_cell(cell)] for at, cell in cells if cell.seeds.any()
+        [named(at), Number(float(predicted.sel(at))), ratio_cell(cell)] for at, cell in cells if shown.sel(at)
     ]
-    few = ((fit.seeds > 0) & (fit.seeds < FEW_SEEDS)).any()
-    note = f"With under {FEW_SEEDS} seeds, an interval is unreliable." if few else ""
-    return Table("ratios", "untied over tied, in median samples", ["setting", "r (theory)", "ratio"], rows, note)
+    notes = ["Each procedure is at its own best rate." if runs.study.searches else BUILT_IN]
+    if ((fit.seeds > 0) & (fit.seeds < FEW_SEEDS)).any():
+        notes.append(f"With under {FEW_SEEDS} seeds, an interval is unreliable.")
+    header = ["setting", "r (theory)", "ratio"]
+    return Table("ratios", "untied over tied, in median samples", header, rows, " ".join(notes))
 
 
 def analyse(runs: Runs) -> Findings:
     if runs.study.never_recovers:
         return Findings()
     fit = fit_group(runs)
-    return Findings(tables=[_exponent_table(runs, fit), *([_ratio_table(runs, fit)] if "ratio" in fit else [])])
+    findings = Findings(tables=[_exponent_table(runs, fit)])
+    if "ratio" in fit:
+        findings.tables.append(_ratio_table(runs, fit))
+        if (fit.seeds.any("procedure") & ~shown_ratios(runs.study, fit)).any():
+            findings.sentences.append(NO_RATIO)
+    return findings

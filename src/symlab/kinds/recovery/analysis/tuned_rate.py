@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ....config.values import exactly
+from ....engines.recorder import check_of
 from ....stats.power_laws import power_law
 from ....stats.verdicts import POWER
 from ...findings import Findings, estimate
@@ -32,13 +33,29 @@ def _by_chance(runs: Runs, medians: xr.DataArray) -> xr.DataArray:
     return lucky
 
 
+def lasting_share(runs: Runs) -> dict[str, xr.DataArray]:
+    """The share of first passages that lasted. It is NaN in a cube whose passages were not checked."""
+    cube = runs.cube
+    first = cube.get("first_passage_samples", xr.full_like(cube.recovery_samples, np.nan))
+    return runs.share("lasting", cube.recovery_samples == first, ["seed"], among=check_of(first) <= cube.budget)
+
+
+def passage_note(runs: Runs) -> str:
+    if "first_passage_samples" in runs.cube:
+        return "Only passages that last are counted."
+    return "These are first passages, and whether they last was not checked."
+
+
 def tuned(runs: Runs) -> tuple[xr.Dataset, xr.DataArray]:
     """The best rates with their medians, and those medians' resamples.
 
     Every other seed chooses the rate, and the rest measure it: the minimum of noisy medians would be biased low.
     """
     choosing, measuring = (Runs(runs.study, runs.cube.isel(seed=slice(first, None, 2))) for first in (0, 1))
-    medians = choosing.cube.recovery_samples.median("seed").fillna(np.inf)
+    medians = choosing.medians.isel(resample=0, drop=True)
+    # A rate without a result may be the best one.
+    complete = (medians.notnull() | ~choosing.used).all("rate")
+    medians = medians.where(complete).fillna(np.inf)
     lucky = _by_chance(runs, medians)
     learnt = medians.where(~lucky, np.inf)
     best_rate = medians.isel(rate=0, drop=True).copy(data=runs.cube.rate.values[learnt.argmin("rate")])
@@ -46,7 +63,7 @@ def tuned(runs: Runs) -> tuple[xr.Dataset, xr.DataArray]:
     # A best rate at the edge of the sweep, or of the rates that learn, may not be the best.
     inside = (rates.min("rate") < best_rate) & (best_rate < rates.max("rate"))
     bracketed = inside & found & (learnt.min("rate") == medians.min("rate"))
-    measured = measuring.medians.sel(rate=best_rate).drop_vars("rate").where(found | ~lucky.any("rate"))
+    measured = measuring.medians.sel(rate=best_rate).drop_vars("rate").where(complete & (found | ~lucky.any("rate")))
     group = xr.Dataset(
         {
             "best_rate": best_rate.where(found),
@@ -55,6 +72,7 @@ def tuned(runs: Runs) -> tuple[xr.Dataset, xr.DataArray]:
             "chance_rate": rates.where(lucky).min("rate"),
         }
         | runs.interval(measured, "median")
+        | {name: x.sel(rate=best_rate).drop_vars("rate").where(found) for name, x in lasting_share(measuring).items()}
     )
     return group, measured.where(bracketed)
 
@@ -79,9 +97,11 @@ def analyse(runs: Runs) -> Findings:
             line = group.sel(cell)
             both = [line.sel(procedure=name) for name in ("tied", "untied")]
             medians = [estimate(own, "median", ".3g") for own in both]
-            rows.append([named(cell), *map(rate_cell, both), *medians, ratio_cell(line)])
+            lasting = [estimate(own, "lasting") for own in both]
+            rows.append([named(cell), *map(rate_cell, both), *medians, ratio_cell(line), *lasting])
     header = ["setting", "tied rate", "untied rate", "tied samples", "untied samples", "untied / tied"]
-    note = "Each rate is chosen on half of the seeds, and measured on the other half."
+    header += ["tied first passages that last", "untied first passages that last"]
+    note = f"Each rate is chosen on half of the seeds, and measured on the other half. {passage_note(runs)}"
     findings = Findings({"tuned_rate": group}, [Table("tuned", "each procedure at its best rate", header, rows, note)])
     if "r" not in group.dims:
         return findings + Findings(sentences=["No verdict on Theorem 3.2 at the best rates: it needs a list of `r`."])

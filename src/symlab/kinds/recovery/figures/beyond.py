@@ -60,7 +60,7 @@ def wrong_symmetry(study: Design, cube: Cube) -> Iterator[Drawing]:
     flaws.set(xlabel="imperfection of the teacher", ylabel="test error", yscale="log")
     legend(orders)
     legend(flaws)
-    caption = "Median test errors at the best rates: with a perfect teacher (left), and with the teacher's own group."
+    caption = "Median test errors at the study's best rate: with a perfect teacher (left), and the right group (right)."
     yield Drawing("wrong_symmetry", figure, f"{caption} {provenance(study, cube[''])}")
 
 

@@ -18,7 +18,7 @@ _ERRORS = {
 
 
 def error(study: Design, cube: Cube) -> Iterator[Drawing]:
-    group = cube["leap_error"]
+    group = cube["leap_error"].drop_sel(leaps=0)
     names = [name for name in _ERRORS if name in group]
     figure, all_axes = panels(study.plot, len(names), columns=3)
     for axes, name in zip(all_axes, names, strict=True):

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from ...drawing import PALETTE, REFERENCE, intervals, panels, plot_table, tidy
+from ...drawing import LARGEST, PALETTE, REFERENCE, intervals, panels, plot_table, tidy
 from ..design import Design
 from ..slices import method, named, slices
 
@@ -59,8 +59,8 @@ def reference(axes: Axes, y: float, label: str) -> None:
 
 def _mark_censored(axes: Axes, x: np.ndarray, value: np.ndarray, high: np.ndarray, colour: Any) -> None:
     for label, censored, filled in (
-        ("censored or diverged", value == np.inf, True),
-        ("interval unbounded", np.isfinite(value) & (high == np.inf), False),
+        ("censored or diverged", value >= LARGEST, True),
+        ("interval unbounded", (value < LARGEST) & (high >= LARGEST), False),
     ):
         if censored.any():
             look: dict[str, Any] = {

@@ -37,7 +37,7 @@ def searches(study: Design, cube: Cube) -> Iterator[Drawing]:
     runs, times = cube[""].isel(rho=-1, missing_dims="ignore"), cube["rate_search"].recovery_samples
     ends = {"median_low": 0.25, "median": 0.5, "median_high": 0.75}
     quartiles = xr.Dataset(
-        {name: times.reduce(np.quantile, "seed", q=q, method="inverted_cdf") for name, q in ends.items()}
+        {name: times.reduce(np.quantile, "search_seed", q=q, method="inverted_cdf") for name, q in ends.items()}
     )
     figure, panels = facets(study, runs, "procedure")
     for axes, selection in panels:

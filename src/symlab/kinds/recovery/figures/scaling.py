@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from ....config.values import exactly
 from ....store.cubes import Cube
 from ...drawing import REFERENCE, Drawing
+from ..analysis.scaling import BUILT_IN, shown_ratios
 from ..design import Design
-from .marks import COLOURS, by_procedure, estimates, facets, legend, log_axes, provenance, used_values
+from .marks import COLOURS, by_procedure, estimates, facets, legend, log_axes, log_scale_y, provenance, used_values
 
 
 def plot_scaling(axes: Axes, fit: xr.Dataset) -> None:
@@ -51,6 +54,16 @@ def plot_against_r(axes: Axes, fit: xr.Dataset) -> None:
     legend(axes)
 
 
+def plot_against(axes: Axes, fit: xr.Dataset, setting: str) -> None:
+    """Medians against any other setting, whose values stand evenly apart."""
+    places = np.arange(fit.sizes[setting])
+    by_procedure(axes, places, fit, "median", linestyle="-")
+    axes.set_xticks(places, [exactly(label) for label in fit[setting].values.tolist()])
+    axes.set(xlabel=setting, ylabel="samples to recovery")
+    log_scale_y(axes)
+    legend(axes)
+
+
 def plot_ratio(axes: Axes, fit: xr.Dataset) -> None:
     r = np.unique(fit.r.where(fit.seeds.any("procedure")))
     estimates(axes, fit.r.values, fit, "ratio", "untied", label="measured")
@@ -65,15 +78,21 @@ def draw(study: Design, cube: Cube) -> Iterator[Drawing]:
     if study.never_recovers:
         return
     runs, fit = cube[""], cube["fit"]
-    along = "r" if runs.sizes["d"] == 1 and "r" in runs.dims else "d"
+    swept = [name for name in ("d", "r", *map(str, fit.dims)) if name != "procedure" and fit.sizes.get(name, 0) > 1]
+    along = swept[0] if swept else "d"
+    plot = {"d": plot_scaling, "r": plot_against_r}.get(along, partial(plot_against, setting=along))
     figure, panels = facets(study, runs, along, "procedure")
     for axes, selection in panels:
-        (plot_scaling if along == "d" else plot_against_r)(axes, fit.sel(selection))
+        plot(axes, fit.sel(selection))
     caption = "Median samples to recovery, with bootstrap intervals."
     yield Drawing("scaling", figure, f"{caption} {provenance(study, runs)}")
-    if "ratio" in fit:
-        figure, panels = facets(study, runs, "r" if "r" in fit.dims else "d", "procedure")
+    if "ratio" in fit and (shown := shown_ratios(study, fit)).any():
+        fit = fit.assign({name: fit[name].where(shown) for name in ("ratio", "ratio_low", "ratio_high")})
+        figure, panels = facets(
+            study, runs.assign(status=runs.status.where(shown, "unused")), "r" if "r" in fit.dims else "d", "procedure"
+        )
         for axes, selection in panels:
             plot_ratio(axes, fit.sel(selection))
         caption = "The untied student's median sample count over the tied one's, with paired bootstrap intervals."
+        caption += "" if study.searches else f" {BUILT_IN}"
         yield Drawing("ratio", figure, f"{caption} {provenance(study, runs)}")

@@ -21,7 +21,9 @@ def quadratic(study: Design, cube: Cube) -> Iterator[Drawing]:
         for procedure in fit.procedure.values:
             line = predicted.sel(selection).where(fit.seeds > 0).sel(procedure=procedure).dropna("d")
             axes.plot(line.d, line, ":", color=COLOURS[procedure])
-        axes.plot([], [], ":", color=REFERENCE, label=r"$\log(d/r - 1) / 4\eta$, times $r$ if untied")
+        axes.plot(
+            [], [], ":", color=REFERENCE, label=r"$\log((d/r - 1) \rho / (1 - \rho)) / 4\eta$, times $r$ if untied"
+        )
         log_axes(axes, used_values(fit, "d"), "dimension $d$", "samples to subspace recovery")
         legend(axes)
     caption = (
@@ -47,7 +49,7 @@ def escape(study: Design, cube: Cube) -> Iterator[Drawing]:
         log_axes(axes, used_values(cube["fit"].sel(selection), "d"), "dimension $d$", label, log_y=False)
         axes.set_ylim(0, 1.3 * axes.get_ylim()[1])
         legend(axes)
-    caption = "Median samples to escape, times eta gamma^(p-2), and over r if untied: the theorem's units."
+    caption = "Median samples to escape, as time of the population flow, times gamma^(p-2): the theorem's units."
     yield Drawing("escape", figure, f"{caption} {provenance(study, cube[''])}")
 
 
