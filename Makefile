@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick setup test lint paper beyond frontier bench bench-pipeline test-faults test-slurm
+.PHONY: quick setup test test-slow lint paper beyond frontier bench bench-pipeline test-faults test-slurm
 
 quick: $(INSTALLED)
 	$(BIN)/symlab run quick
@@ -17,6 +17,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup -m slow tests
 
 test-faults: $(INSTALLED)
 	$(BIN)/pytest -m long -n auto -rP tests

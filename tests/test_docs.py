@@ -1,16 +1,12 @@
-import json
 import re
 import runpy
 import shlex
 import shutil
-import zipfile
 
 import pytest
 import yaml
 from lab import CHECKOUT, TINY, blocks, write_mnist
 
-from symlab.kinds import parse_study
-from symlab.pipeline.currency import flaws_of
 from symlab.project import Project
 
 DOCS = CHECKOUT / "docs"
@@ -55,6 +51,7 @@ def test_the_recipes_run_on_the_study_quick(lab, monkeypatch, capsys):
 
 
 def test_the_guide_adds_a_link_a_sweep_and_a_figure(lab):
+    lab.draws = True
     (config,), (script,), (commands,) = (blocks("guide.md", language) for language in ("yaml", "python", "sh"))
     (lab.folder / "mine.yaml").write_text(config)
     (lab.folder / "speedup.py").write_text(script)
@@ -94,16 +91,6 @@ def test_other_examples_run(page, capsys):
     exec("".join(blocks(page, "python")), {})
     printed = capsys.readouterr().out
     assert printed.strip() and "False" not in printed
-
-
-def test_each_shipped_study_is_published_as_configured_and_analysed_by_this_code():
-    studies = Project.load(CHECKOUT / "config.yaml").studies
-    cubes = {path.name.removesuffix(".zarr.zip"): path for path in CHECKOUT.glob("results/published/*.zarr.zip")}
-    assert cubes.keys() == studies.keys() - {"quick"}
-    for name, path in cubes.items():
-        attrs = json.loads(zipfile.ZipFile(path).read("zarr.json"))["attributes"]
-        assert parse_study(attrs["settings"]).definition() == studies[name].definition(), f"run and publish {name}"
-        assert not flaws_of(attrs), "run: symlab publish --refit"
 
 
 def test_links_lead_somewhere():

@@ -95,7 +95,8 @@ def test_a_device_asks_for_a_gpu_and_changes_no_hash(kind):
     runs = placed_runs(kind, "cuda")
     assert all(Task.of([run], Jobs()).gpus == 1 for run in runs)
     assert [run.hash for run in runs] == [run.hash for run in placed_runs(kind, DEVICE)]
-    with pytest.raises(SettingsError, match="device = cuda:99: torch cannot use float32"):
+    precision = "float64" if kind == "landscape" else "float32"
+    with pytest.raises(SettingsError, match=f"device = cuda:99: torch cannot use {precision}"):
         parse_study({"kind": kind, "device": " CUDA:99"}).check_machine()
 
 

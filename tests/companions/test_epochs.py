@@ -10,7 +10,7 @@ import torch
 import xarray as xr
 from torch import nn
 
-from symlab.kinds import load, parse_study
+from symlab.kinds import kind_named, parse_study
 from symlab.kinds.training import EpochTraining, Schedule, stream
 from symlab.nn.layers import mlp
 from symlab.stats.means import mean_over_seeds
@@ -106,7 +106,7 @@ SINES = {"sine_networks": 50, "sine_side": 7, "sine_steps": 2, "sine_channels": 
 )
 def test_a_studys_run_carries_on_from_a_checkpoint_to_the_same_numbers(settings, tmp_path):
     run = parse_study(settings).runs()[0]
-    start, inputs, store = load(run.kind, "compute").start, list(map(recompute, run.needs)), RunStore(tmp_path)
+    start, inputs, store = kind_named(run.kind).compute.start, list(map(recompute, run.needs)), RunStore(tmp_path)
     training = start(run, inputs, None)
     for _ in range(5):
         training.advance()

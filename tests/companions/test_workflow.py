@@ -53,6 +53,7 @@ EQUIVARIANT = {
 
 
 def test_both_kinds_run_and_one_more_seed_computes_that_seed_alone(lab):
+    lab.draws = True
     lab.write(studies={name: study | SHARED for name, study in STUDIES.items()})
     assert "0.039127" in lab.symlab("run").stdout
     assert len(lab.files("figures/landscape/*")) == 4 and len(lab.files("figures/hardness/*")) == 3
@@ -81,6 +82,7 @@ def test_both_kinds_run_and_one_more_seed_computes_that_seed_alone(lab):
 
 
 def test_the_equivariant_kinds_run_on_a_users_digits_and_make_each_zoo_once(lab):
+    lab.draws = True
     write_mnist(lab.folder / "my digits", 700)
     studies = {name: study | SHARED | {"mnist": "my digits"} for name, study in EQUIVARIANT.items()}
     lab.write(studies=studies)

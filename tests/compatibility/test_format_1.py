@@ -1,13 +1,15 @@
-"""The archive is a project in format version 1. Never write it again: later releases must open it as it is."""
+"""The archives are projects in format version 1. Never write them again: later releases must open them as they are."""
 
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 from lab import Lab
 
 import symlab
+from symlab.queries import open_groups
 
 STORED = Path(__file__).with_name("format-1.tar.gz")
 TIED = 734
@@ -48,3 +50,31 @@ def test_its_cube_is_ordinary_xarray_and_a_copy_with_a_hole_is_named(old, tmp_pa
     (copy / "recovery_samples/c/0/0/0").unlink()
     symlab.open_study("stored", copy.parent)
     assert "has lost" in caplog.text
+
+
+@pytest.fixture
+def with_rounds(tmp_path):
+    shutil.unpack_archive(STORED.with_name("format-1-rounds.tar.gz"), tmp_path, filter="data")
+    return Lab(tmp_path)
+
+
+def test_studies_with_rounds_open_as_they_were_stored_and_lose_no_run(with_rounds):
+    for name in ("searched", "precise", "general", "companion"):
+        opened = open_groups(name, with_rounds.results)
+        for group, stored in xr.open_groups(with_rounds.results / f"{name}.zarr", engine="zarr").items():
+            for key in stored:
+                np.testing.assert_array_equal(opened[group.strip("/")][key], stored[key], err_msg=f"{name} {key}")
+    assert not symlab.open_study("searched", with_rounds.results).lasting
+    shards = with_rounds.shards()
+    with_rounds.symlab("gc", "--delete")
+    assert with_rounds.shards() == shards and "agrees" in with_rounds.symlab("verify").stdout
+
+
+def test_only_the_search_is_trained_again_and_its_old_runs_stay(with_rounds):
+    shards = with_rounds.shards()
+    assert "runs to compute" not in with_rounds.symlab("run", "precise", "general", "companion").stderr
+    assert "runs to compute" in with_rounds.symlab("run", "searched").stderr
+    assert with_rounds.cube("searched").lasting and with_rounds.shards().items() > shards.items()
+    assert set(symlab.open_runs(with_rounds.results).path.values) >= {
+        path.relative_to(with_rounds.results).as_posix() for path in shards
+    }

@@ -52,6 +52,40 @@ def test_a_cube_that_contradicts_the_theorem_is_inconsistent():
     assert verdicts(findings(lambda cube: theorem(cube).where(cube.d < 4096, np.inf), **POWERS)) == ["inconclusive"] * 2
 
 
+def test_a_few_seeds_decide_nothing():
+    assert verdicts(findings(theorem, 0.001, **POWERS, seeds=4)) == ["inconclusive"] * 2
+
+
+@pytest.mark.parametrize(
+    ("gain", "scatter", "seeds", "word"),
+    [(4, 0.1, 30, "Yes"), (1, 0.1, 30, "Not everywhere")]
+    + [(4, scatter, seeds, "These runs do not tell") for scatter, seeds in ((2, 30), (0.01, 3), (0.01, 1))],
+)
+def test_the_factor_is_confirmed_only_by_intervals_at_the_best_rates(gain, scatter, seeds, word):
+    def law(cube):
+        return 1e4 * gain ** (cube.procedure == "untied")
+
+    settings = {"d": 64, "r": 4, "procedure": ["tied", "untied"], "seeds": seeds, "analyses": "factor"}
+    study, cube = cube_of(law, scatter, **settings, rate="best")
+    cube.attrs["choices"] = [[0.1, seeds, [], False, True]] * 2
+    assert analyse(study, {"": cube}).answer.startswith(f"{word}:")
+    assert findings(law, scatter, **settings).answer.startswith("These runs do not tell. No ratio")
+
+
+def test_a_built_in_ratio_is_shown_only_for_the_papers_model_and_says_so():
+    settings = {"d": 96, "r": 24, "procedure": ["tied", "untied"]}
+    assert "built in" in findings(theorem, **settings).tables[1].note
+    beyond = findings(theorem, **settings, group="symmetric")
+    assert not beyond.tables[1].cells and "No ratio" in beyond.sentences[0]
+
+
+def test_a_rate_without_a_result_leaves_the_best_one_open():
+    settings = {"d": 256, "r": 4, "rate": [0.1, 0.2, 0.4, 0.8], "procedure": ["tied", "untied"]}
+    study, cube = cube_of(lambda c: 1e4 + 1e6 * abs(c.rate - 0.4), **settings, analyses="tuned_rate")
+    cube.recovery_samples.loc[{"rate": 0.4, "procedure": "tied", "seed": 0}] = np.nan
+    np.testing.assert_array_equal(analyse(study, {"": cube}).groups["tuned_rate"].best_rate.squeeze(), [np.nan, 0.4])
+
+
 def test_an_inconclusive_verdict_has_its_price():
     (sentence,) = findings(lambda cube: theorem(cube) * cube.d**0.08, 0.8, **POWERS, procedure="tied").sentences
     factor, hours = map(float, re.search(r"takes ([\d.]+) times the seeds, or ([\d.]+) h", sentence).groups())

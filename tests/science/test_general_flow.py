@@ -5,6 +5,7 @@ import pytest
 from general import GROUPS, SHARED, resolved
 
 import symlab
+from symlab.model.problem import unit
 
 CASES = {
     **{name: GROUPS[name] | {"procedure": "tied"} for name in ("dihedral", "flips", "Q8")},
@@ -22,7 +23,8 @@ SMALL_STEPS |= {"d": 120, "activation": "relu", "rate": 2e-4, "keep_overlaps": T
 @pytest.mark.parametrize("case", CASES)
 def test_sgd_with_small_steps_and_leaps_both_follow_the_flow(case):
     problem = resolved(SMALL_STEPS, CASES[case]).problem()
-    shared = SMALL_STEPS | CASES[case] | {"max_samples": 500_000, "start": problem.starts + problem.directions()[:2]}
+    shared = SMALL_STEPS | CASES[case] | {"max_samples": 500_000}
+    shared["start"] = unit(problem.starts + problem.directions()[:2])
     flow, *others = (symlab.simulate(**shared | way) for way in ({"engine": "flow"}, {}, {"leaps": 50_000}))
     start = symlab.simulate(**shared | {"max_samples": 1})
     movement = np.linalg.norm(flow.final_overlaps - start.final_overlaps)
@@ -35,6 +37,14 @@ def test_sgd_with_small_steps_and_leaps_both_follow_the_flow(case):
 def test_a_wide_flow_begins_with_the_papers_own():
     narrow, wide = (symlab.simulate(d=60, r=6, p=4, engine="flow", width=s, recovery="every_weight") for s in (1, 3))
     assert wide.hit_samples[0].min() == pytest.approx(narrow.recovery_samples.item(), rel=1e-5)
+
+
+def test_a_readout_grows_on_once_its_weight_is_at_rest(monkeypatch):
+    settings = {"p": 3, "d": 64, "r": 4, "engine": "flow", "readout_rate": 1, "recovery": "never", "error_curve": True}
+    assert symlab.simulate(**settings, max_samples=1e30).status == "done"
+    resting = symlab.simulate(**settings, max_samples=3e5)
+    monkeypatch.setattr("symlab.engines.flow.REST_STEPS", 10**9)
+    assert symlab.simulate(**settings, max_samples=3e5).final_error == pytest.approx(resting.final_error, rel=1e-5)
 
 
 def test_leaps_reach_a_million_dimensions():

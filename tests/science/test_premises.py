@@ -10,6 +10,7 @@ from symlab.kinds import parse_study
 from symlab.kinds.recovery.analyses import analyse
 from symlab.kinds.recovery.analysis import scaling
 from symlab.kinds.recovery.cube import assemble
+from symlab.model.problem import unit
 from symlab.upkeep.verification import recompute
 
 TIED = POWERS | {"procedure": "tied", "p": None}
@@ -105,7 +106,10 @@ def test_a_rate_that_recovers_by_chance_is_never_the_best():
     study = parse_study(settings | {"procedure": ["tied", "untied"], "analyses": "tuned_rate"})
     assert "by chance" in study.warnings()[-1]
     cube = assemble(study, recompute)
-    assert (cube[""].recovery_samples.median("seed").idxmin("rate") >= 30).all()
+    assert (cube[""].first_passage_samples.median("seed").idxmin("rate") >= 30).all()
+    assert (analyse(study, cube).groups["tuned_rate"].best_rate < 1).all()
+
+    cube[""]["recovery_samples"] = cube[""].first_passage_samples  # As in a cube whose passages were not checked.
     found = analyse(study, cube)
     assert (found.groups["tuned_rate"].best_rate < 1).all() and found.groups["tuned_rate"].ratio.isnull().all()
     assert "chance" in found.tables[0].rows[0][1]
@@ -119,8 +123,8 @@ def test_a_fit_made_in_pieces_is_the_same(monkeypatch):
 
 
 def test_a_wrong_sign_is_told_from_the_curves_as_the_weights_show_it():
-    signs, teacher = [], np.random.default_rng(0).normal(size=36)
-    orbit = np.stack([np.roll(teacher, 12 * k) for k in range(3)]) / np.linalg.norm(teacher)
+    signs, teacher = [], unit(np.random.default_rng(0).normal(size=36))
+    orbit = np.stack([np.roll(teacher, 12 * k) for k in range(3)])
     for seed in range(12):
         settings = {"d": 36, "r": 3, "link": "h4+0.3h5", "rate": 0.05, "budget_factor": 10}
         run = symlab.simulate(**settings, engine="ambient", compiled=True, teacher=teacher, seed=seed)

@@ -1,5 +1,7 @@
 """The control variate, the rounds and a user's law, on data whose truth is known. Run with -rP to see the coverages."""
 
+import math
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -11,6 +13,7 @@ from symlab.engines.many_flows import Passage, Starts, flow_times
 from symlab.kinds import parse_study
 from symlab.kinds.recovery import rounds
 from symlab.kinds.recovery.analysis.runs import Runs
+from symlab.kinds.recovery.resampling import over_seeds
 from symlab.model.links import Link
 from symlab.stats.bootstrap import Bootstrap
 from symlab.stats.control_variates import controlled
@@ -77,16 +80,19 @@ def test_a_wrong_control_leaves_no_bias_and_intervals_that_cover(seeds):
     assert fit["e"].std() < 0.4 * power_law(D, np.e ** np.log(times).mean("seed"), D > 0, "d")[0].std()
 
 
-def slopes_of_medians(generator, times):
-    """The exponent and its interval, from the times at each size."""
-    logs = [np.log([np.median(own), *np.median(generator.choice(own, (200, len(own))), axis=1)]) for own in times]
-    slopes = np.polyfit(np.log(D), logs, 1)[0]
-    return slopes[0], *np.quantile(slopes[1:], [0.025, 0.975])
+def slopes_of_medians(trial, times):
+    """The exponent and its interval, from the times at each size, by the bootstrap that the group `fit` uses."""
+    bootstrap, padded = Bootstrap(200), np.full((len(D), max(map(len, times))), np.nan)
+    for row, own in zip(padded, times, strict=True):
+        row[: len(own)] = own
+    samples = xr.DataArray(padded, {"d": D, "r": trial}, ("d", "seed"))
+    fit = bootstrap.interval(power_law(D, over_seeds(bootstrap, samples, samples.notnull()), D > 0, "d")[0], "e")
+    return tuple(map(float, fit.values()))
 
 
 def test_intervals_cover_after_seeds_are_added_until_they_are_narrow():
     generator, covered, widths = np.random.default_rng(0), [], []
-    for _ in range(300):
+    for trial in range(300):
         times, counts, following = (
             D.values[:, None] ** 3 * generator.lognormal(0, 0.6, (len(D), 2000)),
             None,
@@ -94,7 +100,7 @@ def test_intervals_cover_after_seeds_are_added_until_they_are_narrow():
         )
         while following != counts:
             counts = following
-            _, low, high = slopes_of_medians(generator, [own[:count] for own, count in zip(times, counts, strict=True)])
+            _, low, high = slopes_of_medians(trial, [own[:count] for own, count in zip(times, counts, strict=True)])
             following = next_counts(D.values, counts, D.values**2, (high - low) / 2 / 0.15, 2000)
         covered.append(low <= 3 <= high)
         widths.append((high - low) / 2)
@@ -109,18 +115,18 @@ def test_intervals_cover_at_a_rate_that_other_seeds_chose():
     def median(rate, best):
         return best / rate + (rate / best) ** 3 / 3
 
-    for _ in range(300):
+    for trial in range(300):
         bests, found = 2 ** generator.uniform(-4, 8, len(D)), []
         for best in bests:
             times, starts = {}, generator.normal(0, 0.5, 32)
-            while rungs := next_rungs(0, times):
+            while rungs := next_rungs(0, times, {}):
                 times |= {
                     k: median(rate_at(k), best) * np.exp(np.median(starts + generator.normal(0, 0.5, 32)))
                     for k in rungs
                 }
             found.append(median(rate_at(best_rung(times)), best) * 3 / 4)
         times = (D.values**2 * found)[:, None] * generator.lognormal(0, 0.7, (len(D), 100))
-        _, low, high = slopes_of_medians(generator, times)
+        _, low, high = slopes_of_medians(trial, times)
         covered.append([low <= truth <= high for truth in (2 + np.polyfit(np.log(D), np.log(found), 1)[0], 2)])
         losses += found
     chosen, best = np.mean(covered, 0)
@@ -135,7 +141,7 @@ def replayed(law, **settings):
 
     def times_of(run):
         own = run.settings
-        return np.array([law(own) * np.random.default_rng([own["d"], own["seed"]]).lognormal(0, 0.3)])
+        return rounds.Outcome(np.array([law(own) * np.random.default_rng([own["d"], own["seed"]]).lognormal(0, 0.3)]))
 
     return study.choosing(rounds.replay(study, times_of))
 
@@ -151,10 +157,18 @@ def test_a_search_finds_each_procedures_own_rate_and_says_when_it_cannot():
         assert not any(choice.bracketed for choice in replayed(endless, rate="best", search_seeds=3, d=256).choices)
 
 
-def test_seeds_go_where_they_help_most_for_their_cost_whatever_the_exponent():
-    counts = [
-        [choice.seeds for choice in replayed(lambda run, e=e: run["d"] ** e, precision=0.1).choices] for e in (2, 3)
-    ]
+def test_a_search_in_which_nothing_recovers_soon_stops():
+    for choice in replayed(lambda run: np.inf, rate="best", search_seeds=3, d=256).choices:
+        assert min(choice.tried) > 0.1 / 25 and len(choice.tried) <= 8
+
+
+def test_seeds_go_where_they_help_most_for_their_cost_whatever_the_scale_or_the_forecast(monkeypatch):
+    def seeds(scale):
+        return [choice.seeds for choice in replayed(lambda run: scale * run["d"] ** 2, precision=0.1).choices]
+
+    counts = [seeds(1)]
+    monkeypatch.setattr("symlab.engines.catalogue.Engine.seconds", lambda _, run, budget: 1 / run.d)
+    counts.append(seeds(1000))
     small, _, middle, _, large, _ = counts[0]
     assert counts[0] == counts[1] and counts[0][::2] == counts[0][1::2] and small > large > middle == 10
     capped = replayed(lambda run: run["d"], precision=0.001, max_seeds=25)
@@ -183,6 +197,15 @@ def test_a_law_over_two_dimensions_counts_censored_runs():
         (lambda n, a=1: n, "no setting"),
         (lambda d: d, "nothing to fit"),
         (lambda d, a=-1: a * d, "positive"),
+        ("a * d", "Give a function"),
+        (lambda d, a=None: a * d, "finite number"),
+        (lambda seed, a=1: a * seed, "no setting"),
+        (lambda d, a=1: a * math.log(d), "fails with TypeError"),
+        (lambda d, a=1: [a, a], "one number for each"),
     ):
         with pytest.raises(symlab.SettingsError, match=message):
             symlab.fit_law(cube, law)
+    for over in (None, ["d", "d"], []):
+        with pytest.raises(symlab.SettingsError, match="each dimension once"):
+            symlab.fit_law(cube, lambda d, a=1: a * d, over=over)
+    assert symlab.fit_law(cube.sel(seed=20), lambda d, a=1: a * d, resamples=100).a_low.isnull().all()

@@ -9,7 +9,7 @@ from symlab.engines.settings import RunSettings
 from symlab.engines.training import Training, dynamics_for
 from symlab.kernels.layout import Fence
 from symlab.model.links import Link
-from symlab.model.problem import Problem
+from symlab.model.problem import Problem, unit
 
 ENGINES = ["reduced", "ambient"]
 
@@ -59,6 +59,7 @@ def test_first_passages_are_those_of_a_look_at_every_sample(engine, procedure, p
         {"engine": "ambient"},
         {"engine": "ambient", "compiled": True, "width": 2},
         {"leaps": 300},
+        {"lasting": True},
         {"batch": 3, "noise": 0.5},
         {"engine": "ambient", "batch": 3},
     ],
@@ -99,7 +100,7 @@ def test_a_breakdown_is_never_a_recovery(engine, procedure, rate):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_start_past_rho_recovers_at_once(engine):
-    teacher = np.arange(12.0) ** 3
+    teacher = unit(np.arange(12.0) ** 3)
     run = symlab.simulate(d=12, r=3, p=4, engine=engine, teacher=teacher, start=-np.roll(teacher, 8))
     assert (run.status, run.recovery_samples, run.winning_direction) == ("recovered", 0, 2)
 
@@ -118,11 +119,60 @@ def test_own_inputs_give_the_weights_of_a_numpy_loop():
     np.testing.assert_allclose(run.weights, w, atol=1e-12)
 
 
+def test_a_free_start_keeps_its_length_and_a_repeated_row_its_label():
+    data, start = np.random.default_rng(0).normal(size=(50, 16)), np.full(16, 0.01)
+    shared = {"d": 16, "r": 2, "p": 3, "engine": "ambient", "weights": "free", "rate": 1e-7, "recovery": "never"}
+
+    def push_of_noise(epochs):
+        noisy, clean = (
+            symlab.simulate(**shared, noise=x, start=start, inputs=np.tile(data, (epochs, 1))) for x in (1, 0)
+        )
+        np.testing.assert_allclose(clean.weights, start, rtol=1e-3)
+        return (noisy.weights - clean.weights).values
+
+    np.testing.assert_allclose(push_of_noise(3), 3 * push_of_noise(1), rtol=1e-3)
+
+
+@pytest.mark.parametrize("recovery", ["directional", "subspace"])
+def test_lasting_passages_are_those_of_a_look_at_every_sample(recovery):
+    outcomes = set()
+    for seed in range(8):
+        settings = RunSettings(24, 3, Link.of(3), "tied", seed, rate=3, rho=(0.4, 0.5), recovery=recovery, lasting=True)
+        recorded, dynamics = finished(training(settings, 2000)), training(settings).dynamics
+        wide, scores = np.full((1, 3), np.inf), []
+        for sample in range(2001):
+            overlaps, lengths = dynamics.observe()
+            scores.append(overlaps.max() if recovery == "directional" else lengths[0] ** 2)
+            dynamics.advance(sample, sample + 1, Fence(-wide, wide, np.inf))
+        for place, rho in enumerate(settings.rho):
+            passage, check = np.inf, 0
+            while passage == np.inf and (later := np.flatnonzero(np.array(scores[check:]) >= rho)).size:
+                check = int(np.ceil(1.25 * (attempt := check + later[0])))
+                passage = attempt if check <= 2000 and scores[check] >= rho else np.inf
+            assert recorded["recovery_samples"][1][place] == passage
+            outcomes.add(bool(passage == recorded["first_passage_samples"][1][place]))
+    assert outcomes == {True, False}
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"teacher": np.ones(5)}, "length d = 12"),
-        ({"start": np.zeros(12)}, "zero vector"),
+        ({"start": np.zeros(12)}, "length 0,"),
+        ({"start": np.zeros(12), "weights": "free"}, "a vector that is zero"),
+        ({"start": np.ones(12)}, "length 3.464102, and the model needs unit"),
+        ({"teacher": np.eye(2, 12) * [[1], [3]], "weights": "free"}, "teacher has a vector of length 3,"),
+        ({"teacher": np.eye(12)[0], "support": 1}, "Drop `support`"),
+        ({"inputs": np.ones((3, 12)), "engine": "ambient", "error_curve": True}, "standard normal inputs"),
+        ({"inputs": np.ones((3, 12)), "engine": "ambient", "target_error": 1}, "standard normal inputs"),
+        ({"inputs": np.ones((3, 12)), "engine": "ambient", "max_samples": 4}, "only 3 rows"),
+        ({"inputs": np.ones((3, 12)), "engine": "ambient", "batch": 2}, "no multiple of batch"),
+        ({"batch": 8, "max_samples": 4}, "less than one batch"),
+        ({"analyses": "race"}, "symlab.sweep"),
+        *(
+            ({"p": None, "link": link}, "a sum such as")
+            for link in ("h3*h4", "h3h4", "h3 0.5h4", "h1 2", "*h3", "2 3h4")
+        ),
         ({"start": np.full(12, np.nan)}, "finite"),
         ({"inputs": np.ones((3, 12))}, "engine='ambient'"),
         ({"start": [[1, 2], [1]], "engine": "ambient"}, "real numbers"),

@@ -1,5 +1,6 @@
 """Cubes in everyday use: ordinary xarray, exact queries, and exports."""
 
+import contextlib
 import io
 import json
 import shutil
@@ -48,9 +49,26 @@ def test_new_and_published_cubes_are_ordinary_xarray(finished):
     assert runs.where(runs.procedure == "tied", drop=True).sizes["run"] in (8, 9)
 
 
-def test_no_published_cube_holds_text_that_xarray_refuses():
+def test_a_cube_that_is_read_late_gives_its_own_values_or_an_error(finished):
+    old = finished.cube().recovery_samples
+    lazy = [xr.open_zarr(finished.results / "tiny.zarr") for _ in range(3)]
+    for cube, sizes in zip(lazy, ([20, 24, 28], [32, 40, 44], [20, 24]), strict=True):
+        finished.configure(d=sizes, delta=None, r=4)
+        finished.symlab("run")
+        with contextlib.suppress(ValueError, OSError):
+            xr.testing.assert_equal(cube.recovery_samples.load(), old)
+
+
+def test_a_query_shows_a_fixed_setting_and_averages_no_label(finished):
+    rows = pd.read_csv(io.StringIO(finished.symlab("query", "tiny", "--show", "rate,r", "--format", "csv").stdout))
+    assert set(rows.rate) == {0.1} and set(rows.r) == {4, 6, 8} and "recovery_samples" in rows
+    for name, words in (("winning_direction", "a label"), ("run_hash", "a label"), ("curve_overlap", "of a curve")):
+        assert words in finished.symlab("query", "tiny", "--show", name, "--aggregate", "mean", status=1).stderr
+
+
+def test_each_published_cube_opens_as_a_tree_and_holds_no_text_that_xarray_refuses():
     for path in SHIPPED.glob("published/*.zip"):
-        for name, group in xr.open_groups(ZipStore(path), engine="zarr").items():
+        for name, group in xr.open_datatree(ZipStore(path), engine="zarr").to_dict().items():
             assert not {variable.dtype.kind for variable in group.variables.values()} & {"T", "O"}, (path, name)
 
 

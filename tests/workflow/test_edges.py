@@ -18,6 +18,7 @@ from symlab.kinds import parse_study
 from symlab.pipeline import plot
 from symlab.pipeline.plan import make_plan, worst_seconds
 from symlab.project import Project
+from symlab.store import upgrade
 from symlab.store.cubes import open_cube
 from symlab.store.results import Results
 from symlab.store.runs import RunStore
@@ -174,7 +175,8 @@ def test_verify_computes_on_one_thread_as_a_job_does(lab):
     assert "agrees" in lab.shell("verify").stdout
 
 
-def test_a_shard_from_a_gpu_is_checked_on_the_cpu_with_a_tolerance(lab):
+def test_a_shard_from_a_gpu_is_checked_on_the_cpu_with_a_tolerance(lab, monkeypatch):
+    monkeypatch.setattr("torch.cuda.get_device_name", lambda _: "Model 9")
     (run,) = parse_study(
         {"p": 3, "d": 8, "r": 2, "procedure": "tied", "engine": "ambient", "seeds": 1, "device": "cuda"}
     ).runs()
@@ -182,9 +184,9 @@ def test_a_shard_from_a_gpu_is_checked_on_the_cpu_with_a_tolerance(lab):
     rounded = cpu.arrays | {"state": (("coordinate",), cpu["state"] * (1 + 1e-9))}
     gpu = RunStore.record(run, rounded, progress=cpu.attrs["progress"], finished=True, cpu_seconds=0)
     assert (cpu.attrs["device"], gpu.attrs["device"]) == ("cpu", "cuda")
-    unlabelled = {key: value for key, value in gpu.attrs.items() if key != "device"} | {
-        "platform": cpu.attrs["platform"]
-    }
+    assert "on Model 9 with CUDA" in gpu.attrs["platform"]
+    unlabelled = {key: value for key, value in gpu.attrs.items() if key != "device"}
+    unlabelled = upgrade.shard_attributes(unlabelled | {"platform": cpu.attrs["platform"]})
     resumed = RunStore.record(replace(run, options={}), rounded, progress=1, finished=True, cpu_seconds=0, resumed=gpu)
     assert [difference(cpu, each) for each in (gpu, Record(rounded, unlabelled), resumed)] == [None] * 3
     assert difference(cpu, Record(rounded, cpu.attrs)) == "state"
@@ -233,7 +235,7 @@ def test_a_dry_run_shows_the_worst_case_and_warns_before_any_work(lab):
 def test_a_script_that_fails_is_named(tmp_path, source, message):
     study = parse_study(TINY | {"analyses": [], "plot": {"scripts": {"mine": source}}})
     with pytest.raises(SymlabError, match=message):
-        plot.draw_figures(tmp_path, study, {"": xr.Dataset()})
+        plot.draw_figures(tmp_path, study, {"": xr.Dataset(attrs={"lasting": False})})
 
 
 def test_a_home_that_cannot_be_written_to(finished):

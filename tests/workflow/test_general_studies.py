@@ -77,7 +77,7 @@ LEARNING |= {"engine": ["ambient", "reduced"], "compiled": True, "rate": 30}
 
 
 def test_final_values_are_those_at_each_studys_own_budget(lab):
-    budgets = {"long": 2000, "short": 500, "middle": 1000}
+    budgets, lab.draws = {"long": 2000, "short": 500, "middle": 1000}, True
     for count in (2, 3):
         lab.write(studies={name: LEARNING | {"max_samples": n} for name, n in list(budgets.items())[:count]})
         lab.symlab("run")

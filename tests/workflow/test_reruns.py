@@ -49,6 +49,7 @@ def test_one_more_seed_computes_that_seed_alone(finished, tmp_path):
 
 
 def test_a_plot_option_only_redraws(finished):
+    finished.draws = True
     shards, cube, figures = finished.shards(), finished.files("tiny.zarr/**/*"), finished.files("figures/*/*.png")
     finished.configure(plot={"title": r"50% of $\bad{", "dpi": 40})
     finished.symlab("run")

@@ -1,6 +1,9 @@
 """`rate: best` and `precision`, through the real workflow."""
 
+import shutil
+
 import pytest
+import xarray as xr
 from lab import TINY, Lab, assert_same_numbers
 
 import symlab
@@ -30,7 +33,11 @@ def test_rates_are_chosen_on_other_seeds_and_procedures_stay_paired(done):
     assert (fit.seeds.sel(procedure="tied") == fit.seeds.sel(procedure="untied")).all() and fit.seeds.max() > 6
     fit = done.cube("precise", "fit")
     assert 0.3 < (fit.exponent_high - fit.exponent_low).max() / 2 <= 0.6
-    assert (done.results / "figures/tiny/rates.png").exists()
+    assert (done.results / "figures/tiny/rates.png").exists() and "was missed" not in str(done.cube("precise").attrs)
+    lasted = (cube.recovery_samples == cube.first_passage_samples) & (cube.status == "recovered")
+    assert (cube.recovery_samples >= cube.first_passage_samples).sum() == fit.seeds.sum() > lasted.sum()
+    assert 0 < done.cube(group="best_rate").lasting.min() < 1
+    assert "rate_search" in xr.open_datatree(done.results / "tiny.zarr")
 
 
 def test_nothing_is_done_twice_or_collected_as_garbage(done):
@@ -40,6 +47,31 @@ def test_nothing_is_done_twice_or_collected_as_garbage(done):
     done.symlab("publish", "tiny")
     done.symlab("verify")
     assert done.shards() == shards
+
+
+@pytest.mark.parametrize("cubes", ["kept", "lost"])
+def test_a_missing_early_run_costs_no_later_round_in_gc_or_merge(done, tmp_path, cubes):
+    lab, elsewhere = done.copy(tmp_path / "copy"), Lab(tmp_path / "elsewhere")
+    for pattern in ("runs/*/*d36*/*_tied_rate0.5_seed0-*", "runs/*/*d36*/*_tied_rate0.088_seed4294967297-*"):
+        (first,) = lab.results.glob(pattern)
+        first.unlink()
+    if cubes == "lost":
+        shutil.rmtree(lab.results / "cubes")
+    shards = lab.shards()
+    lab.symlab("gc", "--delete")
+    assert lab.shards() == shards
+    shutil.copy(lab.folder / "config.yaml", elsewhere.folder)
+    elsewhere.symlab("merge", lab.results)
+    assert len(elsewhere.shards()) == len(shards)
+    lab.symlab("status")
+    lab.symlab("run")
+    assert len(lab.shards()) == len(shards) + 2
+
+
+def test_a_missed_precision_is_said(lab):
+    lab.write(studies={"tiny": PRECISE | {"precision": 0.01, "max_seeds": 7}})
+    assert "The precision 0.01 was missed (tied; untied)" in lab.symlab("run").stdout
+    assert (lab.cube(group="fit").note == "the precision 0.01 was missed").all()
 
 
 def test_lost_rounds_are_replayed_to_the_same_cube(done, tmp_path):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from lab import CHECKOUT, TINY, assert_same_numbers, blocks
 
+import symlab
 from symlab.project import warn_of_near_misses
 from symlab.store.results import Results
 
@@ -64,6 +65,31 @@ def test_the_docs_module_runs_with_its_own_config_and_folder(lab):
     (lab.folder / "config.yaml").rename(lab.folder / "studies.yaml")
     assert "lab_train_students" in rules_run(lab.snakemake("--cores", 2))
     assert (lab.folder / "runs.txt").read_text() == "2" and not lab.results.exists()
+
+
+PREFIXED = """
+import symlab
+
+module lab:
+    snakefile: symlab.SNAKEFILE
+    config: {"studies_file": "config.yaml", "results": "store"}
+    prefix: "part"
+
+use rule * from lab as lab_*
+
+onstart:
+    print("the user's own handler")
+"""
+
+
+def test_a_module_with_a_prefix_takes_the_lock_and_goes_through_rounds(lab):
+    (lab.folder / "Snakefile").write_text(PREFIXED)
+    lab.configure(procedure="tied", seeds=2, precision=1e-3, max_seeds=3, analyses=[])
+    with Results(lab.folder / "part/store").lock():
+        assert "Another symlab" in lab.snakemake("--cores", 2, "part/store/tiny.zarr", status=1).stderr
+    lab.snakemake("--cores", 2, "part/store/tiny.zarr")
+    assert symlab.open_study("tiny", lab.folder / "part/store").sizes["seed"] == 3
+    assert not (lab.folder / "store").exists()
 
 
 def test_questions_are_answered_during_a_sweep_and_change_nothing(finished, monkeypatch):

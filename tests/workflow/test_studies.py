@@ -20,7 +20,7 @@ from symlab.project import Project
 from symlab.store.cubes import open_cube, write_zipped
 from symlab.upkeep.verification import difference_from_cube
 
-pytestmark = pytest.mark.xdist_group("studies")
+pytestmark = pytest.mark.slow
 
 SHIPPED = Project.load(CHECKOUT / "config.yaml")
 SQUARES, CUBES = [16, 25, 36], [27, 64, 125]
@@ -64,30 +64,52 @@ SMALLER = {
 }
 
 
+def miniature(name):
+    shared = {"seeds": 3, "fit": {"resamples": 100}, "plot": {"formats": "png", "dpi": 40}, "description": "<b>&"}
+    return SHIPPED.studies[name].definition() | shared | SMALLER[name]
+
+
 @pytest.fixture(scope="module")
 def paper(tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("paper"), draws=True)
-    shared = {"seeds": 3, "fit": {"resamples": 100}, "plot": {"formats": "png", "dpi": 40}, "description": "<b>&"}
-    studies = {
-        name: study.definition() | shared | SMALLER[name]
-        for name, study in SHIPPED.select(["paper", "beyond", "frontier"]).items()
-    }
-    lab.write(studies=studies)
+    lab.write(studies={name: miniature(name) for name in ("figure1", "identity", "filters")})
     lab.printed = lab.symlab("run").stdout
     return lab
 
 
-def test_each_study_has_a_cube_a_figure_and_a_finding(paper):
-    for name in SMALLER:
-        cube = paper.cube(name)
-        assert any(cube.attrs[key] for key in ("claims", "sentences", "tables")), name
-        assert paper.files(f"figures/{name}/*.png"), name
-        assert not cube.status.isin(["failed", "pending"]).any()
-    assert paper.cube("identity").attrs["claims"][0]["verdict"] == "consistent"
-    assert "Verdicts" in paper.printed
+def assert_nothing_covers_anything(figure):
+    typeset(figure)
+    figure.draw_without_rendering()
+    legends = [*figure.legends, *filter(None, (axes.get_legend() for axes in figure.axes))]
+    assert legends
+    for axes in figure.axes:
+        labels = [*tick_labels(axes.xaxis), *tick_labels(axes.yaxis), axes.title, axes.xaxis.label, axes.yaxis.label]
+        boxes = [each.get_window_extent().padded(-2) for each in (axes, *legends, *filter(Text.get_text, labels))]
+        assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+        assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+        assert "leaps = 0" not in axes.get_title() and axes.get_title().strip() != "(approximate)"
 
 
+@pytest.mark.parametrize("name", SHIPPED.select(["paper", "beyond", "frontier"]))
+def test_each_study_has_a_cube_a_figure_and_a_finding(name, lab):
+    """Five are also typeset, with large text in small panels."""
+    lab.write(studies={name: miniature(name)})
+    lab.symlab("run")
+    cube = open_cube(lab.results / f"{name}.zarr")
+    study = parse_study(miniature(name) | {"plot": {"font_scale": 1.6, "width": 4}})
+    assert any(cube[""].attrs[key] for key in ("claims", "sentences", "tables"))
+    assert not cube[""].status.isin(["failed", "pending"]).any()
+    with style(study.plot):
+        figures = [figure for _, figure, _ in draw(study, cube)]
+        assert figures
+        if name in ("figure1", "tuned_rate", "selection", "large", "wrong_symmetry"):
+            for figure in figures:
+                assert_nothing_covers_anything(figure)
+
+
+@pytest.mark.xdist_group("paper")
 def test_the_report_stands_alone_and_opens_with_figure_1_the_answers_and_its_contents(paper):
+    assert paper.cube("identity").attrs["claims"][0]["verdict"] == "consistent" and "Verdicts" in paper.printed
     page = (paper.results / "report.html").read_text()
     assert (
         page.index("<img")
@@ -96,7 +118,7 @@ def test_the_report_stands_alone_and_opens_with_figure_1_the_answers_and_its_con
         < page.index("Contents")
         < page.index("<table")
     )
-    assert page.count("<img") == 1 + len(paper.files("figures/*/*.png")) and page.count("<dt>") == 1 + 2 + 6
+    assert page.count("<img") == 1 + len(paper.files("figures/*/*.png")) and page.count("<dt>") == 1 + 1
     assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="([^"]*)', page))
     assert "<b>&" not in page and html.escape("<b>&") in page
 
@@ -108,8 +130,9 @@ def test_the_report_stands_alone_and_opens_with_figure_1_the_answers_and_its_con
     assert download("figure1_exponents.tex").startswith(r"\begin{tabular}")
 
 
+@pytest.mark.xdist_group("paper")
 def test_published_cubes_are_queried_redrawn_and_verified_but_never_stand_in(paper, lab):
-    paper.symlab("publish", "figure1", "coverage")
+    paper.symlab("publish", "figure1", "identity")
     shutil.copytree(paper.results / "published", lab.results / "published")
     shutil.copy(paper.folder / "config.yaml", lab.folder)
     query = lab.symlab("query", "figure1", "--format", "csv")
@@ -127,29 +150,3 @@ def test_published_cubes_are_queried_redrawn_and_verified_but_never_stand_in(pap
     write_zipped(path, cube)
     assert "altered" in lab.symlab("verify", status=1).stderr
     assert difference_from_cube(cube, cube[""].run_hash.values.flat[0]) == "recovery_samples"
-
-
-@pytest.mark.parametrize("name", ["figure1", "tuned_rate", "selection", "large", "wrong_symmetry"])
-def test_with_large_text_in_small_panels_nothing_covers_anything(paper, name):
-    cube = open_cube(paper.results / f"{name}.zarr")
-    study = parse_study(cube[""].attrs["settings"] | {"plot": {"font_scale": 1.6, "width": 4}})
-    with style(study.plot):
-        for _, figure, _ in draw(study, cube):
-            typeset(figure)
-            figure.draw_without_rendering()
-            legends = [*figure.legends, *filter(None, (axes.get_legend() for axes in figure.axes))]
-            assert legends
-            for axes in figure.axes:
-                labels = [
-                    *tick_labels(axes.xaxis),
-                    *tick_labels(axes.yaxis),
-                    axes.title,
-                    axes.xaxis.label,
-                    axes.yaxis.label,
-                ]
-                boxes = [
-                    each.get_window_extent().padded(-2) for each in (axes, *legends, *filter(Text.get_text, labels))
-                ]
-                assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
-                assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
-                assert "leaps = 0" not in axes.get_title() and axes.get_title().strip() != "(approximate)"

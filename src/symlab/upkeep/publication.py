@@ -106,9 +106,8 @@ def publish(results: Results, plan: Plan, command: str) -> None:
         )
 
 
-def analysed_again(results: Results, name: str, configured: Study | None) -> tuple[Study, Cube]:
+def analysed_again(cube: Cube, configured: Study | None) -> tuple[Study, Cube]:
     """A published cube with today's findings. The config's analyses and options apply if it asks for the same runs."""
-    cube = open_cube(cube_path(results, name))
     study = parse_study(cube[""].attrs["settings"])
     if configured and configured.definition(*AFTER_COLLECTING) == study.definition(*AFTER_COLLECTING):
         study = configured
@@ -122,11 +121,11 @@ def _check_runs_are_published(results: Results, name: str) -> None:
         raise DamagedFileError(f"{path} does not match the manifest. Restore it first.")
 
 
-def outdated_part(results: Results, name: str, study: Study, refitted: Cube) -> str:
+def outdated_part(results: Results, name: str, stored: Cube, study: Study, refitted: Cube) -> str:
     """What of a published study is not as today's code gives it. This is empty if all is."""
     if manifest(results)[name].get("drawn_by") != drawn_by(study):
         return "the code or the options of its figures"
-    return first_difference(open_cube(cube_path(results, name)), refitted)
+    return first_difference(stored, refitted)
 
 
 def refit(results: Results, names: list[str], configured: Mapping[str, Study]) -> list[str]:
@@ -136,10 +135,10 @@ def refit(results: Results, names: list[str], configured: Mapping[str, Study]) -
     renewed = []
     for name in _chosen(results, names):
         _check_runs_are_published(results, name)
-        study, cube = analysed_again(results, name, configured.get(name))
-        is_flagged = Flaw.OTHER_ANALYSIS in flaws_of(open_cube(cube_path(results, name), load=False)[""].attrs)
-        is_flagged = is_flagged and not is_shipped(cube_path(results, name))
-        if is_flagged or altered_files(results, name) or outdated_part(results, name, study, cube):
+        stored = open_cube(path := cube_path(results, name))
+        study, cube = analysed_again(stored, configured.get(name))
+        warns = Flaw.OTHER_ANALYSIS in flaws_of(stored[""].attrs) and not is_shipped(path)
+        if warns or altered_files(results, name) or outdated_part(results, name, stored, study, cube):
             with tempfile.TemporaryDirectory() as folder:
                 files = _files_of(name, cube, Path(folder), draw_figures(Path(folder), study, cube)[1])
             _replace(results, name, files, command=manifest(results)[name]["command"], drawn_by=drawn_by(study))
@@ -154,7 +153,7 @@ def redraw(results: Results, names: list[str], options: dict[str, PlotOptions]) 
     folder, chapters = results.root / "redrawn", []
     for name in _chosen(results, names):
         # Today's figures need today's fits.
-        study, cube = analysed_again(results, name, None)
+        study, cube = analysed_again(open_cube(cube_path(results, name)), None)
         study = study.model_copy(update={"plot": options.get(name, PlotOptions())})
         _, captions = draw_figures(folder / name, study, cube)
         figures = {figure: (caption, folder / name / f"{figure}.png") for figure, caption in captions.items()}

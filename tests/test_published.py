@@ -1,0 +1,44 @@
+"""The published cubes, held to their numbers: each is what today's analysis makes of its runs."""
+
+import pytest
+from lab import CHECKOUT
+
+from symlab.kinds import parse_study
+from symlab.project import Project
+from symlab.store.comparison import first_difference
+from symlab.store.cubes import open_cube
+from symlab.store.results import Results
+from symlab.upkeep import publication
+
+SHIPPED, STUDIES = Results(CHECKOUT / "results"), Project.load(CHECKOUT / "config.yaml").studies
+
+
+def test_every_shipped_study_is_published_and_no_file_is_altered():
+    assert publication.manifest(SHIPPED).keys() == STUDIES.keys() - {"quick"}
+    assert not [file for name in publication.manifest(SHIPPED) for file in publication.altered_files(SHIPPED, name)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", publication.manifest(SHIPPED))
+def test_a_refit_changes_nothing(name):
+    stored = open_cube(publication.cube_path(SHIPPED, name))
+    assert parse_study(stored[""].settings).definition() == STUDIES[name].definition(), f"run and publish {name}"
+    assert not publication.outdated_part(SHIPPED, name, stored, *publication.analysed_again(stored, None)), "refit it"
+
+
+def test_a_number_or_a_word_that_moves_is_found():
+    stored = open_cube(publication.cube_path(SHIPPED, "damped"))
+
+    def moved(by):
+        return stored | {"fit": stored["fit"].assign(exponent=stored["fit"].exponent + by)}
+
+    assert [first_difference(stored, moved(by)) for by in (1e-12, 1e-7)] == ["", "the variable fit/exponent"]
+    assert first_difference(stored, stored | {"": stored[""].assign_attrs(answer="No.")}) == "the attribute /answer"
+
+
+def test_a_comment_outdates_nothing_and_a_published_cube_opens_without_a_warning(lab, caplog, monkeypatch):
+    monkeypatch.setattr("symlab.pipeline.keys.digest", lambda _: "other code")
+    lab.symlab("unpack", "identity")
+    files = lab.files("published/**/*")
+    assert "other analysis code" not in lab.symlab("query", "identity").stderr
+    assert "Nothing to refit" in lab.symlab("publish", "--refit").stdout and lab.files("published/**/*") == files
