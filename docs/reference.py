@@ -14,11 +14,11 @@ from pydantic import BaseModel
 
 from symlab import bundle, kinds
 from symlab.kinds import FitOptions, PlotOptions
-from symlab.kinds.recovery.analyses import ANALYSES
-from symlab.kinds.recovery.grid import Grid
-from symlab.kinds.recovery.settings import RecoveryStudy
-from symlab.kinds.recovery.variables import VARIABLES
 from symlab.project import Jobs, Project
+from symlab.recovery.analyses import ANALYSES
+from symlab.recovery.grid import Grid
+from symlab.recovery.settings import RecoveryStudy
+from symlab.recovery.variables import VARIABLES
 from symlab.report.page import Chapter, sorted_claims
 
 CHECKOUT = Path(__file__).parents[1]

@@ -37,7 +37,7 @@ def test_a_number_or_a_word_that_moves_is_found():
 
 
 def test_a_comment_outdates_nothing_and_a_published_cube_opens_without_a_warning(lab, caplog, monkeypatch):
-    monkeypatch.setattr("symlab.pipeline.keys.digest", lambda _: "other code")
+    monkeypatch.setattr("symlab.pipeline.keys._digest_of", lambda _: "other code")
     lab.symlab("unpack", "identity")
     files = lab.files("published/**/*")
     assert "other analysis code" not in lab.symlab("query", "identity").stderr

@@ -12,10 +12,10 @@ from scipy.optimize import least_squares
 
 from .config.values import suggestion
 from .errors import SettingsError
+from .estimates.bootstrap import RESAMPLE, Bootstrap
 from .kinds import FitOptions
-from .kinds.recovery.resampling import over_seeds
-from .kinds.recovery.slices import slices
-from .stats.bootstrap import RESAMPLE, Bootstrap
+from .recovery.resampling import over_seeds
+from .recovery.slices import slices
 
 
 def _arguments(law: Callable[..., Any], cube: xr.Dataset) -> tuple[list[str], dict[str, float]]:

@@ -14,10 +14,10 @@ from .engines.catalogue import engine_for
 from .engines.settings import RunSettings
 from .engines.training import Training, dynamics_for
 from .errors import SettingsError
-from .kinds.recovery.cube import labelled
-from .kinds.recovery.settings import RecoveryStudy
-from .kinds.recovery.variables import results_of, weights_of
 from .model.problem import unit
+from .recovery.cube import labelled
+from .recovery.settings import RecoveryStudy
+from .recovery.variables import results_of, weights_of
 
 UNIT_TOLERANCE = 1e-6
 """How far from 1 a given length may be. It allows for a vector that was scaled in float32."""

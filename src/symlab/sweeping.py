@@ -10,7 +10,6 @@ import xarray as xr
 from .config.values import BadValueError, whole
 from .errors import SettingsError
 from .kinds import parse_study
-from .kinds.recovery.analyses import GROUPS
 from .machine import available_cores
 from .pipeline import preflight
 from .pipeline.driver import Driver, InterruptedSweepError
@@ -18,6 +17,7 @@ from .pipeline.executors import Directly
 from .pipeline.plan import make_plan
 from .project import Jobs, study_name
 from .queries import group_of, open_groups
+from .recovery.analyses import GROUPS
 from .store.files import digest
 from .store.results import Results
 

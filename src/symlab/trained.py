@@ -9,9 +9,9 @@ from torch import nn
 
 from .config.values import exactly
 from .errors import SymlabError
+from .experiments.study import Experiment, ExperimentStudy
 from .kinds import kind_named, parse_study
 from .kinds.computation import Trained
-from .kinds.experiments import Experiment, ExperimentStudy
 from .nn.devices import torch_as_in_a_job
 from .queries import group_of, open_groups
 from .store.runs import Run, RunStore

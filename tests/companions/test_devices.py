@@ -9,9 +9,9 @@ from elsewhere import DEVICE, elsewhere
 
 from symlab import SettingsError
 from symlab.kinds import kind_named, parse_study, record_of
-from symlab.kinds.weight_space import zoos
 from symlab.pipeline.sweep import Task
 from symlab.project import Jobs
+from symlab.studies.weight_space import zoos
 from symlab.upkeep.verification import recompute
 
 SINES = {"networks": 50, "side": 7, "steps": 2, "channels": 2, "frequencies": 2, "batch": 18, "epochs": 1}

@@ -5,7 +5,8 @@ import pytest
 from lab import write_mnist
 
 from symlab.errors import MissingDataError, SettingsError
-from symlab.kinds import digits, parse_study
+from symlab.experiments import digits
+from symlab.kinds import parse_study
 from symlab.upkeep.verification import recompute
 
 IMAGES, LABELS = "train-images-idx3-ubyte", "train-labels-idx1-ubyte"

@@ -10,10 +10,10 @@ import torch
 import xarray as xr
 from torch import nn
 
+from symlab.estimates.means import mean_over_seeds
+from symlab.experiments.training import EpochTraining, Schedule, stream
 from symlab.kinds import kind_named, parse_study
-from symlab.kinds.training import EpochTraining, Schedule, stream
 from symlab.nn.layers import mlp
-from symlab.stats.means import mean_over_seeds
 from symlab.store.runs import RunStore
 from symlab.store.shards import Record
 from symlab.upkeep.verification import recompute

@@ -7,10 +7,10 @@ from scipy import stats
 
 from symlab import SettingsError
 from symlab.kinds import parse_study
-from symlab.kinds.hardness.compute import start
 from symlab.nn.invariant_students import InvariantCNN, InvariantGNN, initialise
 from symlab.nn.invariant_targets import DegreeCount, PlanarReLU, degree_probabilities, planar_relu
 from symlab.store.runs import Run
+from symlab.studies.hardness.compute import start
 from symlab.upkeep.verification import recompute
 
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 from scipy import stats
 
-from symlab.kinds.landscape import compute
 from symlab.nn.equivariant_relu import EquivariantNetwork, GaussianLoss, Sharing, equivariance_error, reference_teacher
+from symlab.studies.landscape import compute
 
 LOSS = GaussianLoss(reference_teacher())
 

@@ -6,9 +6,9 @@ import torch
 
 from symlab.errors import SettingsError
 from symlab.kinds import parse_study
-from symlab.kinds.sparse_vector import sampling
 from symlab.nn import sparse_vector as estimators
 from symlab.nn.tensors import EquivariantTensorMap, Group
+from symlab.studies.sparse_vector import sampling
 from symlab.upkeep.verification import recompute
 
 GROUPS = {

@@ -6,10 +6,9 @@ import pytest
 import torch
 from torch import nn
 
-from symlab.kinds import digits, parse_study
-from symlab.kinds.training import stream
-from symlab.kinds.weight_space import checks, compute, tasks, zoos
-from symlab.kinds.weight_space.settings import CHECKS, CONTROLS
+from symlab.experiments import digits
+from symlab.experiments.training import stream
+from symlab.kinds import parse_study
 from symlab.nn.weight_space.baselines import NPEquivariant, Statistics
 from symlab.nn.weight_space.hnp import HNPEquivariant
 from symlab.nn.weight_space.magep import MagepEquivariant, MagepInvariant, Products, StableTerms
@@ -17,6 +16,8 @@ from symlab.nn.weight_space.monomial import MonomialEquivariant, MonomialInvaria
 from symlab.nn.weight_space.networks import Editor
 from symlab.nn.weight_space.space import Layout, Symmetry, Weights, evaluate
 from symlab.store.shards import Record
+from symlab.studies.weight_space import checks, compute, tasks, zoos
+from symlab.studies.weight_space.settings import CHECKS, CONTROLS
 from symlab.upkeep.verification import recompute
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import symlab
 from symlab.engines.catalogue import ENGINE_VERSIONS
-from symlab.kinds.recovery.runs import PROBLEM_VERSION
+from symlab.recovery.runs import PROBLEM_VERSION
 
 STORED = Path(__file__).with_name("fingerprints.json")
 SHARED = {"d": 60, "r": 6, "link": "h3+0.5h4", "seed": 1, "rho": [0.3, 0.9], "max_samples": 3000}

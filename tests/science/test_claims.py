@@ -8,12 +8,12 @@ import pytest
 import xarray as xr
 from scipy import stats
 
+from symlab.estimates.chances import coupon_collector, share
 from symlab.kinds import parse_study
-from symlab.kinds.recovery.analyses import analyse
-from symlab.kinds.recovery.analysis import control
-from symlab.kinds.recovery.analysis.runs import Runs
-from symlab.kinds.recovery.cube import assemble
-from symlab.stats.chances import coupon_collector, share
+from symlab.recovery.analyses import analyse
+from symlab.recovery.analysis import control
+from symlab.recovery.analysis.runs import Runs
+from symlab.recovery.cube import assemble
 from symlab.upkeep.verification import recompute
 
 

@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 from scipy import stats
 
-from symlab.stats.bootstrap import Bootstrap
-from symlab.stats.power_laws import power_law
+from symlab.estimates.bootstrap import Bootstrap
+from symlab.estimates.power_laws import power_law
 
 D = xr.DataArray([36, 64, 100, 144, 256, 400, 576], dims="d")
 

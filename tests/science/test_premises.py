@@ -7,10 +7,10 @@ from test_claims import POWERS, findings, theorem, verdicts
 
 import symlab
 from symlab.kinds import parse_study
-from symlab.kinds.recovery.analyses import analyse
-from symlab.kinds.recovery.analysis import scaling
-from symlab.kinds.recovery.cube import assemble
 from symlab.model.problem import unit
+from symlab.recovery.analyses import analyse
+from symlab.recovery.analysis import scaling
+from symlab.recovery.cube import assemble
 from symlab.upkeep.verification import recompute
 
 TIED = POWERS | {"procedure": "tied", "p": None}

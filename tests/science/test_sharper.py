@@ -10,15 +10,15 @@ from test_claims import cube_of, theorem
 
 import symlab
 from symlab.engines.many_flows import Passage, Starts, flow_times
+from symlab.estimates.bootstrap import Bootstrap
+from symlab.estimates.control_variates import controlled
+from symlab.estimates.power_laws import power_law
 from symlab.kinds import parse_study
-from symlab.kinds.recovery import rounds
-from symlab.kinds.recovery.analysis.runs import Runs
-from symlab.kinds.recovery.resampling import over_seeds
 from symlab.model.links import Link
-from symlab.stats.bootstrap import Bootstrap
-from symlab.stats.control_variates import controlled
-from symlab.stats.power_laws import power_law
-from symlab.stats.sequential import best_rung, next_counts, next_rungs, rate_at
+from symlab.recovery import rounds
+from symlab.recovery.analysis.runs import Runs
+from symlab.recovery.resampling import over_seeds
+from symlab.recovery.sequential import best_rung, next_counts, next_rungs, rate_at
 
 D = xr.DataArray([64.0, 125, 216, 512], dims="d")
 

@@ -93,12 +93,12 @@ def test_a_larger_budget_continues_and_a_smaller_one_cuts(finished, lab):
 @pytest.mark.parametrize(
     ("file", "old", "new", "expected"),
     [
-        ("kinds/recovery/figures/marks.py", "MAX_PANELS = 12", "MAX_PANELS = 9", ["0", "0", "s", "plot"]),
-        ("stats/power_laws.py", "MIN_POINTS = 3", "MIN_POINTS = 4", ["0", "0", "s", "fit,", "plot"]),
+        ("estimates/power_laws.py", "MIN_POINTS = 3", "MIN_POINTS = 3  # a comment", ["0", "0", "s", "nothing"]),
+        ("estimates/power_laws.py", "MIN_POINTS = 3", "MIN_POINTS = 4", ["0", "0", "s", "collect,", "fit,", "plot"]),
         ("engines/catalogue.py", '"reduced",\n    version=1', '"reduced",\n    version=2', ["18"]),
     ],
 )
-def test_an_edit_redoes_its_own_stage(finished, tmp_path, file, old, new, expected):
+def test_an_edit_of_symlab_redoes_only_what_it_can_change(finished, tmp_path, file, old, new, expected):
     source = shutil.copytree(CHECKOUT / "src/symlab", tmp_path / "src/symlab") / file
     source.write_text(source.read_text().replace(old, new))
     finished.environment = os.environ | {"PYTHONPATH": str(tmp_path / "src")}

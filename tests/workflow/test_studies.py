@@ -12,11 +12,11 @@ import pytest
 from lab import CHECKOUT, Lab
 from matplotlib.text import Text
 
+from symlab.estimates.drawing import style
+from symlab.estimates.typesetting import tick_labels, typeset
 from symlab.kinds import parse_study
-from symlab.kinds.drawing import style
-from symlab.kinds.recovery.analyses import draw
-from symlab.kinds.typesetting import tick_labels, typeset
 from symlab.project import Project
+from symlab.recovery.analyses import draw
 from symlab.store.cubes import open_cube, write_zipped
 from symlab.upkeep.verification import difference_from_cube
 

@@ -1,4 +1,4 @@
-"""Kinds of study. Each is a subpackage, whose module `kind` holds one `Kind` named KIND."""
+"""What every kind of study has, and what the pipeline asks of it."""
 
 from .computation import Computation, Finished, record_of
 from .kind import Kind, kind_named, parse_study

@@ -1,6 +1,6 @@
 """What the pipeline knows of a kind of study."""
 
-import importlib
+import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
@@ -10,13 +10,14 @@ from ..errors import SettingsError
 from ..store.runs import Run
 from ..store.shards import Record
 from .computation import Computation
+from .shipped import KINDS
 from .stacking import OutcomeOf
 from .study import Study, kind_names
 
 if TYPE_CHECKING:
+    from ..estimates.drawing import Drawing
+    from ..estimates.findings import Findings
     from ..store.cubes import Cube
-    from .drawing import Drawing
-    from .findings import Findings
 
 Own = TypeVar("Own", bound=Study)
 Given = TypeVar("Given", bound=Study, contravariant=True)
@@ -87,7 +88,7 @@ class Kind(Generic[Own]):
 
 
 def kind_named(name: str) -> Kind[Study]:
-    kind: Kind[Study] = importlib.import_module(f"{__package__}.{name}.kind").KIND
+    kind: Kind[Study] = pkgutil.resolve_name(KINDS[name])
     return kind
 
 

@@ -1,6 +1,5 @@
 """The settings that every kind of study has."""
 
-import pkgutil
 import tokenize
 from pathlib import Path
 from typing import Any, Self
@@ -8,6 +7,7 @@ from typing import Any, Self
 from ..config.sections import Section, setting
 from ..config.values import BadValueError, choice, listed, located, number, text, whole
 from ..store.runs import Run, RunStore
+from .shipped import KINDS
 
 
 class FitOptions(Section):
@@ -92,4 +92,4 @@ class Study(Section):
 
 
 def kind_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]) if module.ispkg]
+    return sorted(KINDS)

@@ -51,6 +51,4 @@ def run(results: Results, name: str, study: Study) -> None:
     if pending := cube[""].attrs["runs"]["pending"]:  # No rule downstream may take such a cube for finished.
         raise SymlabError(f"{name} has lost {pending} runs since the sweep began. Run it again.")
     write_zipped(results.collected(name), cube)
-    Stamp(results, name, "collect").write(
-        keys.Code.of_stage(study.kind, "collect").vouch(key), [results.collected(name)]
-    )
+    Stamp(results, name, "collect").write(keys.vouched(key), [results.collected(name)])

@@ -33,7 +33,7 @@ def flaws_of(attrs: dict[str, Any], study: Study | None = None) -> set[Flaw]:
     found = {
         Flaw.OTHER_SETTINGS: study and parse_study(attrs["settings"]).definition("plot") != study.definition("plot"),
         Flaw.UNFINISHED: attrs["runs"]["pending"] or attrs["runs"]["failed"],
-        Flaw.OTHER_ANALYSIS: attrs.get("analysis_code") != keys.Code.of_analysis(attrs["kind"]).key,
+        Flaw.OTHER_ANALYSIS: attrs.get("analysis_code") != keys.code_key(),
         Flaw.OTHER_ENGINE: attrs["versions"].items() - kind_named(attrs["kind"]).versions.items(),
     }
     return {flaw for flaw, present in found.items() if present}
@@ -109,7 +109,7 @@ class Standing:
 def report_key(results: Results) -> str:
     studies = [[name, results.definition(name), Stamp(results, name, "plot").key] for name in results.studies()]
     template = (Path(__file__).parents[1] / "report/report.html.jinja").read_text(encoding="utf-8")
-    return digest([studies, keys.Code("pipeline/report").key, template])
+    return digest([studies, keys.code_key(), template])
 
 
 def report_is_current(results: Results) -> bool:

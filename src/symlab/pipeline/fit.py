@@ -6,18 +6,18 @@ from ..kinds import Study, kind_named
 from ..store.cubes import Cube, aligned, open_cube, write_linked
 from ..store.results import Results
 from ..store.stamps import Stamp
-from .keys import Code, fit_key
+from .keys import code_key, fit_key, vouched
 
 
 def analysed(study: Study, cube: Cube) -> Cube:
-    findings, code = kind_named(study.kind).analysis.analyse(study, cube), Code.of_analysis(study.kind)
+    findings = kind_named(study.kind).analysis.analyse(study, cube)
     root = (cube | findings.groups)[""].assign_attrs(
         settings=study.definition("plot"),
         tables=[table.stored() for table in findings.tables if table.cells],
         claims=[asdict(claim) for claim in findings.claims],
         sentences=[findings.answer, *findings.sentences] if findings.answer else findings.sentences,
         answer=findings.answer,
-        analysis_code=code.vouch(code.key),
+        analysis_code=vouched(code_key()),
     )
     return aligned(cube | findings.groups | {"": root})
 
@@ -25,5 +25,4 @@ def analysed(study: Study, cube: Cube) -> Cube:
 def run(results: Results, name: str, study: Study) -> None:
     key = fit_key(study, Stamp(results, name, "collect").key)
     files = write_linked(results, name, analysed(study, open_cube(results.collected(name))))
-    key = Code.of_stage(study.kind, "fit").vouch(key)
-    Stamp(results, name, "fit").write(key, files, version=results.cube(name).resolve().name)
+    Stamp(results, name, "fit").write(vouched(key), files, version=results.cube(name).resolve().name)

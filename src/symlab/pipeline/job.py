@@ -62,7 +62,7 @@ def prepare(root: str, stage: str, name: str = "") -> None:
             kind_named(run.kind).prepare(run)
     elif stage in STUDY_STAGES:
         _module_of(stage)
-        importlib.import_module(f"symlab.kinds.{results.definition(name)['kind']}.{STUDY_STAGES[stage]}")
+        _ = kind_named(results.definition(name)["kind"]).cube.assemble
 
 
 def run_job(root: str, stage: str, name: str = "") -> int:

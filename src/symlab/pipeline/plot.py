@@ -12,9 +12,9 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from ..errors import SymlabError
+from ..estimates.drawing import style
+from ..estimates.typesetting import typeset
 from ..kinds import PlotOptions, Study, kind_named
-from ..kinds.drawing import style
-from ..kinds.typesetting import typeset
 from ..store.cubes import Cube, open_cube
 from ..store.files import write_bytes
 from ..store.results import Results
@@ -76,5 +76,5 @@ def run(results: Results, name: str, study: Study) -> None:
     files, captions = draw_figures(results.figures(name), study, open_cube(fit.cube_folder))
     for outdated in set(stamp.files) - set(files):
         outdated.unlink(missing_ok=True)
-    key = keys.Code.of_stage(study.kind, "plot").vouch(keys.plot_key(study, fit.key))
+    key = keys.vouched(keys.plot_key(study, fit.key))
     stamp.write(key, files, captions=captions, cube=fit.key)

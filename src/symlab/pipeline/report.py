@@ -7,7 +7,7 @@ from ..store.results import Results
 from ..store.stamps import Stamp
 from .currency import Standing, report_key
 from .definitions import stored_study
-from .keys import Code
+from .keys import vouched
 
 
 def _chapter(results: Results, name: str) -> Chapter | None:
@@ -24,4 +24,4 @@ def run(results: Results) -> None:
     key, found = report_key(results), {name: _chapter(results, name) for name in results.studies()}
     page = render(list(filter(None, found.values())), [name for name, chapter in found.items() if not chapter])
     write_bytes(results.report, page.encode())
-    Stamp.of_report(results).write(Code("pipeline/report").vouch(key), [results.report])
+    Stamp.of_report(results).write(vouched(key), [results.report])

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import jinja2
 import yaml
 
+from ..estimates.tables import Table
+from ..estimates.verdicts import RULES, VERDICTS
 from ..kinds import Kind, kind_named
-from ..kinds.tables import Table
-from ..stats.verdicts import RULES, VERDICTS
 from .text import latex_table, spreadsheet_text
 
 

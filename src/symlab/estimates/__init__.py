@@ -1,0 +1,1 @@
+"""Estimates over seeds, and the findings that are made of them."""

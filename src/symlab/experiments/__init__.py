@@ -1,0 +1,1 @@
+"""What a study with experiments of its own is built from."""

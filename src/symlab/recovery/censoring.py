@@ -1,0 +1,48 @@
+"""Why a censored run had not recovered, read from its curves. This is an approximate diagnosis."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..engines.settings import HIT_NOTIONS, RunSettings
+from ..model.theory import ESCAPE_FACTOR, overlap_scale
+
+RECORD_MARGIN = 1.05
+PATIENCE = 3
+"""A run has not stalled before it has had this many times the samples that the drift needs from its earlier best."""
+
+
+def _wrong_sign(settings: RunSettings, rho: float, leader: np.ndarray, projection: np.ndarray) -> bool:
+    """Whether no late overlap is positive, or the weight is in the span and no positive overlap says why."""
+    d, r = settings.d, settings.directions
+    if settings.even or settings.recovery in ("subspace", "error"):
+        return False
+    in_span = np.median(projection) >= r / d + (1 - r / d) * rho**2
+    # A weight that mixes the directions with positive signs has an overlap of at least sqrt(projection / r).
+    unexplained = np.median(leader) < max(ESCAPE_FACTOR * overlap_scale(d, r), 0.9 * np.sqrt(np.median(projection) / r))
+    return bool((leader < 0).all() or (settings.drift_link.p > 1 and in_span and unexplained))
+
+
+def _reason(settings: RunSettings, values: Mapping[str, np.ndarray], place: int) -> str:
+    rho, used = settings.rho[place], float(values["samples_used"])
+    samples, leader, projection = (values[f"curve_{name}"] for name in ("samples", "overlap", "projection"))
+    late = samples >= min(used / 2, samples[-1])
+    if _wrong_sign(settings, rho, leader[late], projection[late]):
+        return "wrong_sign"
+    if settings.recovery in HIT_NOTIONS:
+        hits = values["hit_samples"][place].min(-1)
+        gaining = ((used / 2 < hits) & (hits <= used)).any()
+    elif settings.recovery == "error" and (error := values.get("curve_error")) is not None:
+        gaining = RECORD_MARGIN * np.median(error[late]) < error[~late].min(initial=error[0])
+    else:
+        span_awaited = settings.recovery in ("subspace", "both") and values["subspace_samples"][place] == np.inf
+        score = projection if span_awaited else leader
+        gaining = score[-1] > RECORD_MARGIN * score[~late].max(initial=score[0])
+    start = max(float(leader[~late].max(initial=leader[0])), 1e-3 / settings.d)
+    return "rising" if gaining or used < PATIENCE * settings.flow_samples(rho, start) else "stalled"
+
+
+def censoring(settings: RunSettings, values: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Why a run is censored at each threshold, from what `within_budget` gives."""
+    statuses = enumerate(values["status"])
+    return np.array([_reason(settings, values, at) if status == "censored" else "" for at, status in statuses], object)

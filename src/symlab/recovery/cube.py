@@ -1,0 +1,134 @@
+"""Lays a recovery study's runs out as a cube."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..config.values import as_list
+from ..kinds.stacking import OutcomeOf, labels_of, stack
+from ..store.cubes import Cube
+from ..store.runs import Run
+from ..store.shards import Record
+from .design import Design
+from .runs import settings_of
+from .variables import VARIABLES, results_of, weights_of, within_budget
+
+_NOT_COORDINATES = ("max_samples", "budget_factor")
+_OPTIONAL = ("error_at_recovery", "final_error", "first_passage_samples")
+
+
+def _cell_values(run: Run, outcome: Record | str, keep_weights: bool) -> dict[str, Any]:
+    settings = settings_of(run.settings)
+    values: dict[str, Any] = {
+        "budget": run.budget,
+        "run_hash": run.hash,
+        "run_engine": f"{run.settings['engine']} v{run.version}",
+        "exact": settings.exact,
+    }
+    if isinstance(outcome, str):
+        return values | {"status": outcome}
+    if keep_weights and settings.engine == "ambient":
+        values |= weights_of(settings, outcome["state"])
+    return values | results_of(settings, outcome.arrays, run.budget) | {"cpu_seconds": outcome.attrs["cpu_seconds"]}
+
+
+def labelled(name: str, dimensions: tuple[str, ...], values: np.ndarray) -> xr.Variable:
+    variable = VARIABLES[name]
+    return xr.Variable((*dimensions, *variable.axes), values, {"description": variable.meaning})
+
+
+def _derived_coordinate(study: Design, name: str) -> xr.Variable | None:
+    """A setting that is no dimension, along the fewest dimensions that determine it."""
+    points = [combination.point for combination in study.combinations]
+    dimensions = [dimension for dimension in study.axes if dimension != "seed"]
+    if any(point[name] is None for point in points) or not study.follows(name, dimensions):
+        return None
+    # A setting stays along the one that defines it, even where another dimension happens to determine it too.
+    kept = {"p": ["link"], "link": ["p"], "r": ["d"] if study.delta is not None else []}.get(name, [])
+    for dimension in sorted(set(dimensions) - set(kept), key=lambda dimension: (dimension == "d", dimension)):
+        if study.follows(name, fewer := [other for other in dimensions if other != dimension]):
+            dimensions = fewer
+    values = np.full([len(study.axes[dimension]) for dimension in dimensions], np.nan, object)
+    for point in points:
+        values[tuple(study.axes[dimension].index(point[dimension]) for dimension in dimensions)] = point[name]
+    return xr.Variable(dimensions, values if isinstance(points[0][name], str) else np.array(values.tolist()))
+
+
+def coordinates_of(study: Design) -> dict[str, Any]:
+    """Every setting but rho."""
+    coordinates: dict[str, Any] = labels_of(study.axes)
+    if "max_samples" in coordinates:
+        coordinates["max_samples"] = coordinates["max_samples"].astype(float)  # It can lie past int64.
+    for name in study.combinations[0].point:
+        if name not in (*coordinates, *_NOT_COORDINATES) and (derived := _derived_coordinate(study, name)) is not None:
+            coordinates[name] = derived
+    coordinates.setdefault("delta", np.nan)  # `concat` fails on a coordinate that only one cube has.
+    return coordinates
+
+
+def _searches(study: Design, outcome_of: OutcomeOf) -> xr.Dataset:
+    """The times to the last threshold at each rate that was tried."""
+    axes = {name: labels for name, labels in study.axes.items() if name != "seed"}
+    axes |= {"search_seed": list(study.searching_seeds), "rate": sorted({rate for _, rate in study.trials})}
+    times = {}
+    for (position, rate), runs in study.trials.items():
+        for place, run in enumerate(runs):
+            if not isinstance(outcome := outcome_of(run), str):
+                time = within_budget(outcome.arrays, run.budget)["recovery_samples"][-1]
+                times[*position, place, axes["rate"].index(rate)] = time
+    array = stack(tuple(map(len, axes.values())), times, float, np.nan)
+    return xr.Dataset({"recovery_samples": (tuple(axes), array)}, labels_of(axes))
+
+
+def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
+    shape, rho = tuple(map(len, study.axes.values())), as_list(study.rho)
+    cells, undecided = {}, study.undecided
+    for position, run in study.cells.items():
+        outcome = "pending" if position[:-1] in undecided else outcome_of(run)
+        values = _cell_values(run, outcome, study.keep_weights).items()
+        cells[position] = {name: value for name, value in values if study.curves or not name.startswith("curve_")}
+
+    variables = {}
+    for name, declared in VARIABLES.items():
+        present = {position: values[name] for position, values in cells.items() if name in values}
+        if not present and (set(declared.axes) - {"rho"} or name in _OPTIONAL):
+            continue
+        # An axis of thresholds is there even while no run is.
+        blank = {(0,) * len(shape): np.full(len(rho), declared.missing)} if declared.axes == ("rho",) else {}
+        by_threshold = {at: np.broadcast_to(value, len(rho)) for at, value in present.items()} if blank else present
+        array = stack(shape, blank | by_threshold, declared.dtype, declared.missing)
+        variables[name] = labelled(name, tuple(study.axes), array)
+
+    cube = xr.Dataset(variables, coordinates_of(study) | {"rho": rho}, {"lasting": study.counts_lasting})
+    if undecided:
+        known = stack(shape[:-1], dict.fromkeys(undecided, False), bool, True)
+        cube.coords["rate"] = cube.rate.variable.where(xr.Variable(tuple(study.axes)[:-1], known))
+    if study.choices:
+        cube.attrs["choices"] = [list(choice) for choice in study.choices]
+    searches = {"rate_search": _searches(study, outcome_of)} if study.trials else {}
+    return {"": cube if isinstance(study.rho, list) else cube.isel(rho=0)} | searches
+
+
+def describe(record: Record) -> list[dict[str, Any]]:
+    """Rows for the table of all runs: one for each threshold."""
+    run = Run.from_json(record.attrs["run"])
+    settings = settings_of(run.settings)
+    values = results_of(settings, record.arrays, np.finfo(float).max)
+    shared = vars(settings) | {
+        "link": settings.link.label,
+        "group": str(settings.group),
+        "activation": settings.student.activation.label,
+        "student_r": settings.student_r or settings.r,
+        "student_group": str(settings.student_group or settings.group),
+        "rate_power": settings.power_of_d,
+        "target_error": settings.target_error or 0.0,
+        "p": (settings.signal.equivalent or settings.link).p,
+        "exact": settings.exact,
+    }
+    shared |= {name: value.item() for name, value in values.items() if not VARIABLES[name].axes}
+    by_threshold = {name: value.tolist() for name, value in values.items() if VARIABLES[name].axes == ("rho",)}
+    return [
+        shared | {"rho": rho} | {name: value[place] for name, value in by_threshold.items()}
+        for place, rho in enumerate(settings.rho)
+    ]

@@ -1,0 +1,277 @@
+"""What a recovery study asks for: one grid or a union of grids, and the cells of its cube."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from pydantic import model_validator
+
+from ..config.sections import setting
+from ..config.values import MAX_RUNS, as_list, flag, number, swept, text, whole
+from ..engines.settings import PROCEDURES, RunSettings
+from ..kinds.study import Study
+from ..model.groups import Generated, canonical
+from ..store.runs import Run
+from .grid import BEST, Grid, combinations, count
+from .resolution import run_settings
+from .runs import training_run
+from .sequential import rate_at
+
+MAX_CELLS = 5 * MAX_RUNS
+MAX_RESAMPLED = 5_000_000
+"""Cells times resamples in one piece of the group `fit`."""
+
+_ALWAYS_DIMENSIONS = ("d", "procedure", "seed")
+_ALTERNATIVES = {"r": "delta", "delta": "r", "p": "link", "link": "p"}
+_BUDGETS = ("max_samples", "budget_factor")
+_RECORDS = ("error_curve", "asymmetry", "keep_overlaps")
+
+
+class Combination(NamedTuple):
+    """One value of every setting, with the seeds that are asked for at it."""
+
+    point: dict[str, Any]
+    seeds: list[int] | range
+    settings: RunSettings
+    budget: float
+
+    @property
+    def as_asked(self) -> RunSettings:
+        """Tying with the trivial group is computed as the untied student, but no theorem on tying is about it."""
+        trivial = self.point["student_r"] == 1 < self.settings.r and self.point["procedure"] != "untied"
+        return replace(self.settings, procedure=self.point["procedure"], student_r=1) if trivial else self.settings
+
+
+class Choice(NamedTuple):
+    """What the rounds have decided for one combination."""
+
+    rate: float
+    seeds: int
+    tried: list[float]  # the rates of its search
+    searching: bool = False  # whether that goes on, so that `rate` is only its first
+    bracketed: bool = False  # whether the rates on both sides were tried, and were slower
+
+
+class Design(Study, Grid):
+    rho: Any = setting(0.5, swept(number(0, 1, strict=True)), "The threshold. A list gives several from each run.")
+    grids: list[Grid] = setting([], as_list, "A union of grids. Each entry overrides the settings beside `grids`.")
+    device: str = setting("cpu", lambda value: text(value).lower(), "The torch device of the ambient engine.")
+    analyses: list[str] = setting([], as_list, "`RecoveryStudy` reads and checks them.")
+    prediction_error: bool = setting(False, flag, "Record the tied network's prediction error at each threshold.")
+    curves: bool = setting(True, flag, "Whether the cube holds the curves. Shards always do.")
+    error_curve: bool = setting(False, flag, "Record the test error: `curve_error` and `final_error`.")
+    asymmetry: bool = setting(False, flag, "Record how far the network is from invariant: `curve_asymmetry`.")
+    keep_overlaps: bool = setting(
+        False, flag, "Record each weight against each direction at the end: `final_overlaps`."
+    )
+    keep_weights: bool = setting(
+        False, flag, "Put the ambient engine's `final_weights` and `final_readout` in the cube."
+    )
+    lasting: bool = setting(
+        False,
+        flag,
+        "Count only [passages that last](statistics.md#lasting-passages). A study that chooses a rate always does.",
+    )
+    precision: float | None = setting(
+        None,
+        number(1e-4, 10),
+        "[Add seeds](statistics.md#a-given-precision) until the exponent's interval has this half-width.",
+    )
+    max_seeds: int = setting(1000, whole(2, MAX_RUNS), "The most seeds that `precision` gives one setting.")
+    search_seeds: int = setting(32, whole(3, 10_000), "The seeds on which `rate: best` tries each rate.")
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if (asked := sum(map(count, self._grids))) > MAX_RUNS:
+            raise ValueError(f"it asks for {asked:,} runs, and the limit is {MAX_RUNS:,} a study. Split it.")
+        if (cells := math.prod(map(len, self.axes.values())) * len(as_list(self.rho))) > MAX_CELLS:
+            raise ValueError(f"its cube has {cells:,} cells, and the limit is {MAX_CELLS:,}. Split the study.")
+        if self.device != "cpu" and any(combination.settings.compiled for combination in self.combinations):
+            raise ValueError(f"device = {self.device}: `compiled` runs on the CPU. Drop one of the two.")
+        if self.keep_weights and all(combination.settings.engine != "ambient" for combination in self.combinations):
+            raise ValueError("keep_weights = true: only engine: ambient forms weights. Use it, or keep_overlaps: true.")
+        return self
+
+    def definition(self, *without: str) -> dict[str, Any]:
+        grids = [grid.model_dump(mode="json", exclude_unset=True) for grid in self.grids]
+        return super().definition(*without) | {"grids": grids}
+
+    @cached_property
+    def _grids(self) -> list[dict[str, Any]]:
+        shared = {key: getattr(self, key) for key in Grid.model_fields}
+        grids = []
+        for grid in self.grids:
+            own = {key: getattr(grid, key) for key in grid.model_fields_set}
+            grids.append(shared | {_ALTERNATIVES[key]: None for key in own if key in _ALTERNATIVES} | own)
+        return grids or [shared]
+
+    @cached_property
+    def _own_groups(self) -> dict[str, Generated]:
+        named: dict[str, Generated] = {}
+        for family in (
+            each for grid in self._grids for key in ("group", "student_group") for each in as_list(grid[key])
+        ):
+            if isinstance(family, Generated) and canonical(named.setdefault(family.name, family)) != canonical(family):
+                raise ValueError(f"two different groups are named {family}. Rename one.")
+        return named
+
+    @cached_property
+    def counts_lasting(self) -> bool:
+        """Whether only lasting passages count. The fastest rate to a first passage throws a weight across and back."""
+        rates = {rate for grid in self._grids for rate in as_list(grid["rate"])}
+        compares = "tuned_rate" in self.analyses or (len(rates) > 2 and {"high_rank", "partial"} & set(self.analyses))
+        return bool(self.lasting or self.searches or compares)
+
+    def _resolved(self, point: dict[str, Any], seeds: list[int] | range) -> Combination:
+        records = {key: getattr(self, key) for key in _RECORDS} | {"lasting": self.counts_lasting}
+        run, budget = run_settings(point, as_list(self.rho), self.prediction_error, self._own_groups, **records)
+        filled = {"p": (run.signal.equivalent or run.link).p, "rate_power": run.power_of_d}
+        return Combination(point | filled, seeds, run, budget)
+
+    def at_rate(self, combination: Combination, rate: float) -> Combination:
+        return self._resolved(combination.point | {"rate": rate}, combination.seeds)
+
+    @cached_property
+    def asked_combinations(self) -> list[Combination]:
+        """Before any round. A search for the best rate begins where theory's noise rivals the drift."""
+        found = []
+        for grid in self._grids:
+            seeds = grid["seeds"] if isinstance(grid["seeds"], list) else range(grid["seeds"])
+            for point in combinations(grid):
+                if point["rate"] == BEST:
+                    run = self._resolved(point | {"rate": 1e-3, "max_samples": 1}, seeds).settings
+                    point["rate"] = rate_at(2 * round(math.log2(min(run.rivalling_rate, 1e12))))
+                found.append(self._resolved(point, seeds))
+        return found
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        """What the rounds have decided. `choosing` sets it."""
+        return []
+
+    def choosing(self, choices: Iterable[Sequence[Any]]) -> Self:
+        chosen = self.model_copy()
+        for name in ("combinations", "axes", "cells", "trials"):
+            vars(chosen).pop(name, None)
+        vars(chosen)["choices"] = [Choice(*choice) for choice in choices]
+        return chosen
+
+    def as_collected(self, attrs: dict[str, Any]) -> Self:
+        collected = self.choosing(attrs.get("choices", []))
+        if attrs["lasting"] != self.counts_lasting:
+            vars(collected).pop("asked_combinations", None)
+            vars(collected)["counts_lasting"] = attrs["lasting"]
+        return collected
+
+    @cached_property
+    def combinations(self) -> list[Combination]:
+        return [
+            self.at_rate(asked, choice.rate)._replace(seeds=range(choice.seeds) if self.precision else asked.seeds)
+            for asked, choice in zip(self.asked_combinations, self.choices, strict=False)
+        ] or self.asked_combinations
+
+    def _varies(self, key: str) -> bool:
+        values = [grid[key] for grid in self._grids]
+        if any(isinstance(value, list) for value in values):
+            return True
+        if key in ("p", "link"):
+            values = [combination.point["link"] for combination in self.combinations]
+        return key not in ("r", *_BUDGETS) and len(set(map(str, values))) > 1
+
+    def follows(self, key: str, dimensions: list[str]) -> bool:
+        """Whether the dimensions determine a setting."""
+        seen: dict[tuple, Any] = {}
+        points = (combination.point for combination in self.combinations)
+        return all(seen.setdefault(tuple(p[name] for name in dimensions), p[key]) == p[key] for p in points)
+
+    @cached_property
+    def axes(self) -> dict[str, list[Any]]:
+        """The cube's dimensions, rho aside, with their labels."""
+        varying = {key for key in Grid.model_fields if key != "seeds" and self._varies(key)}
+        if any(grid["link"] is not None for grid in self._grids):
+            varying = varying - {"p"} | ({"link"} if varying & {"p", "link"} else set())
+        else:
+            varying -= {"link"}
+        if any(grid["delta"] is None for grid in self._grids):
+            varying -= {"delta"}
+        if not self.follows("r", [*varying, "d", "procedure"]):
+            varying.add("r")
+        names = [key for key in Grid.model_fields if key in varying and key not in _ALWAYS_DIMENSIONS]
+        axes = {}
+        for name in (*names, "d", "procedure"):
+            labels = {combination.point[name] for combination in self.combinations}
+            if None in labels:
+                raise ValueError(f"`{name}` is swept in one grid and absent from another. Give it in every grid.")
+            axes[name] = sorted(labels, key=PROCEDURES.index if name == "procedure" else None)
+        return axes | {"seed": sorted({seed for combination in self.combinations for seed in combination.seeds})}
+
+    def run_of(self, combination: Combination, seed: int) -> Run:
+        settings = replace(combination.settings, seed=seed)
+        return training_run(settings, combination.budget, self.device, keep_weights=self.keep_weights)
+
+    @cached_property
+    def _places(self) -> dict[str, dict[Any, int]]:
+        places = {name: {label: place for place, label in enumerate(labels)} for name, labels in self.axes.items()}
+        return {name: at for name, at in places.items() if name != "seed"}
+
+    def position_of(self, combination: Combination) -> tuple[int, ...]:
+        """Along the axes, seed aside."""
+        return tuple(at[combination.point[name]] for name, at in self._places.items())
+
+    @cached_property
+    def cells(self) -> dict[tuple[int, ...], Run]:
+        """The run behind each cell that is in use, by its position along the axes."""
+        seed_places = {seed: place for place, seed in enumerate(self.axes["seed"])}
+        cells: dict[tuple[int, ...], Run] = {}
+        # Where grids overlap, the larger budget stands.
+        for each in sorted(self.combinations, key=lambda combination: combination.budget):
+            position = self.position_of(each)
+            cells |= {(*position, seed_places[seed]): self.run_of(each, seed) for seed in each.seeds}
+        return cells
+
+    @cached_property
+    def trials(self) -> dict[tuple[tuple[int, ...], float], list[Run]]:
+        """The runs of the searches, by position and rate."""
+        tried = zip(self.combinations, self.choices, strict=False)
+        trials = (self.at_rate(each, rate) for each, choice in tried for rate in choice.tried)
+        return {
+            (self.position_of(each), each.point["rate"]): [self.run_of(each, seed) for seed in self.searching_seeds]
+            for each in trials
+        }
+
+    @property
+    def searches(self) -> bool:
+        return any(grid["rate"] == BEST for grid in self._grids)
+
+    @property
+    def searching_seeds(self) -> range:
+        """They lie past any that a user can ask for."""
+        return range(2**32 + 1, 2**32 + 1 + self.search_seeds)
+
+    @property
+    def goes_in_rounds(self) -> bool:
+        return self.searches or self.precision is not None
+
+    @property
+    def never_recovers(self) -> bool:
+        return all(combination.settings.recovery == "never" for combination in self.combinations)
+
+    @property
+    def undecided(self) -> set[tuple[int, ...]]:
+        """The positions, seed aside, at which the search for a rate goes on."""
+        chosen = zip(self.combinations, self.choices, strict=False)
+        return {self.position_of(each) for each, choice in chosen if choice.searching}
+
+    def runs(self) -> list[Run]:
+        waiting = self.undecided
+        runs = [run for position, run in self.cells.items() if position[:-1] not in waiting]
+        return list({(run.hash, run.budget): run for run in itertools.chain(runs, *self.trials.values())}.values())
+
+    def check_machine(self) -> None:
+        if self.device != "cpu":
+            from ..nn.devices import usable_device
+
+            usable_device(self.device)

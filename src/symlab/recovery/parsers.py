@@ -1,0 +1,84 @@
+"""How users write a link and a group."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..config.values import BadValueError, choice, parse_number, plain, whole
+from ..model.activations import NAMES, named_link
+from ..model.groups import FAMILIES, MAX_ORDER, Family, Generated, canonical
+from ..model.links import Link
+
+MAX_DEGREE = 12
+MAX_GENERATORS = 32
+
+_UNSIGNED = r"\s*(?:((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*\*?\s*)?h\s*_?(\d+)\s*"
+_TERM, _SUM = re.compile(f"([+-]?){_UNSIGNED}"), re.compile(f"[+-]?{_UNSIGNED}(?:[+-]{_UNSIGNED})*")
+
+
+def parse_link(value: Any) -> Link:
+    """Read a link from {degree: coefficient}, or from a label or a name.
+
+    >>> parse_link("H4 + 0.5 h_6") == parse_link({"6": "1/2", 4: 1})
+    True
+    """
+    if (name := value.label if isinstance(value, Link) else str(value).strip().lower()) in NAMES:
+        return named_link(name)
+    if isinstance(value, Link):
+        terms: list[tuple[Any, Any]] = list(value.terms)
+    elif isinstance(value, Mapping):
+        terms = list(value.items())
+    else:
+        label = name.replace("\N{MINUS SIGN}", "-")
+        if not _SUM.fullmatch(label):
+            forms = "{degree: coefficient}, as in {4: 1, 6: 0.5}, or a sum such as h4+0.5h6"
+            raise BadValueError(value, f"write {forms}, or one of {', '.join(NAMES)}.")
+        terms = [(degree, sign + (factor or "1")) for sign, factor, degree in _TERM.findall(label)]
+    coefficients = {whole(0, MAX_DEGREE)(degree): parse_number(factor) for degree, factor in terms}
+    link = Link.of(coefficients)
+    if len(coefficients) < len(terms):
+        raise BadValueError(value, "a degree appears twice. Keep one.")
+    if not link.terms or not all(1e-6 <= abs(factor) <= 1e6 for _, factor in link.terms):
+        raise BadValueError(value, "give one or more coefficients, each of a size from 1e-6 to 1e6.")
+    if link.p == 0:
+        raise BadValueError(value, "a constant term (degree 0) says nothing of the teacher. Remove it.")
+    return link
+
+
+def _permutations(value: Any) -> tuple[tuple[int, ...], ...]:
+    if not isinstance(value, list) or not value or not all(isinstance(row, list) and row for row in value):
+        raise BadValueError(value, "write `generators` as a list of permutations, such as [[1, 2, 0], [1, 0, 2]].")
+    if len(value) > MAX_GENERATORS or len(value[0]) > MAX_ORDER:
+        raise BadValueError(value, f"the limit is {MAX_GENERATORS} generators, of {MAX_ORDER} sites.")
+    return tuple(tuple(map(whole(0, MAX_ORDER), row)) for row in value)
+
+
+def parse_group(value: Any) -> Family:
+    """Read a group from a family's name, or from {name, generators}.
+
+    >>> parse_group({"Name": "S3", "generators": [[1, 2, 0], ["1", 0, 2]]})
+    Generated(name='S3', generators=((1, 2, 0), (1, 0, 2)))
+    """
+    form = "write a group of your own as {name: S3, generators: [[1, 2, 0], [1, 0, 2]]}."
+    if isinstance(value, list):
+        raise BadValueError(value, form)
+    if not isinstance(value, Mapping | Generated):
+        return choice(*FAMILIES)(value)
+    keys = {
+        str(key).strip().lower(): entry
+        for key, entry in (vars(value) if isinstance(value, Generated) else value).items()
+    }
+    if keys.keys() != {"name", "generators"}:
+        raise BadValueError(value, form)
+    if not re.fullmatch(r"\w[\w .+-]{0,39}", name := str(keys["name"] or "").strip()) or name.lower() in FAMILIES:
+        raise BadValueError(name, "name the group with up to 40 letters and digits, and not after a family.")
+    generators = _permutations(plain(keys["generators"]))
+    try:
+        canonical(own := Generated(name, generators))
+    except ValueError as error:
+        raise BadValueError(name, str(error)) from None
+    return own
+
+
+def parse_support(value: Any) -> int:
+    return 0 if str(value).strip().lower() == "all" else int(whole(0, 2**22)(value))

@@ -1,0 +1,163 @@
+"""`rate: best` and `precision`: what a study asks for next, given the runs that it has.
+
+The rounds are replayed from the first, and each looks only at its own runs and earlier ones. So a study ends the same
+however it was interrupted, whatever else the store holds, and whatever its runs are forecast to cost.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from ..estimates.bootstrap import Bootstrap
+from ..estimates.power_laws import power_law
+from ..store.runs import Run, RunStore
+from .design import Choice, Combination, Design
+from .premises import is_luck
+from .resampling import over_seeds
+from .sequential import best_rung, next_counts, next_rungs, rate_at
+from .variables import within_budget
+
+_REMEMBERED = 2**18
+
+
+class Outcome(NamedTuple):
+    """What the rounds need to know of one run, within its budget."""
+
+    times: np.ndarray  # to recovery, at each threshold
+    shortfall: float = 1  # how far its second half stayed from its goal; +inf if it diverged
+
+
+OutcomeOf = Callable[[Run], Outcome | None]
+_outcomes: dict[tuple[str, str, float], Outcome] = {}
+
+
+def _shortfall(run: Run, values: dict[str, np.ndarray]) -> float:
+    if (values["status"] == "diverged").any():
+        return math.inf
+    late = values["curve_samples"] >= values["curve_samples"][-1] / 2
+    if run.settings["recovery"] == "error" and "curve_error" in values:
+        return float(np.median(values["curve_error"][late]))
+    scores = values["curve_projection" if run.settings["recovery"] == "subspace" else "curve_overlap"]
+    goal = 1 if run.settings["recovery"] == "error" else run.settings["rho"][-1]
+    return max(goal - float(np.median(scores[late])), 0)
+
+
+def outcomes_in(store: RunStore) -> OutcomeOf:
+    def outcome_of(run: Run) -> Outcome | None:
+        if not (shard := store.find(run)):
+            return None
+        if (key := (shard.checksum, run.hash, run.budget)) not in _outcomes:
+            if len(_outcomes) > _REMEMBERED:
+                _outcomes.clear()
+            values = within_budget(store.read(run, shard).arrays, run.budget)
+            _outcomes[key] = Outcome(values["recovery_samples"], _shortfall(run, values))
+        return _outcomes[key]
+
+    return outcome_of
+
+
+def _all_outcomes(study: Design, at: Combination, seeds: Iterable[int], outcome_of: OutcomeOf) -> list[Outcome] | None:
+    found = []
+    for seed in seeds:
+        if (outcome := outcome_of(study.run_of(at, seed))) is None:
+            return None
+        found.append(outcome)
+    return found
+
+
+def _trials(study: Design, asked: Combination, rungs: list[int]) -> dict[int, Combination]:
+    """The settings at some rungs, without those that are refused, as a rate is that needs too many samples."""
+    trials = {}
+    for rung in rungs:
+        with suppress(ValueError):
+            trials[rung] = study.at_rate(asked, rate_at(rung))
+    return trials
+
+
+def _search(study: Design, asked: Combination, outcome_of: OutcomeOf) -> Choice:
+    """The rate with the least median time to a lasting passage of the last threshold, if that is not chance."""
+    first, lucky = round(2 * math.log2(asked.point["rate"])), set[int]()
+    times, shortfalls = dict[int, float](), dict[int, float]()
+    while trials := _trials(study, asked, next_rungs(first, times, shortfalls)):
+        tried = [rate_at(rung) for rung in sorted([*times, *trials])]
+        for rung, trial in trials.items():
+            if (found := _all_outcomes(study, trial, study.searching_seeds, outcome_of)) is None:
+                return Choice(asked.point["rate"], len(asked.seeds), tried, searching=True)
+            times[rung] = float(np.median([outcome.times[-1] for outcome in found]))
+            shortfalls[rung] = float(np.median([outcome.shortfall for outcome in found]))
+            if 0 < times[rung] < math.inf and is_luck(trial.settings, times[rung], trial.settings.rho[-1]):
+                times[rung], shortfalls[rung], lucky = math.inf, math.inf, lucky | {rung}
+    best = best_rung(times)
+    if not 0 < times[best] < math.inf:  # No rate learns, or none needs to.
+        return Choice(asked.point["rate"], len(asked.seeds), tried)
+    return Choice(rate_at(best), len(asked.seeds), tried, bracketed={best - 1, best + 1} <= times.keys() - lucky)
+
+
+def _half_width(study: Design, cells: list[Combination], times: list[np.ndarray]) -> float:
+    """The widest interval among the procedures and thresholds that have an exponent, as the group `fit` gives it."""
+    bootstrap, widths = Bootstrap(study.fit.resamples, study.fit.confidence), [0.0]
+    for procedure in {cell.point["procedure"] for cell in cells}:
+        medians = {}
+        for cell, values in zip(cells, times, strict=True):
+            if cell.point["procedure"] == procedure:
+                labels = {name: cell.point[name] for name in ("d", "r", "group")}
+                samples = xr.DataArray(values, labels, ("seed", "rho"))
+                medians[labels["d"]] = over_seeds(bootstrap, samples, samples >= 0).reset_coords(drop=True)
+        d = xr.DataArray(list(medians), dims="d")
+        fit = bootstrap.interval(power_law(d, xr.concat(list(medians.values()), "d"), d > 0, "d")[0], "e")
+        widths += ((fit["e_high"] - fit["e_low"]) / 2).fillna(np.inf).values[fit["e"].notnull().values].tolist()
+    return max(widths)
+
+
+def _price(cell: Combination, times: np.ndarray) -> float:
+    """What one more seed costs, by a fixed rule: the mean steps of the runs so far, times 16 + r."""
+    run = cell.settings
+    steps = np.minimum(times[:, -1], cell.budget).mean() if run.exact else run.leaps
+    return float(max(steps, 1000) * (16 + run.r))
+
+
+def _sharpen(study: Design, cells: list[Combination], outcome_of: OutcomeOf) -> list[int]:
+    """The seeds of each cell of one series. The procedures at one size have the same."""
+    assert study.precision
+    sizes = sorted({cell.point["d"] for cell in cells})
+    places = [sizes.index(cell.point["d"]) for cell in cells]
+    counts = [max(len(cell.seeds) for cell in cells if cell.point["d"] == d) for d in sizes]
+    times = [np.zeros((0, len(cell.settings.rho))) for cell in cells]
+    while True:
+        for index, (cell, place) in enumerate(zip(cells, places, strict=True)):
+            if (more := _all_outcomes(study, cell, range(len(times[index]), counts[place]), outcome_of)) is None:
+                return [counts[place] for place in places]
+            times[index] = np.vstack([times[index], *(outcome.times for outcome in more)])
+        excess = min(_half_width(study, cells, times) / study.precision, 10)
+        prices = np.bincount(places, list(map(_price, cells, times))).tolist()
+        if (following := next_counts(sizes, counts, prices, excess, study.max_seeds)) == counts:
+            return [counts[place] for place in places]
+        counts = following
+
+
+def replay(study: Design, outcome_of: OutcomeOf, earlier: Sequence[Choice] = ()) -> list[Choice]:
+    """A choice for each combination, up to the first round that lacks a result.
+
+    `earlier` has the choices in the study's stored cube. Its seeds are kept, even if another release chose them.
+    """
+    asked, series = study.asked_combinations, defaultdict(list)
+    choices = [
+        _search(study, each, outcome_of) if study.searches else Choice(each.point["rate"], len(each.seeds), [])
+        for each in asked
+    ]
+    for index, each in enumerate(asked if study.precision else []):
+        series[tuple(each.point[name] for name in study.axes if name not in ("d", "procedure", "seed"))].append(index)
+    for members in series.values():
+        if any(choices[index].searching for index in members):
+            continue
+        cells = [study.at_rate(asked[index], choices[index].rate) for index in members]
+        if earlier and all(earlier[index].rate == choices[index].rate for index in members):
+            cells = [cell._replace(seeds=range(earlier[i].seeds)) for cell, i in zip(cells, members, strict=True)]
+        for index, count in zip(members, _sharpen(study, cells, outcome_of), strict=True):
+            choices[index] = choices[index]._replace(seeds=count)
+    return choices

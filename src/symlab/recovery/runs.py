@@ -1,0 +1,88 @@
+"""A run's settings as the store sees them: identity, path and predicted cost."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+from ..config.values import Parser
+from ..engines import costs
+from ..engines.catalogue import ENGINE_VERSIONS, engine_for
+from ..engines.settings import DEFAULTS, RunSettings
+from ..model.groups import Generated
+from ..model.links import Link
+from ..store.runs import Cost, Run
+from .parsers import parse_group, parse_link
+
+KIND = "recovery"
+PROBLEM_VERSION = 1
+
+_ALWAYS_NAMED = ("d", "r", "link", "procedure", "seed", "engine", "rate", "rho", "recovery")
+_READERS: dict[str, Parser] = {
+    "link": parse_link,
+    "activation": parse_link,
+    "group": parse_group,
+    "student_group": parse_group,
+    "rho": tuple,
+}
+
+
+@lru_cache(maxsize=4096)
+def problem_run(d: int, r: int, seed: int, width: int) -> Run:
+    settings = {"problem": True, "d": d, "r": r, "seed": seed, "width": width}
+    values = d * (1 + width)
+    cost = Cost(0.005 + 1e-7 * values, 300 + 1e-4 * values, 6000 + 8 * values)
+    return Run(KIND, settings, PROBLEM_VERSION, f"inputs/{KIND}/d{d}_r{r}/width{width}_seed{seed}", cost)
+
+
+def _written(value: Any) -> Any:
+    if isinstance(value, Generated):
+        return {"name": value.name, "generators": [list(row) for row in value.generators]}
+    return value.label if isinstance(value, Link) else list(value) if isinstance(value, tuple) else value
+
+
+def training_run(settings: RunSettings, budget: float, device: str, *, keep_weights: bool = False) -> Run:
+    # Settings at their defaults are left out, so that a new one does not change the identity of stored runs.
+    values = ((name, getattr(settings, name)) for name in DEFAULTS)
+    identity = {name: _written(value) for name, value in values if name in _ALWAYS_NAMED or value != DEFAULTS[name]}
+    # A run depends on its problem, so a new way to draw problems retires it too.
+    identity["problem_version"] = PROBLEM_VERSION
+    folder = f"runs/{KIND}/{settings.link.label[:60]}_d{settings.d}_r{settings.r}"
+    engine = engine_for(settings)
+    # Any other problem is drawn again by its run, which is quicker than to read it.
+    stored = settings.papers_model and (engine.has_weights or settings.width == 1)
+    return Run(
+        KIND,
+        identity,
+        engine.version,
+        f"{folder}/{settings.engine}_{settings.procedure}_rate{settings.rate:g}_seed{settings.seed}",
+        Cost(engine.seconds(settings, budget), engine.megabytes(settings), 16_000 + costs.shard_bytes(settings)),
+        budget,
+        {"device": device} if engine.has_weights else {},
+        (problem_run(settings.d, settings.r, settings.seed, settings.width),) if stored else (),
+        engine.worst_seconds(settings, budget),
+        settings.batch if settings.keeps_its_end or (keep_weights and engine.has_weights) else math.inf,
+    )
+
+
+def settings_of(identity: dict[str, Any]) -> RunSettings:
+    values: dict[str, Any] = {name: value for name, value in identity.items() if name in DEFAULTS}
+    return RunSettings(**values | {name: read(values[name]) for name, read in _READERS.items() if name in values})
+
+
+def is_current(run: Run) -> bool:
+    """Whether this symlab would compute a stored run the same way."""
+    if run.is_input:
+        return run.version == PROBLEM_VERSION
+    return (run.version, run.settings["problem_version"]) == (
+        ENGINE_VERSIONS.get(run.settings["engine"]),
+        PROBLEM_VERSION,
+    )
+
+
+def job_label(run: Run) -> str:
+    size = f"d{run.settings['d']}_r{run.settings['r']}"
+    return (
+        f"problems/{size}"
+        if run.is_input
+        else f"students/{run.settings['link'][:60]}/{size}/{run.settings['procedure']}"
+    )

@@ -1,0 +1,155 @@
+"""A recovery study: its design, the analyses that it asks for, and what to tell the user beforehand."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import model_validator
+
+from ..config.sections import setting
+from ..config.values import MAX_RUNS, as_list, choice, exactly, listed
+from ..engines.settings import HIT_NOTIONS
+from ..errors import SettingsError
+from ..lazy import lazily
+from ..store.runs import RunStore
+from . import premises
+from .analyses import ANALYSES, check_needs
+from .design import MAX_CELLS, MAX_RESAMPLED, Choice, Design
+from .grid import BEST
+
+if TYPE_CHECKING:
+    from . import rounds
+else:
+    (rounds,) = lazily(__package__, "rounds")
+
+
+class RecoveryStudy(Design):
+    analyses: list[str] = setting(
+        ["scaling"], listed(choice(*ANALYSES), list(ANALYSES).index), "See below. The group `fit` is always there."
+    )
+
+    @model_validator(mode="after")
+    def _check_analyses(self) -> Self:
+        if self.searches:
+            self._check_search()
+        if self.precision:
+            self._check_precision()
+        check_needs(self)
+        return self
+
+    def _check_search(self) -> None:
+        if any(grid["rate"] != BEST for grid in self._grids):
+            raise ValueError("rate = best is in some grids and not in others. Split the study.")
+        if not all(each.settings.exact for each in self.combinations):
+            raise ValueError(
+                "rate = best: noise is what limits a rate, so it needs exact SGD. Drop the flow and leaps."
+            )
+        if any(each.settings.recovery == "never" for each in self.combinations):
+            raise ValueError("rate = best is the fastest to recover, and `recovery` is never. Give a `target_error`.")
+        if (asked := 8 * self.search_seeds * len(self.combinations)) > MAX_RUNS:
+            raise ValueError(
+                f"its searches take about {asked:,} runs, and the limit is {MAX_RUNS:,} a study. Split it."
+            )
+
+    def _check_precision(self) -> None:
+        if len(self.axes["d"]) < 3 or self.never_recovers:
+            raise ValueError(
+                "`precision` is that of the power of d, which needs three or more `d` and runs that recover."
+            )
+        if not all(
+            isinstance(each.seeds, range) and 1 < len(each.seeds) <= self.max_seeds for each in self.combinations
+        ):
+            raise ValueError(
+                f"with `precision`, `seeds` is the count to start from. Choose from 2 to {self.max_seeds}."
+            )
+        cells = math.prod(len(labels) for name, labels in self.axes.items() if name != "seed") * len(as_list(self.rho))
+        if self.max_seeds > (most := min(MAX_RUNS // len(self.combinations), MAX_CELLS // cells)):
+            raise ValueError(f"max_seeds = {self.max_seeds} could take the study past its limits. Choose up to {most}.")
+
+    def _earlier_choices(self, attrs: dict[str, Any]) -> list[Choice]:
+        """The choices in a stored cube, if it is of this very study."""
+        if not self.precision or "choices" not in attrs:
+            return []
+        later = ("description", "analyses", "plot")
+        same = self.parse(attrs["settings"]).definition(*later) == self.definition(*later)
+        return [Choice(*choice) for choice in attrs["choices"]] if same else []
+
+    def settled(self, store: RunStore, stored_cube: dict[str, Any]) -> Self:
+        return self.choosing(rounds.replay(self, rounds.outcomes_in(store), self._earlier_choices(stored_cube)))
+
+    def _without_effect(self) -> Iterator[str]:
+        points = [combination.point for combination in self.combinations]
+        ambient = any(point["engine"] == "ambient" for point in points)
+        if self.prediction_error and any(point["procedure"] == "untied" for point in points):
+            yield "`prediction_error` is the tied network's. Untied runs record none, and have NaN in its place."
+        if any(point["shifts"] for point in points) and "augmented" not in self.axes["procedure"]:
+            yield "`shifts` has no effect: only the augmented student takes it."
+        if not ambient and (self.device != "cpu" or any(point["compiled"] for point in points)):
+            yield "`compiled` and `device` have no effect: only the ambient engine takes them."
+        if set(self.axes["procedure"]) == {"untied"} and any(point["student_r"] != point["r"] for point in points):
+            yield "`student_r` and `student_group` have no effect: the untied student assumes no group."
+        for key, needed, in_use in (
+            ("max_seeds", "precision", self.precision),
+            ("search_seeds", "rate: best", self.searches),
+        ):
+            if not in_use and getattr(self, key) != type(self).model_fields[key].default:
+                yield f"`{key}` has no effect without `{needed}`."
+        runs = [combination.settings for combination in self.combinations]
+        if any(point["target_error"] for point in points) and not any(run.target_error for run in runs):
+            yield "`target_error` has no effect: only `recovery: error` takes it."
+        if any((run.readout_rate or run.weights == "free") and run.loss == "correlation" for run in runs):
+            yield "The correlation loss lets a readout, or free weights, grow without end. Consider loss: squared."
+        if any(run.recovery == "coverage" and run.width < run.directions for run in runs):
+            yield (
+                "`recovery: coverage` counts weights, and there are fewer than directions. Raise `width`, or for a "
+                "tied student, whose copies cover an orbit together, use `recovery: every_orbit`."
+            )
+
+    def check_data(self) -> None:
+        for point, _, run, budget in self.combinations:
+            if budget < run.batch and run.exact:
+                raise SettingsError(
+                    f"max_samples = {point['max_samples']} is less than one batch of {run.batch}. Raise it."
+                )
+
+    def warnings(self) -> list[str]:
+        outside: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        # A search is meant to find large steps, and itself sets aside those that recover by chance.
+        fixed = [] if self.searches else self.combinations
+        for combination in fixed:
+            for why in filter(None, (premises.objection([each], [combination.as_asked]) for each in premises.THEORY)):
+                outside[why].append(combination.point)
+        return [
+            *(f"Outside the theory{self._where(points)}: {why}." for why, points in outside.items()),
+            *premises.luck_warning((combination.settings, combination.budget) for combination in fixed),
+            *self._without_effect(),
+        ]
+
+    def _where(self, points: list[dict[str, Any]]) -> str:
+        """The labels that set some combinations apart from the study's others."""
+        labels = {name: sorted({point[name] for point in points}) for name in self.axes if name != "seed"}
+        parts = [
+            f"{name} = {', '.join(map(exactly, own))}"
+            for name, own in labels.items()
+            if len(own) < len(self.axes[name])
+        ]
+        return f" at {'; '.join(parts)}" if parts else ""
+
+    def analysis_megabytes(self) -> float:
+        """The group `fit` is made in pieces. Other analyses hold every resample of every cell, several times over."""
+        settings = math.prod(len(labels) for name, labels in self.axes.items() if name != "seed") * len(
+            as_list(self.rho)
+        )
+        resampled = settings * self.fit.resamples
+        if set(self.analyses) <= {"scaling", "powers", "published"}:
+            resampled = min(resampled, max(MAX_RESAMPLED, 3 * len(self.axes["d"]) * self.fit.resamples))
+        runs = [combination.settings for combination in self.combinations]
+        per_direction = self.keep_overlaps + any(run.recovery in HIT_NOTIONS for run in runs)
+        per_weight = per_direction * max(run.directions for run in runs) + self.keep_weights * max(self.axes["d"])
+        cube = (
+            settings
+            * len(self.axes["seed"])
+            * (400 + 5000 * self.curves + 8 * per_weight * max(run.width for run in runs))
+        )
+        return max(super().analysis_megabytes(), 600 + 1e-6 * (64 * resampled + 4 * cube))

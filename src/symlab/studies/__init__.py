@@ -1,0 +1,1 @@
+"""The studies that come with symlab. They use only its public names, as yours do."""
