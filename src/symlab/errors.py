@@ -11,3 +11,11 @@ class SettingsError(SymlabError, ValueError):
 
 class MissingDataError(SymlabError):
     """A study needs data that is not on this machine."""
+
+
+class UserCodeError(SymlabError):
+    """An exception in a user's code. The message has the user's own file, line and source text."""
+
+
+class UntrustedCodeError(SymlabError):
+    """Stored code was about to run, and nobody had asked for that."""

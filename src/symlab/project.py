@@ -10,9 +10,10 @@ from typing import Any
 
 from .config.reader import read_yaml
 from .config.sections import Section, setting
-from .config.values import BadValueError, as_list, listed, number, relative_to, suggestion, text
+from .config.values import BadValueError, as_list, listed, number, suggestion, text
 from .errors import SettingsError
 from .kinds import Study, kind_named, parse_study
+from .paths import relative_to
 
 DEFAULT_CONFIG = Path("config.yaml")
 _STUDY_NAME = re.compile(r"\w[\w.-]{0,63}")

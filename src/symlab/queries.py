@@ -9,9 +9,10 @@ import xarray as xr
 
 from . import bundle
 from .config.reader import read_yaml
-from .config.values import relative_to, suggestion
+from .config.values import suggestion
 from .errors import SymlabError
 from .kinds import kind_named, parse_study
+from .paths import relative_to
 from .pipeline.collect import assemble
 from .pipeline.currency import Flaw, Standing, flaws_of, is_shipped
 from .pipeline.definitions import stored_study

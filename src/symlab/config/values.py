@@ -3,11 +3,8 @@
 import difflib
 import math
 import reprlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,24 +13,6 @@ Parser = Callable[[Any], Any]
 
 MAX_RUNS = 100_000
 """In one study."""
-
-
-_FOLDER: ContextVar[Path] = ContextVar("folder", default=Path())
-
-
-@contextmanager
-def relative_to(folder: Path) -> Iterator[None]:
-    """Read the settings that name files as relative to a folder. The working directory is the caller's, and stays."""
-    token = _FOLDER.set(folder)
-    try:
-        yield
-    finally:
-        _FOLDER.reset(token)
-
-
-def located(name: str) -> Path:
-    """The file or folder that a setting names."""
-    return (_FOLDER.get() / Path(name.strip()).expanduser()).absolute()
 
 
 class BadValueError(ValueError):
