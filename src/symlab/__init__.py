@@ -8,6 +8,7 @@ from .errors import SettingsError, SymlabError
 
 if TYPE_CHECKING:
     from .bundle import SNAKEFILE
+    from .engines.settings import Settings
     from .laws import fit_law
     from .queries import open_runs, open_study
     from .simulation import simulate
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "SNAKEFILE",
+    "Settings",
     "SettingsError",
     "SymlabError",
     "fit_law",
@@ -29,6 +31,7 @@ __all__ = [
 # Imported on first use: each job of a sweep imports this package, and most need neither xarray nor torch.
 _HOMES = {
     "SNAKEFILE": ".bundle",
+    "Settings": ".engines.settings",
     "fit_law": ".laws",
     "load_model": ".trained",
     "open_runs": ".queries",
@@ -36,6 +39,10 @@ _HOMES = {
     "simulate": ".simulation",
     "sweep": ".sweeping",
 }
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

@@ -23,6 +23,15 @@ def duration(seconds: float) -> str:
     return f"{seconds / 31_557_600:.2g} years"
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """A count with its noun.
+
+    >>> [counted(1, "run"), counted(1200, "run"), counted(0, "study", "studies")]
+    ['1 run', '1,200 runs', '0 studies']
+    """
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def print_table(title: str | None, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for column in table.columns:

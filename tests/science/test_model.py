@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import eval_hermitenorm
 
+from symlab.engines.parsers import parse_link
 from symlab.model.links import Link
 from symlab.model.problem import Problem
 from symlab.nn.students import STUDENTS, Teacher
-from symlab.recovery.grid import parse_link
 
 LINKS = st.dictionaries(st.integers(1, 7), st.floats(0.1, 2) | st.floats(-2, -0.1), min_size=1, max_size=3)
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)

@@ -27,11 +27,10 @@ OUTSIDE = [
 
 
 @pytest.mark.parametrize(("settings", "reason"), OUTSIDE)
-def test_outside_the_theory_there_is_a_warning_and_a_reason_but_no_value_and_no_verdict(settings, reason):
+def test_outside_the_theory_there_is_a_reason_but_no_value_and_no_verdict(settings, reason):
     found = findings(theorem, **TIED | settings)
     assert not found.claims and found.groups["fit"].theory_exponent.isnull().all()
     assert [reason in sentence for sentence in found.sentences] == [True]
-    assert any(reason in warning for warning in parse_study(TIED | settings).warnings())
 
 
 @pytest.mark.parametrize(

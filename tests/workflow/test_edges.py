@@ -215,7 +215,7 @@ def test_a_dry_run_shows_the_worst_case_and_warns_before_any_work(lab):
     lab.configure(p=1, max_samples=1e12)
     dry = lab.symlab("run", "--dry-run", "--max-cpu-hours", 1, status=1)
     assert "At worst" in dry.stdout and "Fits and figures take up to" in dry.stdout
-    assert "Outside the theory" in dry.stderr and not lab.results.exists()
+    assert "may never recover" in dry.stderr and not lab.results.exists()
     lab.configure(max_samples=1e12)
     assert plan_of(lab).cpu_seconds < 10 < 1e5 < worst_seconds(plan_of(lab).runs)
     large = parse_study(TINY | {"plot": {"dpi": 1200, "width": 20}})

@@ -27,6 +27,10 @@ class Nested(Section):
     """The flat spellings. A cube's attribute `settings` uses them."""
 
     @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*cls.model_fields, *cls.FLAT]
+
+    @classmethod
     def _blocks(cls) -> dict[str, type[Section]]:
         """The settings declared by `block`, which alone gives no description."""
         fields = cls.model_fields.items()
@@ -47,7 +51,7 @@ class Nested(Section):
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, data: Any) -> Any:
-        nested = clean_keys(data, [*cls.model_fields, *cls.FLAT])
+        nested = clean_keys(data, cls.known_keys())
         for name in cls._blocks():
             if isinstance(keys := nested.get(name), dict):
                 cls._refuse_misplaced(name, keys)

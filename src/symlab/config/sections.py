@@ -21,12 +21,16 @@ def setting(default: Any, parse: Parser, meaning: str) -> Any:
     return declared
 
 
+def key_of(typed: Any) -> str:
+    return str(typed).strip().lower().replace("-", "_")
+
+
 def clean_keys(data: Any, known: Collection[str]) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise BadValueError(data, "write `key: value` lines under it, indented.")
     clean = {}
     for typed, value in data.items():
-        key = str(typed).strip().lower().replace("-", "_")
+        key = key_of(typed)
         outer, dot, inner = key.partition(".")
         if dot and outer in known:
             raise ValueError(f"write '{typed}' as `{outer}: {{{inner}: {shown(value)}}}`.")
@@ -41,10 +45,14 @@ def clean_keys(data: Any, known: Collection[str]) -> dict[str, Any]:
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return list(cls.model_fields)
+
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, data: Any) -> Any:
-        return clean_keys(data, cls.model_fields)
+        return clean_keys(data, cls.known_keys())
 
     @field_validator("*", mode="before")
     @classmethod

@@ -1,6 +1,5 @@
 """Parsers for single settings. Each takes text or a Python value, and gives one canonical form or a remedy."""
 
-import difflib
 import math
 import reprlib
 from collections.abc import Callable, Iterable
@@ -52,10 +51,37 @@ def plain(value: Any) -> Any:
     return plain(list(array)) if array.ndim else array[()]
 
 
+def _slips(typed: str, meant: str) -> int:
+    """The fewest letters to add, drop, change or swap with a neighbour that turn one word into another."""
+    cost = [[i + j for j in range(len(meant) + 1)] for i in range(len(typed) + 1)]
+    for i, letter in enumerate(typed, 1):
+        for j, other in enumerate(meant, 1):
+            cost[i][j] = min(cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (letter != other))
+            if i > 1 and j > 1 and typed[i - 2 : i] == meant[j - 2 : j][::-1]:
+                cost[i][j] = min(cost[i][j], cost[i - 2][j - 2] + 1)
+    return cost[-1][-1]
+
+
+def _likely_meant(word: str, known: list[str]) -> str | None:
+    """A name that is a slip or two away. Failing that, the only one that shortens the word, or lengthens it."""
+    allowed = min(len(word) // 3, 2)
+    slips = {name: _slips(word, name.lower()) for name in known if abs(len(name) - len(word)) <= allowed}
+    if slips and min(slips.values()) <= allowed:
+        return min(slips, key=slips.__getitem__)
+    parts = word.split("_")
+    related = [name for name in known if (len(name) > 2 and name in parts) or (len(word) > 2 and word in name)]
+    return related[0] if len(related) == 1 else None
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence for someone who gave an unknown name. It guesses only where the guess is likely to be right.
+
+    >>> [suggestion(word, ["rate", "search_seeds"]) for word in ("raet", "learning_rate", "teacher_scale")]
+    ["Did you mean 'rate'?", "Did you mean 'rate'?", 'Choose from: rate, search_seeds.']
+    """
     known = list(known)
-    close = difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.55)
-    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(known) or '(none)'}."
+    meant = _likely_meant(word.lower(), known)
+    return f"Did you mean '{meant}'?" if meant else f"Choose from: {', '.join(known) or '(none)'}."
 
 
 def parse_number(value: Any) -> float:

@@ -1,4 +1,4 @@
-"""Every engine: which runs it takes, what it refuses, what it costs, and how to build it."""
+"""Every engine: which settings it takes, what it costs, and how to build it."""
 
 import math
 from collections.abc import Callable
@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ..config.values import exactly
+from ..errors import SettingsError
 from ..lazy import lazily
 from . import costs
 from .dynamics import Dynamics
-from .settings import MAX_TUNED_R, RunSettings
+from .settings import BASICS, DEFAULTS, MAX_TUNED_R, WATCHING, RunSettings
 
 if TYPE_CHECKING:
     from ..model import reduction
@@ -36,24 +38,41 @@ class Placement(NamedTuple):
 
 Refusal = Callable[[RunSettings], str | None]
 
+_BESIDE_THE_PATH = WATCHING | {"engine", "compiled"}
+_VARIATIONS = frozenset({"shifts", "noise", "batch", "loss=squared"})
+GENERAL_MODEL = frozenset(
+    {"width", "group", "activation", "orbits", "support", "imperfection", "student_r", "student_group", "readout_rate"}
+)
+OPTIMISERS = frozenset({"weights=free", "momentum", "repeats"})
+
 
 @dataclass(frozen=True)
 class Engine:
+    """A way to train a run. Every setting that it does not declare is at its default in the runs that it gets."""
+
     name: str  # the setting `engine`. Engines that share a name give the same law, and share a version
+    called: str  # in a refusal
     version: int  # part of each run's identity. Raise it whenever its numbers, or what is recorded of them, change
     module: str  # the one that `build` imports
     build: Callable[[RunSettings, "Problem", Placement], Dynamics]
     seconds_per_sample: Callable[[RunSettings], float]
     megabytes: Callable[[RunSettings], float]
-    refusals: tuple[Refusal, ...]
-    takes: Callable[[RunSettings], bool] = lambda _: True  # among the engines of its name, the first that does is used
+    follows: frozenset[str]  # the settings that shape its path, spelt as in `RunSettings.departures`
+    unaffected_by: frozenset[str] = _BESIDE_THE_PATH  # those that rightly leave its law as it is
+    suits: Callable[[RunSettings], bool] = lambda _: True  # a condition on values. Where it fails, the next is tried
+    limits: tuple[Refusal, ...] = ()  # conditions on values. Where one fails, the run is refused
     kernel: str = ""  # names one that follows the path of others of its version, but rounds differently
     has_weights: bool = False
     comes_to_rest: bool = False  # its cost does not grow with the samples that it stands for
 
+    def lacks(self, run: RunSettings) -> list[str]:
+        """The run's settings that it has not declared."""
+        unknown = (each for each in run.departures if each not in self.follows and each not in self.unaffected_by)
+        return [each.partition("=")[0] for each in unknown]
+
     def refusal(self, run: RunSettings) -> str | None:
         """Why it cannot train a run, with the remedy."""
-        return next(filter(None, (check(run) for check in self.refusals)), None)
+        return next(filter(None, (check(run) for check in self.limits)), None)
 
     def worst_seconds(self, run: RunSettings, budget: float) -> float:
         """If the run spends its budget."""
@@ -66,27 +85,6 @@ class Engine:
         return self.worst_seconds(run, budget if run.may_stall else min(spread * run.typical_samples, budget))
 
 
-def _chains_own(run: RunSettings) -> str | None:
-    key = f"leaps = {run.leaps}" if run.leaps else "prediction_error = true" if run.prediction_error else None
-    return key and f"{key}: the {run.engine} engine does not have it. Use engine: reduced."
-
-
-def _tied_error(run: RunSettings) -> str | None:
-    if not run.prediction_error:
-        return None
-    return "prediction_error = true: it is for one weight in the paper's model. Use error_curve: true."
-
-
-def _other_drift(run: RunSettings) -> str | None:
-    assumed = {"loss": "correlation", "weights": "sphere", "momentum": 0, "repeats": 1}
-    if run.exact or not (others := [key for key, value in assumed.items() if getattr(run, key) != value]):
-        return None
-    return (
-        f"{others[0]} = {getattr(run, others[0])}: {'a leap' if run.leaps else 'the flow'} follows the drift of plain "
-        "SGD on the sphere under the correlation loss. Use engine: reduced with leaps: 0, or engine: ambient."
-    )
-
-
 def _too_wide(run: RunSettings) -> str | None:
     if costs.reduction_megabytes(run) <= MAX_MEGABYTES:
         return None
@@ -96,12 +94,10 @@ def _too_wide(run: RunSettings) -> str | None:
     )
 
 
-def _unfit_leaps(run: RunSettings) -> str | None:
-    if 0 < run.leaps < MIN_LEAPS:
-        return f"leaps = {run.leaps} is too few to follow a run. Choose {MIN_LEAPS} or more, or 0 for exact SGD."
-    if run.leaps and run.batch > 1:
-        return f"batch = {run.batch}: a leap stands for single samples. Use engine: reduced with leaps: 0."
-    return None
+def _too_few_leaps(run: RunSettings) -> str | None:
+    if run.leaps >= MIN_LEAPS:
+        return None
+    return f"leaps = {run.leaps} is too few to follow a run. Choose {MIN_LEAPS} or more, or 0 for exact SGD."
 
 
 def _too_large(run: RunSettings) -> str | None:
@@ -122,11 +118,12 @@ def _too_fast(run: RunSettings) -> str | None:
 def _windows_pay(run: RunSettings) -> bool:
     """Past the limit, more rounds and replayed blocks eat the gain. Float32 cannot square the tiniest steps."""
     limit = 0.01 if run.plain else 0.04
-    return run.exact and run.batch == 1 and run.r <= MAX_TUNED_R and 1e-13 < run.window_feedback < limit
+    return run.spectrum_suffices and run.r <= MAX_TUNED_R and 1e-13 < run.window_feedback < limit
 
 
 AMBIENT = Engine(
     name="ambient",
+    called="the ambient engine",
     version=1,
     module="ambient",
     build=lambda run, problem, at: ambient.AmbientSGD(run, problem, device=at.device, inputs=at.inputs),
@@ -134,71 +131,135 @@ AMBIENT = Engine(
     megabytes=lambda run: (
         450 + 8e-6 * run.d * (max(run.directions, run.shifts_used) * (8 + run.width) + 200 * run.width)
     ),
-    refusals=(_chains_own, _too_large),
+    follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS,
+    suits=lambda run: not run.compiled,
+    limits=(_too_large,),
     has_weights=True,
 )
 COMPILED_AMBIENT = replace(
     AMBIENT,
-    takes=lambda run: run.compiled,
+    called="the compiled ambient engine",
     module="compiled",
     build=lambda run, problem, _: compiled.CompiledSGD(run, problem),
     seconds_per_sample=costs.compiled_ambient,
+    follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS,
+    suits=lambda run: run.compiled,
 )
 FLOW = Engine(
     name="flow",
+    called="the flow",
     version=1,
-    takes=lambda run: run.in_spectrum,
     module="flow",
     build=lambda run, problem, _: flow.PopulationFlow(run, problem.geometry()),
     seconds_per_sample=lambda run: 0.1 * run.width / run.typical_samples,
     megabytes=lambda run: 300 + 8e-5 * run.d,
-    refusals=(_chains_own, _other_drift, _too_fast),
+    follows=BASICS | {"shifts", "batch"},
+    unaffected_by=_BESIDE_THE_PATH | {"noise"},
+    suits=lambda run: run.spectrum_suffices,
+    limits=(_too_fast,),
     comes_to_rest=True,
 )
 BLOCK_FLOW = replace(
     FLOW,
-    takes=lambda _: True,
     build=lambda run, problem, _: flow.PopulationFlow(run, reduction.Reduction.of(problem, *run.frame)),
     megabytes=costs.reduction_megabytes,
-    refusals=(*FLOW.refusals, _too_wide),
+    follows=FLOW.follows | GENERAL_MODEL,
+    suits=lambda _: True,
+    limits=(_too_fast, _too_wide),
 )
 BLOCKS = Engine(
     name="reduced",
+    called="the reduced engine",
     version=1,
     module="compiled",
     build=COMPILED_AMBIENT.build,
     seconds_per_sample=costs.blocks,
     megabytes=costs.reduction_megabytes,
-    refusals=(_unfit_leaps, _other_drift, _tied_error, _too_wide),
+    follows=COMPILED_AMBIENT.follows,
+    limits=(_too_wide,),
 )
-GENERAL_CHAIN = Engine(
-    name="reduced",
-    version=1,
-    takes=lambda run: run.in_spectrum,
+GENERAL_CHAIN = replace(
+    BLOCKS,
     module="reduced_general",
     build=lambda run, problem, _: reduced_general.GeneralChain(run, problem.geometry()),
     seconds_per_sample=costs.general_chain,
     megabytes=lambda run: 300 + 8e-6 * (10 * run.d + 2 * min(run.r, MAX_TUNED_R) ** 2 + 400 * run.r),
-    refusals=(_unfit_leaps, _other_drift),
+    follows=BASICS | _VARIATIONS,
+    unaffected_by=_BESIDE_THE_PATH | {"prediction_error"},
+    suits=lambda run: run.spectrum_suffices,
+    limits=(),
 )
 TUNED_CHAIN = replace(
     GENERAL_CHAIN,
-    takes=lambda run: run.in_spectrum and run.plain,
     build=lambda run, problem, _: reduced.ReducedChain(run, problem.geometry()),
     seconds_per_sample=costs.tuned_chain,
+    follows=BASICS,
+    unaffected_by=_BESIDE_THE_PATH,
+    suits=lambda run: run.spectrum_suffices and run.r <= MAX_TUNED_R,
 )
 TIME_LANES = replace(
     GENERAL_CHAIN,
-    takes=lambda run: run.in_spectrum and _windows_pay(run),
     module="time_lanes",
     build=lambda run, problem, _: time_lanes.TimeLanes(run, problem.geometry()),
     seconds_per_sample=costs.time_lanes,
+    follows=BASICS | {"shifts", "noise", "loss=squared"},
+    suits=_windows_pay,
     kernel="time lanes",
 )
+# A leap follows the drift of plain SGD on the sphere under the correlation loss, and stands for single samples.
+LEAPING_CHAIN = replace(
+    GENERAL_CHAIN,
+    called="a leap",
+    follows=BASICS | {"leaps", "shifts", "noise"},
+    suits=lambda run: run.leaps > 0 and run.spectrum_suffices,
+    limits=(_too_few_leaps,),
+)
+LEAPING_BLOCKS = replace(
+    BLOCKS,
+    called="a leap",
+    follows=LEAPING_CHAIN.follows | GENERAL_MODEL,
+    suits=lambda run: run.leaps > 0,
+    limits=(_too_few_leaps, _too_wide),
+)
 
-ENGINES = (COMPILED_AMBIENT, AMBIENT, FLOW, BLOCK_FLOW, TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN, BLOCKS)
-ENGINE_VERSIONS = {engine.name: engine.version for engine in ENGINES}
+ENGINES = (
+    *(TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN, BLOCKS, LEAPING_CHAIN, LEAPING_BLOCKS),
+    *(AMBIENT, COMPILED_AMBIENT),
+    *(FLOW, BLOCK_FLOW),
+)
+"""A run gets the first of its name that takes it, so the more general ones come later."""
+
+ENGINE_VERSIONS = dict(sorted({engine.name: engine.version for engine in ENGINES}.items()))
+_INSTEAD = {"prediction_error": "It is for one weight in the paper's model. Use error_curve: true."}
+
+
+def _spelt(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else exactly(getattr(value, "label", value))
+
+
+def _remedy(run: RunSettings, key: str) -> str:
+    """Name an engine that takes a setting: one that takes the whole run, if there is one."""
+    for engine in ENGINES:
+        for changes in ({}, {"leaps": 0}, {"compiled": False}):
+            other = replace(run, **changes)
+            if key not in changes and not engine.lacks(other) and engine.suits(other):
+                ways = (f" with {name}: {_spelt(DEFAULTS[name])}" for name in changes)
+                return f"Use engine: {engine.name}{''.join(ways)}."
+    if key in _INSTEAD:
+        return _INSTEAD[key]
+    takers = [engine for engine in ENGINES if key not in engine.lacks(run) and engine.lacks(run)]
+    if not takers:
+        return "No engine does. Leave it out."
+    nearest = min(takers, key=lambda engine: len(engine.lacks(run)))
+    return f"Use engine: {nearest.name}, and leave out {' and '.join(f'`{each}`' for each in nearest.lacks(run))}."
 
 
 def engine_for(run: RunSettings) -> Engine:
-    return next(engine for engine in ENGINES if engine.name == run.engine and engine.takes(run))
+    """The engine that trains a run. If none of its name does, the refusal names one that would."""
+    named = [engine for engine in ENGINES if engine.name == run.engine]
+    for engine in named:
+        if not engine.lacks(run) and engine.suits(run):
+            return engine
+    widest = next(engine for engine in reversed(named) if engine.suits(run))
+    key = widest.lacks(run)[0]
+    raise SettingsError(f"{key} = {_spelt(getattr(run, key))}: {widest.called} does not take it. {_remedy(run, key)}")

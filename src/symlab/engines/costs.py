@@ -76,19 +76,19 @@ def blocks(run: RunSettings) -> float:
 
 
 def general_chain(run: RunSettings) -> float:
-    r, transforms = run.r, (1.5 if run.procedure == "untied" else 3) + 2 * bool(run.leaps)
+    r, transforms = run.r, (3 if run.method.uses_group else 1.5) + 2 * bool(run.leaps)
     step = _TICK * transforms * (130 + min(11 * r + r**2 / 10, 4 * r * math.log2(r + 256)))
     return step * min(run.leaps / run.typical_samples or 1, 1)
 
 
 def tuned_chain(run: RunSettings) -> float:
     r = run.r
-    return _TICK * (56 + 1.4 * r + r**2 / 45 if run.procedure == "untied" else 114 + 5.4 * r + r**2 / 4.5)
+    return _TICK * (114 + 5.4 * r + r**2 / 4.5 if run.method.uses_group else 56 + 1.4 * r + r**2 / 45)
 
 
 def time_lanes(run: RunSettings) -> float:
     r = run.r
-    window = 14 + 1.3 * r + r**2 / 80 if run.procedure == "untied" else 33 + 4 * r + r**2 / 15 + 8 * run.shifts
+    window = 33 + 4 * r + r**2 / 15 + 8 * run.shifts if run.method.uses_group else 14 + 1.3 * r + r**2 / 80
     # Larger steps need more rounds, and bring a threshold within reach of more blocks.
     replays = 20 * run.window_feedback * (tuned_chain if run.plain else general_chain)(run)
     return _TICK * window * (1 + 4 * math.sqrt(run.window_feedback)) + replays

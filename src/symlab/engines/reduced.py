@@ -15,7 +15,7 @@ from .settings import RunSettings
 
 def constants(settings: RunSettings, geometry: Geometry, *, dense: bool = True) -> Chain:
     """Without `dense`, the tables of cosines and sines are left empty."""
-    r, half, untied = settings.r, settings.r // 2 + 1, settings.procedure == "untied"
+    r, half, untied = settings.r, settings.r // 2 + 1, not settings.method.uses_group
     padded = -(-half // 16) * 16
     j = np.arange(half)
     rows = j if dense else j[:0]

@@ -1,72 +1,194 @@
 """The values that determine one run."""
 
 import math
-from dataclasses import dataclass, fields
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
-from ..model.groups import TRIVIAL, Family, Group
+from ..config.values import choice, flag, number, swept, whole
+from ..model.groups import FAMILIES, TRIVIAL, Family, Group
 from ..model.links import Link
-from ..model.parts import Optimiser, Signal, StudentModel, TeacherModel, larger, signal
+from ..model.parts import PROCEDURE_NAMED, Optimiser, Procedure, Signal, StudentModel, TeacherModel, larger, signal
 from ..model.theory import chance_of_overlap, chance_of_projection, reference_rate, scrambling_steps, typical_time
+from .declarations import Declaration, declare
+from .parsers import parse_group, parse_link, parse_momentum, parse_rates, parse_support
 
 if TYPE_CHECKING:
     from ..model.problem import Problem
 
-PROCEDURES = ("tied", "augmented", "untied")
+PROCEDURES = tuple(PROCEDURE_NAMED)
 HIT_NOTIONS = ("every_weight", "coverage", "every_orbit")
 """The ways to end a run that need the first passage of each weight on each direction."""
 
-MODEL_KEYS = (
-    *("group", "activation", "orbits", "support", "imperfection", "student_r", "student_group"),
-    *("weights", "readout_rate", "momentum", "repeats"),
+BASICS = frozenset(
+    {
+        "d",
+        "r",
+        "link",
+        "seed",
+        "rate",
+        "damping",
+        "rate_power",
+        "procedure=tied",
+        "procedure=augmented",
+        "procedure=untied",
+    }
 )
-"""At their defaults, these give the paper's model."""
+"""What the paper's own runs vary."""
 
+WATCHING = frozenset({"rho", "recovery", "target_error", "lasting", "error_curve", "asymmetry", "keep_overlaps"})
+"""The settings that only say what to record and when to stop. The recorder takes them, whatever the engine."""
+
+_WITHIN_PAPERS_MODEL = (
+    BASICS
+    | WATCHING
+    | {"engine", "compiled", "leaps", "width", "shifts", "loss=squared", "noise", "batch", "prediction_error"}
+)
+
+MAX_D = 2**22
 MAX_TUNED_R = 512
 AMBIENT_BLOCK = 64  # inputs drawn at once
 WINDOW_SAMPLES = 2048  # `kernels.lanes` solves this many at once
 
 
+_links, _groups = swept(lambda value: parse_link(value).label), swept(parse_group, str)
+
+
 @dataclass(frozen=True)
 class RunSettings:
-    """Already validated. docs/configuration.md gives each field's meaning."""
+    """The settings of one run, already validated, and what follows from them.
 
-    d: int
-    r: int
-    link: Link
-    procedure: str
+    A field that is None stands for what the other settings imply. The fields' order is that of a cube's dimensions.
+    """
+
+    d: int = declare(MISSING, swept(whole(2, MAX_D)), "The input dimension. Required.", asked=None)
+    r: int = declare(
+        MISSING,
+        swept(whole(1, MAX_D)),
+        "The order of the group: the number of shifts. Give `r` or `delta`.",
+        asked=None,
+    )
+    link: Link = declare(
+        MISSING,
+        _links,
+        "Any link: `{4: 1, 6: 0.5}` or `h4+0.5h6`; `relu`, `abs`, `tanh` or `erf`.",
+        asked=None,
+        read=parse_link,
+    )
+    procedure: str = declare(
+        MISSING,
+        swept(choice(*PROCEDURES), PROCEDURES.index),
+        "The students to train.",
+        asked=list(PROCEDURES),
+        by_value=True,
+    )
     seed: int = 0
+    rate: float = declare(
+        0.1,
+        parse_rates,
+        "eta = rate d^(-rate_power) (log d)^(-damping). `best` [searches](statistics.md#the-best-rate).",
+    )
+    damping: float = declare(0.0, swept(number(0, 20)), "The paper's A.")
+    width: int = declare(1, swept(whole(1, 100_000)), "The number of weights, s.")
     engine: str = "reduced"
-    rate: float = 0.1
-    damping: float = 0.0
-    width: int = 1
-    rho: tuple[float, ...] = (0.5,)
-    recovery: str = "directional"
-    compiled: bool = False
-    leaps: int = 0
-    shifts: int = 0  # 0 for all of them
-    loss: str = "correlation"
-    noise: float = 0.0
-    batch: int = 1
-    prediction_error: bool = False
-    group: Family = "cyclic"
-    activation: Link | None = None  # Here and below, None stands for what the other settings imply.
-    orbits: int = 1
-    support: int = 0  # 0 for every site
-    imperfection: float = 0.0
-    student_r: int | None = None
-    student_group: Family | None = None
-    weights: str = "sphere"
-    readout_rate: float = 0.0
-    momentum: float = 0.0
-    repeats: int = 1
-    rate_power: float | None = None
-    target_error: float | None = None
-    error_curve: bool = False
-    asymmetry: bool = False
-    keep_overlaps: bool = False
-    lasting: bool = False
+    compiled: bool = declare(
+        False,
+        swept(flag),
+        "Run the ambient engine in Numba, on the CPU: the same samples and steps as in torch, faster.",
+    )
+    leaps: int = declare(
+        0, swept(whole(0, 10**12)), "Take about this many approximate steps: 10000 is recommended. 0 is exact SGD."
+    )
+    shifts: int = declare(0, swept(whole(0, MAX_D)), "Augment each sample with this many random shifts, q. 0 is all r.")
+    loss: str = declare(
+        "correlation", swept(choice("correlation", "squared")), "`correlation` or `squared`.", by_value=True
+    )
+    noise: float = declare(0.0, swept(number(0, 1e6)), "The standard deviation of Gaussian noise on the labels.")
+    batch: int = declare(1, swept(whole(1, 65_536)), "Samples a step. The step size multiplies their mean gradient.")
+    recovery: str = declare(
+        "directional",
+        swept(choice("auto", "directional", "subspace", "both", *HIT_NOTIONS, "error", "never")),
+        "What ends a run: `directional`, `subspace`, `both`, `every_weight` (each has a direction), or "
+        "[`coverage`, `every_orbit`, `error` or `never`](general.md#ending-a-run). `auto` is error if there is a "
+        "`target_error`, subspace for pure h_2, and directional otherwise.",
+        asked="auto",
+    )
+    group: Family = declare(
+        "cyclic",
+        _groups,
+        f"The teacher's [group](general.md#groups): {', '.join(FAMILIES)}, or your own generators.",
+        read=parse_group,
+    )
+    activation: Link | None = declare(
+        None, _links, "The student's, written as a link is. By default it is the link.", read=parse_link
+    )
+    orbits: int = declare(1, swept(whole(1, 1024)), "The number of independent teacher features, k.")
+    support: int = declare(
+        0, swept(parse_support), "A feature lies on this many sites, or on a square of this side. 0 or `all` is all."
+    )
+    imperfection: float = declare(0.0, swept(number(0, 1e6)), "The length of a random vector added to each copy.")
+    student_r: int | None = declare(None, swept(whole(1, MAX_D)), "The order of the group that the student assumes.")
+    student_group: Family | None = declare(
+        None, _groups, "Its family or generators. By default both are the teacher's.", read=parse_group
+    )
+    weights: str = declare(
+        "sphere", swept(choice("sphere", "free")), "`sphere` keeps unit length; `free` is plain SGD.", by_value=True
+    )
+    readout_rate: float = declare(0.0, swept(number(0, 1e12)), "Train the readout with this multiple of the step size.")
+    momentum: float = declare(0.0, swept(parse_momentum), "v <- momentum x v + gradient, and the step follows v.")
+    repeats: int = declare(1, swept(whole(1, 10_000)), "Steps on each batch. Counts stay in fresh samples.")
+    rate_power: float | None = declare(
+        None, swept(number(0, 12)), "By default p/2: see [step sizes](general.md#step-sizes)."
+    )
+    target_error: float | None = declare(
+        None, swept(number(1e-12, 1e300)), "The test error that ends a run. A cube has 0 for none."
+    )
+    rho: tuple[float, ...] = declare(
+        (0.5,),
+        swept(number(0, 1, strict=True)),
+        "The threshold. A list gives several from each run.",
+        asked=0.5,
+        read=tuple,
+        per_study=True,
+    )
+    prediction_error: bool = declare(
+        False, flag, "Record the tied network's prediction error at each threshold.", per_study=True
+    )
+    error_curve: bool = declare(False, flag, "Record the test error: `curve_error` and `final_error`.", per_study=True)
+    asymmetry: bool = declare(
+        False, flag, "Record how far the network is from invariant: `curve_asymmetry`.", per_study=True
+    )
+    keep_overlaps: bool = declare(
+        False, flag, "Record each weight against each direction at the end: `final_overlaps`.", per_study=True
+    )
+    lasting: bool = declare(
+        False,
+        flag,
+        "Count only [passages that last](statistics.md#lasting-passages). A study that chooses a rate always does.",
+        per_study=True,
+    )
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any]) -> Self:
+        """The settings from their stored or their parsed forms. Other keys are ignored."""
+        own = {key: value for key, value in values.items() if key in DEFAULTS and value is not None}
+        return cls(**own | {key: DECLARED[key].read(value) for key, value in own.items() if key in DECLARED})
+
+    @cached_property
+    def departures(self) -> tuple[str, ...]:
+        """The settings that are away from their defaults, as engines list them: "noise", or "loss=squared"."""
+        found = []
+        for field in fields(self):
+            if (value := getattr(self, field.name)) != field.default:
+                by_value = field.metadata and field.metadata["declaration"].by_value
+                found.append(f"{field.name}={value}" if by_value else field.name)
+        return tuple(found)
+
+    @property
+    def method(self) -> Procedure:
+        """The procedure that the field `procedure` names."""
+        return PROCEDURE_NAMED[self.procedure]
 
     @property
     def teacher(self) -> TeacherModel:
@@ -74,9 +196,9 @@ class RunSettings:
 
     @property
     def student(self) -> StudentModel:
-        order = 1 if self.procedure == "untied" else self.student_r or self.r
+        order = (self.student_r or self.r) if self.method.uses_group else 1
         group = Group.of(self.student_group or self.group, order) if order > 1 else TRIVIAL
-        return StudentModel(group, self.activation or self.link, self.procedure == "tied")
+        return StudentModel(group, self.activation or self.link, self.method.shares_weights)
 
     @property
     def optimiser(self) -> Optimiser:
@@ -125,7 +247,7 @@ class RunSettings:
 
     @property
     def papers_model(self) -> bool:
-        return _model_of(self) == _PAPERS_MODEL and self.link.polynomial
+        return _WITHIN_PAPERS_MODEL.issuperset(self.departures) and self.link.polynomial
 
     @property
     def measures_output(self) -> bool:
@@ -138,10 +260,15 @@ class RunSettings:
         return self.error_curve or self.keep_overlaps
 
     @property
+    def spectrum_suffices(self) -> bool:
+        """Whether a weight's spectrum, in O(r) numbers, can carry its link and give all that it records."""
+        lacking = (self.asymmetry and not self.method.uses_group) or (self.leaps and self.keeps_its_end)
+        return self.link.polynomial and not lacking
+
+    @property
     def in_spectrum(self) -> bool:
-        """Whether one weight's spectrum, in O(r) numbers, gives all that it records."""
-        lacking = (self.asymmetry and self.procedure == "untied") or (self.leaps and self.keeps_its_end)
-        return self.papers_model and self.width == 1 and not lacking
+        """Whether it is one weight in the paper's model, whose spectrum suffices."""
+        return self.papers_model and self.width == 1 and self.spectrum_suffices
 
     @property
     def exact(self) -> bool:
@@ -150,14 +277,13 @@ class RunSettings:
 
     @property
     def plain(self) -> bool:
-        """Whether the reduced engine's tuned kernels can train it."""
-        varied = self.leaps or self.shifts or self.noise or self.prediction_error
-        return not varied and (self.loss, self.batch) == ("correlation", 1) and self.r <= MAX_TUNED_R
+        """Whether it is the paper's own SGD, at an r that the reduced engine's tuned kernels can train."""
+        return self.r <= MAX_TUNED_R and (BASICS | WATCHING).issuperset(self.departures)
 
     @property
     def shifts_used(self) -> int:
         """How many shifted copies of each input a weight learns from."""
-        return 1 if self.procedure == "untied" else self.shifts or self.student_r or self.r
+        return (self.shifts or self.student_r or self.r) if self.method.uses_group else 1
 
     @property
     def default_rate_power(self) -> float:
@@ -237,10 +363,14 @@ class RunSettings:
         return self.drift_link.p == 1 and self.directions > 1 and self.recovery != "subspace"
 
     @property
+    def drawn_to_opposite(self) -> bool:
+        """Whether a weight may converge to minus a direction, which does not count as recovery."""
+        return self.drift_link.pulled_to_opposite and not self.even and self.recovery != "subspace"
+
+    @property
     def may_stall(self) -> bool:
-        turned = self.drift_link.pulled_to_opposite and not self.even and self.recovery != "subspace"
         open_ended = self.recovery in ("never", "error", "coverage", "every_orbit") or self.shifts_used > self.r
-        return self.large_steps or self.drawn_to_mean or turned or open_ended
+        return self.large_steps or self.drawn_to_mean or self.drawn_to_opposite or open_ended
 
     def default_budget(self, factor: float) -> float:
         """A multiple of the typical count, rounded to two digits so that every platform agrees on it."""
@@ -248,5 +378,9 @@ class RunSettings:
 
 
 DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(RunSettings)}
-_model_of = attrgetter(*MODEL_KEYS)
-_PAPERS_MODEL = tuple(DEFAULTS[key] for key in MODEL_KEYS)
+DECLARED: dict[str, Declaration] = {
+    field.name: field.metadata["declaration"] for field in fields(RunSettings) if field.metadata
+}
+"""The fields that are also keys of a study. `recovery.grid` has `seeds` and `engine`, which lists the catalogue."""
+
+Settings = RunSettings

@@ -42,7 +42,7 @@ def _model(settings: RunSettings, chain: Chain) -> Model:
         step=chain.step,
         tolerance=TOLERANCE,
         squared=settings.loss == "squared",
-        one_residual=settings.procedure == "tied",
+        one_residual=settings.method.shares_weights,
         shifts=settings.shifts,
         link=_by_fours(settings.link.powers),
         slope=_by_fours(chain.slope),

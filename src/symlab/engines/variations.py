@@ -15,7 +15,7 @@ def variation_of(settings: RunSettings, block: int) -> Variation:
     return Variation(
         batch=settings.batch,
         squared=settings.loss == "squared",
-        tied=settings.procedure == "tied",
+        tied=settings.method.shares_weights,
         noise=float(settings.noise),
         shifts=settings.shifts,
         errors=np.zeros(block + PADDING, np.float32),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
+from ..config.sections import key_of
 from ..config.values import BadValueError, choice
 from ..errors import SettingsError
 from ..store.runs import Run
@@ -92,8 +93,22 @@ def kind_named(name: str) -> Kind[Study]:
     return kind
 
 
+def _refuse_forgotten_kind(keys: set[str], where: str) -> None:
+    """Refuse a study without `kind` whose keys are all those of other kinds than the default."""
+    if keys <= set(kind_named("recovery").study.known_keys()):
+        return
+    if fitting := [name for name in kind_names() if keys <= set(kind_named(name).study.known_keys())]:
+        own = sorted(keys - set(kind_named("recovery").study.known_keys()))[0]
+        remedy = " or ".join(f"`kind: {name}`" for name in fitting)
+        raise SettingsError(
+            f"{where or 'The study'} has no `kind`, and a recovery study has no key '{own}'. Add {remedy}."
+        )
+
+
 def parse_study(data: Any, where: str = "") -> Study:
-    keys = {str(key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+    keys = {key_of(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+    if "kind" not in keys:
+        _refuse_forgotten_kind(set(keys), where)
     try:
         name = choice(*kind_names())(keys.get("kind", "recovery"))
     except BadValueError as error:

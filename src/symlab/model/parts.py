@@ -1,6 +1,7 @@
 """The parts of the model: a teacher, a student and an optimiser. docs/general.md defines them."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -38,6 +39,25 @@ class StudentModel(NamedTuple):
     def symmetry(self) -> Group:
         """The group that its output is invariant under, whatever its weights."""
         return self.group if self.tied else TRIVIAL
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """How a student uses its group."""
+
+    name: str
+    shares_weights: bool  # over the student's group
+    copies_inputs: bool  # and trains on the copies
+
+    @property
+    def uses_group(self) -> bool:
+        return self.shares_weights or self.copies_inputs
+
+
+TIED = Procedure("tied", shares_weights=True, copies_inputs=False)
+AUGMENTED = Procedure("augmented", shares_weights=False, copies_inputs=True)
+UNTIED = Procedure("untied", shares_weights=False, copies_inputs=False)
+PROCEDURE_NAMED = {procedure.name: procedure for procedure in (TIED, AUGMENTED, UNTIED)}
 
 
 class Optimiser(NamedTuple):

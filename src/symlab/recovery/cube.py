@@ -6,12 +6,12 @@ import numpy as np
 import xarray as xr
 
 from ..config.values import as_list
+from ..engines.settings import DEFAULTS, RunSettings
 from ..kinds.stacking import OutcomeOf, labels_of, stack
 from ..store.cubes import Cube
 from ..store.runs import Run
 from ..store.shards import Record
 from .design import Design
-from .runs import settings_of
 from .variables import VARIABLES, results_of, weights_of, within_budget
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
@@ -19,7 +19,7 @@ _OPTIONAL = ("error_at_recovery", "final_error", "first_passage_samples")
 
 
 def _cell_values(run: Run, outcome: Record | str, keep_weights: bool) -> dict[str, Any]:
-    settings = settings_of(run.settings)
+    settings = RunSettings.read(run.settings)
     values: dict[str, Any] = {
         "budget": run.budget,
         "run_hash": run.hash,
@@ -113,9 +113,9 @@ def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
 def describe(record: Record) -> list[dict[str, Any]]:
     """Rows for the table of all runs: one for each threshold."""
     run = Run.from_json(record.attrs["run"])
-    settings = settings_of(run.settings)
+    settings = RunSettings.read(run.settings)
     values = results_of(settings, record.arrays, np.finfo(float).max)
-    shared = vars(settings) | {
+    shared = {key: getattr(settings, key) for key in DEFAULTS} | {
         "link": settings.link.label,
         "group": str(settings.group),
         "activation": settings.student.activation.label,

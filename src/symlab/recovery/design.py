@@ -10,12 +10,14 @@ from typing import Any, NamedTuple, Self
 from pydantic import model_validator
 
 from ..config.sections import setting
-from ..config.values import MAX_RUNS, as_list, flag, number, swept, text, whole
+from ..config.values import MAX_RUNS, as_list, flag, number, text, whole
+from ..engines.parsers import BEST
 from ..engines.settings import PROCEDURES, RunSettings
 from ..kinds.study import Study
 from ..model.groups import Generated, canonical
+from ..model.parts import PROCEDURE_NAMED
 from ..store.runs import Run
-from .grid import BEST, Grid, combinations, count
+from .grid import Grid, Recording, combinations, count
 from .resolution import run_settings
 from .runs import training_run
 from .sequential import rate_at
@@ -27,7 +29,6 @@ MAX_RESAMPLED = 5_000_000
 _ALWAYS_DIMENSIONS = ("d", "procedure", "seed")
 _ALTERNATIVES = {"r": "delta", "delta": "r", "p": "link", "link": "p"}
 _BUDGETS = ("max_samples", "budget_factor")
-_RECORDS = ("error_curve", "asymmetry", "keep_overlaps")
 
 
 class Combination(NamedTuple):
@@ -41,7 +42,7 @@ class Combination(NamedTuple):
     @property
     def as_asked(self) -> RunSettings:
         """Tying with the trivial group is computed as the untied student, but no theorem on tying is about it."""
-        trivial = self.point["student_r"] == 1 < self.settings.r and self.point["procedure"] != "untied"
+        trivial = self.point["student_r"] == 1 < self.settings.r and PROCEDURE_NAMED[self.point["procedure"]].uses_group
         return replace(self.settings, procedure=self.point["procedure"], student_r=1) if trivial else self.settings
 
 
@@ -55,25 +56,13 @@ class Choice(NamedTuple):
     bracketed: bool = False  # whether the rates on both sides were tried, and were slower
 
 
-class Design(Study, Grid):
-    rho: Any = setting(0.5, swept(number(0, 1, strict=True)), "The threshold. A list gives several from each run.")
+class Design(Study, Recording, Grid):
     grids: list[Grid] = setting([], as_list, "A union of grids. Each entry overrides the settings beside `grids`.")
     device: str = setting("cpu", lambda value: text(value).lower(), "The torch device of the ambient engine.")
     analyses: list[str] = setting([], as_list, "`RecoveryStudy` reads and checks them.")
-    prediction_error: bool = setting(False, flag, "Record the tied network's prediction error at each threshold.")
     curves: bool = setting(True, flag, "Whether the cube holds the curves. Shards always do.")
-    error_curve: bool = setting(False, flag, "Record the test error: `curve_error` and `final_error`.")
-    asymmetry: bool = setting(False, flag, "Record how far the network is from invariant: `curve_asymmetry`.")
-    keep_overlaps: bool = setting(
-        False, flag, "Record each weight against each direction at the end: `final_overlaps`."
-    )
     keep_weights: bool = setting(
         False, flag, "Put the ambient engine's `final_weights` and `final_readout` in the cube."
-    )
-    lasting: bool = setting(
-        False,
-        flag,
-        "Count only [passages that last](statistics.md#lasting-passages). A study that chooses a rate always does.",
     )
     precision: float | None = setting(
         None,
@@ -126,8 +115,9 @@ class Design(Study, Grid):
         return bool(self.lasting or self.searches or compares)
 
     def _resolved(self, point: dict[str, Any], seeds: list[int] | range) -> Combination:
-        records = {key: getattr(self, key) for key in _RECORDS} | {"lasting": self.counts_lasting}
-        run, budget = run_settings(point, as_list(self.rho), self.prediction_error, self._own_groups, **records)
+        recording = {key: getattr(self, key) for key in Recording.model_fields}
+        recording |= {"rho": as_list(self.rho), "lasting": self.counts_lasting}
+        run, budget = run_settings(point | recording, self._own_groups)
         filled = {"p": (run.signal.equivalent or run.link).p, "rate_power": run.power_of_d}
         return Combination(point | filled, seeds, run, budget)
 
@@ -155,15 +145,15 @@ class Design(Study, Grid):
     def choosing(self, choices: Iterable[Sequence[Any]]) -> Self:
         chosen = self.model_copy()
         for name in ("combinations", "axes", "cells", "trials"):
-            vars(chosen).pop(name, None)
-        vars(chosen)["choices"] = [Choice(*choice) for choice in choices]
+            chosen.__dict__.pop(name, None)
+        chosen.__dict__["choices"] = [Choice(*choice) for choice in choices]
         return chosen
 
     def as_collected(self, attrs: dict[str, Any]) -> Self:
         collected = self.choosing(attrs.get("choices", []))
         if attrs["lasting"] != self.counts_lasting:
-            vars(collected).pop("asked_combinations", None)
-            vars(collected)["counts_lasting"] = attrs["lasting"]
+            collected.__dict__.pop("asked_combinations", None)
+            collected.__dict__["counts_lasting"] = attrs["lasting"]
         return collected
 
     @cached_property

@@ -5,99 +5,54 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic import create_model
+
 from ..config import values
 from ..config.sections import Section, setting
-from ..config.values import BadValueError, as_list, choice, flag, number, swept, whole
+from ..config.values import as_list, choice, number, swept, whole
 from ..engines.catalogue import ENGINE_VERSIONS
-from ..engines.settings import HIT_NOTIONS, PROCEDURES
-from ..model.groups import FAMILIES, MAX_ORDER, TRIVIAL, Family, Generated, Group
+from ..engines.parsers import MAX_DEGREE, parse_link
+from ..engines.settings import DECLARED, DEFAULTS
+from ..model.groups import MAX_ORDER, TRIVIAL, Family, Generated, Group
 from ..model.parts import larger
-from .parsers import MAX_DEGREE, parse_group, parse_link, parse_support
 
-MAX_D = 2**22
-BEST = "best"
+_FOLLOWING = {
+    "r": {
+        "delta": setting(
+            None, swept(number(0, 1)), "Sets r = d^delta, which must be whole. Fractions such as 1/3 work."
+        ),
+        "p": setting(None, swept(whole(1, MAX_DEGREE)), "The degree of a pure Hermite link. Give `p` or `link`."),
+    },
+    "procedure": {"seeds": setting(10, values.seeds, "A count, for seeds 0 to n - 1, or a list of seeds.")},
+    "width": {
+        "engine": setting(DEFAULTS["engine"], swept(choice(*ENGINE_VERSIONS)), f"One of {', '.join(ENGINE_VERSIONS)}.")
+    },
+    "recovery": {
+        "max_samples": setting(None, swept(whole(1, 1e100)), "The budget. A run that spends it is censored."),
+        "budget_factor": setting(
+            50.0,
+            swept(number(1e-3, 1e6)),
+            "Without `max_samples`, the budget is this many times theory's typical count.",
+        ),
+    },
+}
+"""The keys that `RunSettings` does not declare, each under the key that it follows in a cube's dimensions."""
 
-_links, _groups = swept(lambda value: parse_link(value).label), swept(parse_group, str)
+
+def _section(name: str, *, per_study: bool) -> Any:
+    keys: dict[str, Any] = {}
+    for key, declared in DECLARED.items():
+        if declared.per_study == per_study:
+            keys |= {key: setting(declared.asked, declared.parse, declared.meaning)} | _FOLLOWING.get(key, {})
+    fields: dict[str, Any] = {key: (Any, field) for key, field in keys.items()}
+    return create_model(name, __base__=Section, __module__=__name__, **fields)
 
 
-def _rates(value: Any) -> Any:
-    if BEST not in (typed := [str(entry).strip().lower() for entry in as_list(value)]):
-        return swept(number(1e-12, 1e300))(value)
-    if len(typed) > 1:
-        raise BadValueError(value, "`best` stands alone. Put the fixed rates in a study of their own.")
-    return BEST
+Grid: Any = _section("Grid", per_study=False)
+"""The keys whose value is one setting, or a list of them."""
 
-
-def _momentum(value: Any) -> float:
-    if (parsed := float(number(0, 1)(value))) == 1:
-        raise BadValueError(value, "choose a number from 0 to below 1, such as 0.9.")
-    return parsed
-
-
-class Grid(Section):
-    """Each value is one setting, or a list of them."""
-
-    d: Any = setting(None, swept(whole(2, MAX_D)), "The input dimension. Required.")
-    r: Any = setting(None, swept(whole(1, MAX_D)), "The order of the group: the number of shifts. Give `r` or `delta`.")
-    delta: Any = setting(
-        None, swept(number(0, 1)), "Sets r = d^delta, which must be whole. Fractions such as 1/3 work."
-    )
-    p: Any = setting(None, swept(whole(1, MAX_DEGREE)), "The degree of a pure Hermite link. Give `p` or `link`.")
-    link: Any = setting(None, _links, "Any link: `{4: 1, 6: 0.5}` or `h4+0.5h6`; `relu`, `abs`, `tanh` or `erf`.")
-    procedure: Any = setting(list(PROCEDURES), swept(choice(*PROCEDURES), PROCEDURES.index), "The students to train.")
-    seeds: Any = setting(10, values.seeds, "A count, for seeds 0 to n - 1, or a list of seeds.")
-    rate: Any = setting(
-        0.1, _rates, "eta = rate d^(-rate_power) (log d)^(-damping). `best` [searches](statistics.md#the-best-rate)."
-    )
-    damping: Any = setting(0.0, swept(number(0, 20)), "The paper's A.")
-    width: Any = setting(1, swept(whole(1, 100_000)), "The number of weights, s.")
-    engine: Any = setting("reduced", swept(choice(*ENGINE_VERSIONS)), f"One of {', '.join(ENGINE_VERSIONS)}.")
-    compiled: Any = setting(
-        False,
-        swept(flag),
-        "Run the ambient engine in Numba, on the CPU: the same samples and steps as in torch, faster.",
-    )
-    leaps: Any = setting(
-        0,
-        swept(whole(0, 10**12)),
-        "Take about this many approximate steps: 10000 is recommended. 0 is exact SGD.",
-    )
-    shifts: Any = setting(0, swept(whole(0, MAX_D)), "Augment each sample with this many random shifts, q. 0 is all r.")
-    loss: Any = setting("correlation", swept(choice("correlation", "squared")), "`correlation` or `squared`.")
-    noise: Any = setting(0.0, swept(number(0, 1e6)), "The standard deviation of Gaussian noise on the labels.")
-    batch: Any = setting(1, swept(whole(1, 65_536)), "Samples a step. The step size multiplies their mean gradient.")
-    recovery: Any = setting(
-        "auto",
-        swept(choice("auto", "directional", "subspace", "both", *HIT_NOTIONS, "error", "never")),
-        "What ends a run: `directional`, `subspace`, `both`, `every_weight` (each has a direction), or "
-        "[`coverage`, `every_orbit`, `error` or `never`](general.md#ending-a-run). `auto` is error if there is a "
-        "`target_error`, subspace for pure h_2, and directional otherwise.",
-    )
-    max_samples: Any = setting(None, swept(whole(1, 1e100)), "The budget. A run that spends it is censored.")
-    budget_factor: Any = setting(
-        50.0, swept(number(1e-3, 1e6)), "Without `max_samples`, the budget is this many times theory's typical count."
-    )
-    group: Any = setting(
-        "cyclic", _groups, f"The teacher's [group](general.md#groups): {', '.join(FAMILIES)}, or your own generators."
-    )
-    activation: Any = setting(None, _links, "The student's, written as a link is. By default it is the link.")
-    orbits: Any = setting(1, swept(whole(1, 1024)), "The number of independent teacher features, k.")
-    support: Any = setting(
-        0, swept(parse_support), "A feature lies on this many sites, or on a square of this side. 0 or `all` is all."
-    )
-    imperfection: Any = setting(0.0, swept(number(0, 1e6)), "The length of a random vector added to each copy.")
-    student_r: Any = setting(None, swept(whole(1, MAX_D)), "The order of the group that the student assumes.")
-    student_group: Any = setting(None, _groups, "Its family or generators. By default both are the teacher's.")
-    weights: Any = setting(
-        "sphere", swept(choice("sphere", "free")), "`sphere` keeps unit length; `free` is plain SGD."
-    )
-    readout_rate: Any = setting(0.0, swept(number(0, 1e12)), "Train the readout with this multiple of the step size.")
-    momentum: Any = setting(0.0, swept(_momentum), "v <- momentum x v + gradient, and the step follows v.")
-    repeats: Any = setting(1, swept(whole(1, 10_000)), "Steps on each batch. Counts stay in fresh samples.")
-    rate_power: Any = setting(None, swept(number(0, 12)), "By default p/2: see [step sizes](general.md#step-sizes).")
-    target_error: Any = setting(
-        None, swept(number(1e-12, 1e300)), "The test error that ends a run. A cube has 0 for none."
-    )
+Recording: Any = _section("Recording", per_study=True)
+"""The settings of a run that hold for a whole study."""
 
 
 def count(grid: dict[str, Any]) -> int:

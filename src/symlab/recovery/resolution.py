@@ -4,39 +4,38 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..engines.catalogue import engine_for
-from ..engines.settings import DEFAULTS, RunSettings
+from ..engines.catalogue import GENERAL_MODEL, OPTIMISERS, engine_for
+from ..engines.settings import BASICS, DEFAULTS, WATCHING, RunSettings
 from ..model.groups import MAX_ORDER, Generated, Group, canonical
-from .parsers import parse_link
+from ..model.parts import AUGMENTED, TIED, UNTIED
 
 MAX_CHAIN_R = 65_536
 MAX_EXACT_SAMPLES = 2**53
 
+_TIED_ALIKE = BASICS | WATCHING | GENERAL_MODEL | OPTIMISERS | {"engine", "leaps", "noise", "batch", "prediction_error"}
+"""The settings under which an augmented student's weights take the tied student's path."""
+
 
 def _as_asked(point: dict[str, Any], own_groups: Mapping[str, Generated]) -> RunSettings:
     """The run at a point, with each setting at its default wherever that means the same."""
-    run = DEFAULTS | {key: value for key, value in point.items() if key in DEFAULTS}
-    run["link"], run["activation"] = parse_link(run["link"]), parse_link(run["activation"] or run["link"])
-    for key in ("group", "student_group"):
-        run[key] = canonical(own_groups[run[key]]) if run[key] in own_groups else run[key]
-    order = run["student_r"] or run["r"]
-    if run["procedure"] == "augmented" and run["shifts"] > order:
-        name = "r" if order == run["r"] else "student_r"
-        raise ValueError(
-            f"shifts = {run['shifts']} is more than {name} = {order}. Choose from 1 to {name}, or 0 for all."
-        )
+    groups = {key: own_groups[point[key]] for key in ("group", "student_group") if point[key] in own_groups}
+    run = RunSettings.read(point | {key: canonical(group) for key, group in groups.items()})
+    order, method = run.student_r or run.r, run.method
+    if method.copies_inputs and run.shifts > order:
+        name = "r" if order == run.r else "student_r"
+        raise ValueError(f"shifts = {run.shifts} is more than {name} = {order}. Choose from 1 to {name}, or 0 for all.")
     idle = {
-        "activation": run["activation"] == run["link"],
-        "student_r": run["procedure"] == "untied" or order == run["r"],
-        "student_group": run["procedure"] == "untied" or run["student_group"] == run["group"] or order == 1,
-        "support": run["support"] >= Group.of(run["group"], run["r"]).side,
-        "shifts": run["procedure"] != "augmented" or run["shifts"] == order,
-        "compiled": run["engine"] != "ambient",
-        "prediction_error": run["procedure"] == "untied",
-        "lasting": run["recovery"] == "never",
-        "target_error": run["recovery"] not in ("auto", "error") or not run["target_error"],
+        "activation": run.activation == run.link,
+        "student_r": not method.uses_group or order == run.r,
+        "student_group": not method.uses_group or run.student_group == run.group or order == 1,
+        "support": run.support >= Group.of(run.group, run.r).side,
+        "shifts": not method.copies_inputs or run.shifts == order,
+        "compiled": run.engine != "ambient",
+        "prediction_error": not method.uses_group,
+        "lasting": run.recovery == "never",
+        "target_error": run.recovery not in ("auto", "error") or not run.target_error,
     }
-    return RunSettings(**run | {key: DEFAULTS[key] for key in idle if idle[key]})
+    return replace(run, **{key: DEFAULTS[key] for key in idle if idle[key]})
 
 
 def _check_model(run: RunSettings) -> None:
@@ -58,15 +57,9 @@ def _check_model(run: RunSettings) -> None:
         raise ValueError("recovery = error needs `target_error`, the test error at which a run ends. Give one.")
 
 
-def run_settings(
-    point: dict[str, Any],
-    rho: list[float],
-    prediction_error: bool,
-    own_groups: Mapping[str, Generated] | None = None,
-    **records: bool,
-) -> tuple[RunSettings, float]:
+def run_settings(point: dict[str, Any], own_groups: Mapping[str, Generated]) -> tuple[RunSettings, float]:
     """The run and its budget. Combinations that are one and the same computation get equal settings."""
-    run = _as_asked(point | records | {"rho": tuple(rho), "prediction_error": prediction_error}, own_groups or {})
+    run = _as_asked(point, own_groups)
     _check_model(run)
     if run.recovery == "auto":
         quadratic = run.signal.equivalent and run.signal.equivalent.quadratic
@@ -75,9 +68,9 @@ def run_settings(
         run = replace(run, rate_power=None)
     if run.engine != "ambient":
         if run.student_r == 1:
-            run = replace(run, procedure="untied", student_r=None, prediction_error=False)
-        elif run.procedure == "augmented" and not (run.shifts or run.measures_output or run.loss == "squared"):
-            run = replace(run, procedure="tied")
+            run = replace(run, procedure=UNTIED.name, student_r=None, prediction_error=False)
+        elif run.method == AUGMENTED and _TIED_ALIKE.issuperset(run.departures) and not run.measures_output:
+            run = replace(run, procedure=TIED.name)
     budget = float(point["max_samples"] or run.default_budget(point["budget_factor"]))
     if run.exact:  # A last batch that is not whole would train on samples past the budget.
         budget = budget // run.batch * run.batch or (budget if point["max_samples"] else run.batch)

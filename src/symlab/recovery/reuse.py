@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ..engines.settings import RunSettings
 from ..store.runs import Run
 from ..store.shards import Record
-from .runs import settings_of
 
 _OF_THE_RECORDER = {"rho": None, "lasting": None}
 
@@ -21,7 +21,7 @@ def standing_in(record: Record, run: Run) -> Record | None:
     """What a run would have recorded so far, by the record of one that may stand in for it."""
     from ..engines.hindsight import at_thresholds, awaiting_checks  # It loads Numba, which planning does without.
 
-    stored, wanted = settings_of(record.attrs["run"]["settings"]), settings_of(run.settings)
+    stored, wanted = RunSettings.read(record.attrs["run"]["settings"]), RunSettings.read(run.settings)
     arrays = at_thresholds(record.arrays, stored, [stored.rho.index(rho) for rho in wanted.rho])
     needs_its_end = wanted.keep_overlaps or (run.overshoot < np.inf and wanted.engine == "ambient")
     if "state" not in arrays and needs_its_end:

@@ -4,26 +4,17 @@ import math
 from functools import lru_cache
 from typing import Any
 
-from ..config.values import Parser
 from ..engines import costs
 from ..engines.catalogue import ENGINE_VERSIONS, engine_for
 from ..engines.settings import DEFAULTS, RunSettings
 from ..model.groups import Generated
 from ..model.links import Link
 from ..store.runs import Cost, Run
-from .parsers import parse_group, parse_link
 
 KIND = "recovery"
 PROBLEM_VERSION = 1
 
 _ALWAYS_NAMED = ("d", "r", "link", "procedure", "seed", "engine", "rate", "rho", "recovery")
-_READERS: dict[str, Parser] = {
-    "link": parse_link,
-    "activation": parse_link,
-    "group": parse_group,
-    "student_group": parse_group,
-    "rho": tuple,
-}
 
 
 @lru_cache(maxsize=4096)
@@ -62,11 +53,6 @@ def training_run(settings: RunSettings, budget: float, device: str, *, keep_weig
         engine.worst_seconds(settings, budget),
         settings.batch if settings.keeps_its_end or (keep_weights and engine.has_weights) else math.inf,
     )
-
-
-def settings_of(identity: dict[str, Any]) -> RunSettings:
-    values: dict[str, Any] = {name: value for name, value in identity.items() if name in DEFAULTS}
-    return RunSettings(**values | {name: read(values[name]) for name, read in _READERS.items() if name in values})
 
 
 def is_current(run: Run) -> bool:

@@ -9,19 +9,36 @@ from pydantic import model_validator
 
 from ..config.sections import setting
 from ..config.values import MAX_RUNS, as_list, choice, exactly, listed
-from ..engines.settings import HIT_NOTIONS
+from ..engines.parsers import BEST
+from ..engines.settings import HIT_NOTIONS, RunSettings
 from ..errors import SettingsError
 from ..lazy import lazily
+from ..model.parts import PROCEDURE_NAMED
 from ..store.runs import RunStore
 from . import premises
 from .analyses import ANALYSES, check_needs
 from .design import MAX_CELLS, MAX_RESAMPLED, Choice, Design
-from .grid import BEST
 
 if TYPE_CHECKING:
     from . import rounds
 else:
     (rounds,) = lazily(__package__, "rounds")
+
+
+def _obstacles(run: RunSettings) -> Iterator[str]:
+    """Why a run may spend its whole budget without recovering."""
+    if run.recovery == "never":
+        return
+    if run.large_steps:
+        yield "the rate is so large that SGD's noise rivals its drift"
+    if run.recovery == "error":
+        return
+    if run.drawn_to_mean:
+        yield "a linear term draws a weight to the mean of the directions, so it can stall near 1/sqrt(r)"
+    if run.drawn_to_opposite:
+        yield "p is even and the link is not, so about half of the weights converge to -w*"
+    if run.shifts_used > run.r:
+        yield "the student assumes a larger group than the teacher has"
 
 
 class RecoveryStudy(Design):
@@ -81,13 +98,15 @@ class RecoveryStudy(Design):
     def _without_effect(self) -> Iterator[str]:
         points = [combination.point for combination in self.combinations]
         ambient = any(point["engine"] == "ambient" for point in points)
-        if self.prediction_error and any(point["procedure"] == "untied" for point in points):
+        methods = [PROCEDURE_NAMED[name] for name in self.axes["procedure"]]
+        if self.prediction_error and not all(method.uses_group for method in methods):
             yield "`prediction_error` is the tied network's. Untied runs record none, and have NaN in its place."
-        if any(point["shifts"] for point in points) and "augmented" not in self.axes["procedure"]:
+        if any(point["shifts"] for point in points) and not any(method.copies_inputs for method in methods):
             yield "`shifts` has no effect: only the augmented student takes it."
         if not ambient and (self.device != "cpu" or any(point["compiled"] for point in points)):
             yield "`compiled` and `device` have no effect: only the ambient engine takes them."
-        if set(self.axes["procedure"]) == {"untied"} and any(point["student_r"] != point["r"] for point in points):
+        own_group = any(point["student_r"] != point["r"] for point in points)
+        if own_group and not any(method.uses_group for method in methods):
             yield "`student_r` and `student_group` have no effect: the untied student assumes no group."
         for key, needed, in_use in (
             ("max_seeds", "precision", self.precision),
@@ -114,14 +133,14 @@ class RecoveryStudy(Design):
                 )
 
     def warnings(self) -> list[str]:
-        outside: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        stalling: dict[str, list[dict[str, Any]]] = defaultdict(list)
         # A search is meant to find large steps, and itself sets aside those that recover by chance.
         fixed = [] if self.searches else self.combinations
         for combination in fixed:
-            for why in filter(None, (premises.objection([each], [combination.as_asked]) for each in premises.THEORY)):
-                outside[why].append(combination.point)
+            for why in _obstacles(combination.settings):
+                stalling[why].append(combination.point)
         return [
-            *(f"Outside the theory{self._where(points)}: {why}." for why, points in outside.items()),
+            *(f"Runs{self._where(points)} may never recover: {why}." for why, points in stalling.items()),
             *premises.luck_warning((combination.settings, combination.budget) for combination in fixed),
             *self._without_effect(),
         ]

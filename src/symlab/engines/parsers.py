@@ -1,14 +1,15 @@
-"""How users write a link and a group."""
+"""How users write the settings that are more than a number or a word."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..config.values import BadValueError, choice, parse_number, plain, whole
+from ..config.values import BadValueError, as_list, choice, number, parse_number, plain, swept, whole
 from ..model.activations import NAMES, named_link
 from ..model.groups import FAMILIES, MAX_ORDER, Family, Generated, canonical
 from ..model.links import Link
 
+BEST = "best"
 MAX_DEGREE = 12
 MAX_GENERATORS = 32
 
@@ -82,3 +83,17 @@ def parse_group(value: Any) -> Family:
 
 def parse_support(value: Any) -> int:
     return 0 if str(value).strip().lower() == "all" else int(whole(0, 2**22)(value))
+
+
+def parse_rates(value: Any) -> Any:
+    if BEST not in (typed := [str(entry).strip().lower() for entry in as_list(value)]):
+        return swept(number(1e-12, 1e300))(value)
+    if len(typed) > 1:
+        raise BadValueError(value, "`best` stands alone. Put the fixed rates in a study of their own.")
+    return BEST
+
+
+def parse_momentum(value: Any) -> float:
+    if (parsed := float(number(0, 1)(value))) == 1:
+        raise BadValueError(value, "choose a number from 0 to below 1, such as 0.9.")
+    return parsed
