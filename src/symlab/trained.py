@@ -10,9 +10,10 @@ from torch import nn
 from .config.values import exactly
 from .errors import SymlabError
 from .experiments.study import Experiment, ExperimentStudy
-from .kinds import kind_named, parse_study
+from .kinds import kind_named
 from .kinds.computation import Trained
 from .nn.devices import torch_as_in_a_job
+from .pipeline.definitions import parse_stored
 from .queries import group_of, open_groups
 from .store.runs import Run, RunStore
 from .store.shards import read_shard
@@ -40,7 +41,7 @@ def load_model(
     """
     cube = open_groups(name, results, with_analysis=False)
     group_of(name, cube, group)
-    study = parse_study(cube[""].attrs["settings"])
+    study = parse_stored(cube[""].attrs["settings"])
     if not isinstance(study, ExperimentStudy) or group not in study.groups:
         raise SymlabError(f"The group '{group}' of {name} is not an experiment of a companion study, so has no models.")
     run, store = _run_at(study.groups[group], labels), RunStore(Path(results))

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from ..errors import SymlabError
+from ..pipeline.edits import edits
 from ..pipeline.plan import make_plan
 from ..pipeline.sweep import Sweep
 from ..project import Project
@@ -34,6 +35,8 @@ def status(studies: Studies = None, config: Config = None, folder: ResultsFolder
     if not folder.exists():
         err.print(f"{folder} does not exist yet.")
     print_table(None, ["study", "runs", "done", *states, "cube"], rows)
+    for sentence in chain.from_iterable(map(edits, plan.studies.values())):
+        err.print(sentence)
     if jobs := Sweep(results).queue.unended():
         err.print(f"Submitted to SLURM, and not yet seen to end: {', '.join(job.id for job in jobs)}.")
     for run in [run for run in plan.runs if state(run) == "failed"][:5]:

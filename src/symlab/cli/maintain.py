@@ -8,7 +8,7 @@ import typer
 from rich.filesize import decimal
 
 from .. import bundle
-from ..errors import SymlabError
+from ..errors import SettingsError, SymlabError
 from ..project import DEFAULT_CONFIG, Project, study_name
 from ..store.files import write_all
 from ..store.results import Results
@@ -25,12 +25,18 @@ def _report(problems: list[str]) -> None:
 
 
 def verify(
+    config: Config = None,
     folder: ResultsFolder = DEFAULT_RESULTS,
     sample: Annotated[int, typer.Option(min=0, metavar="N", help="How many runs to compute again.")] = 5,
     max_seconds: Annotated[float, typer.Option(min=0, help="Leave costlier runs out of the sample.")] = 10,
     seed: Annotated[int | None, typer.Option(min=0, help="Fixes the sample. Default: a new one each time.")] = None,
 ) -> None:
-    """Check every checksum, and compute a sample of runs again."""
+    """Check every checksum, and compute a sample of runs again. Of a user's code, only what the config names runs."""
+    try:
+        if config or DEFAULT_CONFIG.exists():
+            Project.load(config)
+    except SettingsError as error:
+        logging.getLogger("symlab").warning("The config is not used: %s", error)
     audit = verification.Audit(Results(folder).must_exist(), sample, max_seconds, seed)
     for line in audit.run():
         out.print(line)

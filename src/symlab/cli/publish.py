@@ -49,7 +49,7 @@ def redraw(studies: Studies = None, config: Config = None, folder: ResultsFolder
     from ..upkeep import publication
 
     configured, names = _studies_and_names(config, studies)
-    drawn = publication.redraw(Results(folder), names, {name: study.plot for name, study in configured.items()})
+    drawn = publication.redraw(Results(folder), names, configured)
     out.print(f"Drawn from the published cubes: {shown_path(drawn)}/, with report.html")
 
 

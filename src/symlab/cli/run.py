@@ -1,6 +1,7 @@
 """`symlab run`."""
 
 import math
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -12,6 +13,7 @@ from ..machine import available_cores
 from ..pipeline import preflight
 from ..pipeline.console import print_findings
 from ..pipeline.driver import Driver
+from ..pipeline.edits import edits
 from ..pipeline.executors import ThroughSnakemake
 from ..pipeline.jobs import jobs_of
 from ..pipeline.plan import Plan, make_plan, worst_seconds
@@ -29,6 +31,8 @@ def _print_plan(plan: Plan) -> None:
         stages = ", ".join(part.stages) or "nothing"
         rows.append([name, f"{len(part.runs):,}", f"{len(part.missing):,}", typical, stages, worst])
     print_table(None, ["study", "runs", "new", "CPU time", "then", "CPU time at worst"], rows)
+    for sentence in chain.from_iterable(map(edits, plan.studies.values())):
+        out.print(sentence)
     later = max((part.study.analysis_megabytes() for part in plan.studies.values() if part.stages), default=0)
     out.print(
         f"\n{len(plan.runs):,} new runs. Predicted: {duration(plan.cpu_seconds)} of CPU time in training, "

@@ -6,6 +6,7 @@ import io
 import json
 import zipfile
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 from .trees import needed_by, tree_digest, without_main
@@ -43,6 +44,15 @@ class Archive:
     shared: list[Any] = field(default_factory=list)  # values that others refer to by their place
     packages: dict[str, str] = field(default_factory=dict)  # installed versions, by module
     arrays: dict[str, bytes] = field(default_factory=dict)  # in NumPy's format, by checksum
+    notes: dict[str, str] = field(default_factory=dict)  # a digest of each definition and variable, by its label
+
+    def parts(self) -> dict[str, str]:
+        """What to compare in order to say which file, function, variable or package an edit changed."""
+        parts = self.notes | {f"the package {module}": version for module, version in self.packages.items()}
+        for name, source in self.modules.items():
+            file = name.replace(".", "/") + ("/__init__.py" if source.is_package else ".py")
+            parts[file] = tree_digest(source.tree())
+        return dict(sorted(parts.items()))
 
     def digest(self) -> str:
         """The name of the file that holds the frozen function does not count, nor does its folder."""
@@ -83,4 +93,14 @@ class Archive:
                 contents["shared"],
                 contents["packages"],
                 {name: file.read(f"arrays/{name}.npy") for name in contents["arrays"]},
+                contents["notes"],
             )
+
+
+def read_archive(path: Path, digest: str) -> Archive | None:
+    """The archive in a file, if the file is there and has that digest. Nothing in it is run."""
+    try:
+        archive = Archive.unzipped(path.read_bytes())
+        return archive if archive.digest() == digest else None
+    except Exception:  # Damage shows as an error of zipfile, zlib, json or ast, or as a missing key.
+        return None

@@ -74,18 +74,17 @@ def _has_plain_state(value: Any) -> bool:
 
 
 class Capture:
-    """Adds values to an archive. `parts` has a digest of each function and variable, to say later which changed."""
+    """Adds values to an archive."""
 
     def __init__(self, archive: Archive) -> None:
-        self.archive, self.modules, self.parts = archive, Modules(archive), dict[str, str]()
+        self.archive, self.modules = archive, Modules(archive)
         self._seen: dict[int, tuple[int, Any]] = {}  # Holding each value keeps its id from being used again.
 
     def variable(self, label: str, value: Any) -> Any:
         try:
-            written = self._write(value)
+            return self._write(value)
         except UnfreezableError as error:
             raise SettingsError(f"{label} cannot be frozen: it {error}.") from None
-        return written
 
     def _write(self, value: Any) -> Any:
         kind = type(value)
@@ -207,6 +206,7 @@ class Capture:
                 continue
             variables.append([name, written := self.variable(label, scope[name]), needed.get(name, False)])
             if isinstance(scope[name], ModuleType):
+                self.modules.add_attributes(tree, name, scope[name].__name__)
                 imports += [self._named(module, "") for module in _submodules(scope[name].__name__, attributes)]
             elif not callable(scope[name]):
                 self._note(f"the variable `{name}`", checksum(self._expanded(written, set())))
@@ -224,7 +224,8 @@ class Capture:
         return written
 
     def _note(self, label: str, digest: str) -> None:
-        self.parts[label] = digest if self.parts.get(label, digest) == digest else checksum([self.parts[label], digest])
+        notes = self.archive.notes
+        notes[label] = digest if notes.get(label, digest) == digest else checksum([notes[label], digest])
 
 
 def _arguments(value: bytes | complex | range | Fraction) -> Any:

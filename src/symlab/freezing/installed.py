@@ -1,6 +1,7 @@
 """Tells installed packages, which enter a digest by name and version, from the user's own modules."""
 
 import importlib.util
+import pkgutil
 import re
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,10 @@ DEPENDENCIES = {"numpy", "scipy", "torch", "numba", "joblib", "pandas", "xarray"
 DEPENDENCIES |= {"h5py", "h5netcdf", "google_crc32c", "matplotlib", "mpl_toolkits", "seaborn", "PIL", "jinja2", "rich"}
 DEPENDENCIES |= {"platformdirs", "pydantic", "snakemake", "typer", "typing_extensions", "yaml"}
 """The modules of symlab's own dependencies. Their versions do not enter a digest, as they enter no run's hash."""
+
+_ENGINES = "symlab.engines.catalogue:ENGINE_VERSIONS"
+SYMLABS_VERSIONS = {"symlab.nn": "symlab.nn:VERSION", "symlab.simulate": _ENGINES, "symlab.simulation": _ENGINES}
+"""The parts of symlab whose versions enter the digest of code that uses them, and where each version is kept."""
 
 
 def find(name: str, folders: Sequence[Path] = ()) -> ModuleSpec | None:
@@ -74,6 +79,8 @@ def is_users(spec: ModuleSpec) -> bool:
 
 def version_of(name: str) -> str | None:
     """The version with which an installed top-level module enters a digest, if it does."""
+    if name in SYMLABS_VERSIONS:
+        return str(pkgutil.resolve_name(SYMLABS_VERSIONS[name]))
     if name == "symlab" or name in DEPENDENCIES or name in sys.stdlib_module_names:
         return None
     spec = find(name)

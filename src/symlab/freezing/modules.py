@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..errors import SettingsError
 from .archive import Archive, Source
-from .installed import find, find_in, is_users, version_of
+from .installed import SYMLABS_VERSIONS, find, find_in, is_users, version_of
 from .trees import imports_in
 
 
@@ -55,6 +55,16 @@ class Modules:
     def follow(self, tree: ast.AST, package: str = "") -> None:
         for name in imports_in(tree, package):
             self.add(name)
+        for alias in (
+            node for node in ast.walk(tree) if isinstance(node, ast.alias) and node.name.startswith("symlab")
+        ):
+            self.add_attributes(tree, alias.asname or "symlab", alias.name if alias.asname else "symlab")
+
+    def add_attributes(self, tree: ast.AST, variable: str, module: str) -> None:
+        """The parts of symlab that have versions can be reached as attributes, with no import of their own."""
+        for node in ast.walk(tree) if module == "symlab" else ():
+            if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == variable:
+                self.add(f"symlab.{node.attr}")
 
     def _keep(self, name: str, source: Source) -> None:
         self.archive.modules[name] = source
@@ -66,6 +76,8 @@ class Modules:
             return
         parent, _, last = name.rpartition(".")
         self.add(parent)
+        if name in SYMLABS_VERSIONS:
+            self.archive.packages[name] = str(version_of(name))
         if parent:
             folders = list(above.submodule_search_locations or []) if (above := self._specs[parent]) else []
             if last == "*":  # `__all__` may list submodules.

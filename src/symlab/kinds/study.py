@@ -1,13 +1,12 @@
 """The settings that every kind of study has."""
 
 import tokenize
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
 from ..config.sections import Section, setting
 from ..config.values import BadValueError, choice, listed, number, text, whole
-from ..freezing import Frozen
+from ..freezing import Frozen, code_in
 from ..paths import located
 from ..store.runs import Run, RunStore
 from .shipped import KINDS
@@ -47,14 +46,6 @@ class PlotOptions(Section):
     scripts: dict[str, str] = setting({}, _scripts, "Python files that draw [figures of your own](guide.md).")
 
 
-def _frozen_in(value: Any) -> Iterator[Frozen]:
-    if isinstance(value, Frozen):
-        yield value
-    elif isinstance(value, Section | dict | list | tuple):
-        for entry in dict(value).values() if isinstance(value, Section | dict) else value:
-            yield from _frozen_in(entry)
-
-
 class Study(Section):
     """What every kind of study has. `fit` and `plot` are read only by the stages of those names."""
 
@@ -69,7 +60,7 @@ class Study(Section):
 
     def code(self) -> list[Frozen]:
         """The user's code that its settings hold, at any depth. A sweep stores it before it starts a job."""
-        return sorted(set(_frozen_in(self)))
+        return sorted(code_in(self.definition()))
 
     @property
     def goes_in_rounds(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import bundle
-from ..kinds import Study, kind_named, parse_study
+from ..kinds import Study, kind_named
 from ..kinds.reuse import ReusingStore
 from ..store.files import digest, file_checksum, read_json
 from ..store.ownership import cube_attributes
@@ -15,7 +15,7 @@ from ..store.results import Results
 from ..store.runs import Run
 from ..store.stamps import Stamp
 from . import keys
-from .definitions import settled
+from .definitions import parse_stored, settled
 
 
 class Flaw(Enum):
@@ -31,7 +31,7 @@ class Flaw(Enum):
 def flaws_of(attrs: dict[str, Any], study: Study | None = None) -> set[Flaw]:
     """What a cube's own attributes tell."""
     found = {
-        Flaw.OTHER_SETTINGS: study and parse_study(attrs["settings"]).definition("plot") != study.definition("plot"),
+        Flaw.OTHER_SETTINGS: study and parse_stored(attrs["settings"]).definition("plot") != study.definition("plot"),
         Flaw.UNFINISHED: attrs["runs"]["pending"] or attrs["runs"]["failed"],
         Flaw.OTHER_ANALYSIS: attrs.get("analysis_code") != keys.code_key(),
         Flaw.OTHER_ENGINE: attrs["versions"].items() - kind_named(attrs["kind"]).versions.items(),

@@ -16,6 +16,7 @@ from ..store.results import Results
 from ..store.runs import RunStore
 from ..terminal import duration, err
 from .console import ProgressDisplay
+from .definitions import save_study
 from .host import Host
 from .plan import Plan, make_plan
 from .sweep import Sweep
@@ -120,7 +121,7 @@ class Driver:
     def run(self, plan: Plan) -> Plan:
         """Carry out a plan, under the results' lock. Return what is left to do."""
         for name, study in self.studies.items():
-            self.results.save_definition(name, study.definition())
+            save_study(self.results, name, study)
             restore_link(self.results, name)
         if plan.empty:
             err.print("Nothing to compute: everything is up to date.")

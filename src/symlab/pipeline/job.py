@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SymlabError
+from ..freezing import blamed_on_user, run_stored_code
 from ..kinds import kind_named
 from ..launch import PARENT_VARIABLE, STOPPING_SIGNALS
 from ..store.ownership import cube_attributes, restore_link
@@ -51,7 +52,8 @@ def run_stage(results: Results, stage: str, name: str = "") -> None:
         if failed := cube_attributes(results.cube(name))["runs"]["failed"]:
             print(f"warning: {failed} runs of {name} failed. `symlab status` says why.")
     else:
-        _module_of(stage).run(results, name, stored_study(results, name))
+        with blamed_on_user():
+            _module_of(stage).run(results, name, stored_study(results, name))
 
 
 def prepare(root: str, stage: str, name: str = "") -> None:
@@ -70,6 +72,7 @@ def run_job(root: str, stage: str, name: str = "") -> int:
     status = 1
     try:
         results = Results(Path(root).resolve())
+        run_stored_code(results.code, Sweep(results).folder / "scratch")
         if stage in TRAINING_STAGES:
             worker = Worker(Sweep(results), name)
             for number in STOPPING_SIGNALS:

@@ -14,6 +14,8 @@ log = logging.getLogger("symlab")
 def check(results: Results, studies: dict[str, Study], *, local: bool, dry_run: bool = False) -> None:
     """`local` says whether this machine is to train. It always fits and draws."""
     for name, study in studies.items():
+        if stored := [frozen.name for frozen in study.code() if not frozen.is_trusted]:
+            raise SettingsError(f'{name} names `{stored[0]}` by its digest. Name its file, as "mine.py:{stored[0]}".')
         study.check_data()
         try:
             if local:

@@ -20,6 +20,7 @@ from ..terminal import err
 from . import preflight
 from .console import print_findings
 from .currency import Standing, report_is_current
+from .definitions import save_study
 from .host import Host
 from .jobs import Job, jobs_of
 from .plan import make_plan
@@ -102,7 +103,7 @@ class Rulebook:
             if self.executing and not self._held:
                 self._begin()
             if self.executing and not self.ordered:
-                self.results.save_definition(name, study.definition())
+                save_study(self.results, name, study)
             self._standings[name] = Standing(self.results, name, study, self.given_up)
         return self._standings[name]
 

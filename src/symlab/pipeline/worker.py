@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..errors import UserCodeError
+from ..freezing import blamed_on_user
 from ..kinds import kind_named, record_of
 from ..kinds.computation import Keepable
 from ..kinds.reuse import ReusingStore
@@ -104,11 +106,13 @@ class Worker:
         self.heartbeat.current = run.hash
         self.sweep.beat(self.heartbeat)
         try:
-            self._compute(run)
+            with blamed_on_user():
+                self._compute(run)
         except (StoppedError, StoreError):
             raise
         except Exception as error:
-            self.store.save_failure(run, f"{type(error).__name__}: {error}", traceback.format_exc())
+            message = str(error) if isinstance(error, UserCodeError) else f"{type(error).__name__}: {error}"
+            self.store.save_failure(run, message, traceback.format_exc())
         self.heartbeat.runs_done += not run.is_input
         self.heartbeat.predicted_seconds_done = predicted_before + run.cost.seconds
 

@@ -65,6 +65,13 @@ class Results:
         """Cubes that a sweep replaced, and that it could not make again. Nothing in it is ever deleted."""
         return self.root / "kept"
 
+    def code(self, digest: str) -> Path:
+        """A user's frozen code."""
+        return self.root / "code" / f"{digest}.zip"
+
+    def stored_code(self) -> list[Path]:
+        return sorted(self.root.glob(f"code/{'[0-9a-f]' * 16}.zip"))
+
     def cube(self, study: str) -> Path:
         return self.root / f"{study}.zarr"
 

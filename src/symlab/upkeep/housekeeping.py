@@ -3,17 +3,20 @@
 import logging
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from ..config.values import suggestion
 from ..errors import SymlabError
-from ..kinds import Study, parse_study
-from ..pipeline.definitions import stored_study
+from ..freezing import code_in
+from ..kinds import Study
+from ..pipeline.definitions import parse_stored, stored_study
 from ..pipeline.sweep import Sweep
-from ..store.files import TEMPORARY_SUFFIX
+from ..store.files import TEMPORARY_SUFFIX, DamagedFileError
 from ..store.ownership import cube_attributes, is_edited, links_to_own_version, report_is_foreign
 from ..store.results import SHARD_FOLDERS, SHARD_NAME, Results
 from ..store.runs import RunStore
+from ..store.shards import read_header
 from ..store.stamps import Stamp
 from .usage import Usage
 
@@ -71,10 +74,20 @@ def _usage(results: Results, configured: dict[str, Study], stored: set[str]) -> 
         # A cube can be older than its study's definition, or have lost that.
         for attrs in map(cube_attributes, {results.cube(name), Stamp(results, name, "fit").cube_folder}):
             if "settings" in attrs:
-                usage.hashes |= {run.hash for run in parse_study(attrs["settings"]).as_collected(attrs).runs()}
+                usage.hashes |= {run.hash for run in parse_stored(attrs["settings"]).as_collected(attrs).runs()}
+                usage.code |= code_in(attrs["settings"])
     for name in dict.fromkeys(usage.unsettled):
         log.warning("%s lacks runs of one of its rounds, so all that its later rounds could use is kept.", name)
     return usage
+
+
+def _unused_code(results: Results, usage: Usage, kept: set[Path]) -> list[Path]:
+    """Code stays while a study names it, or a shard that stays was computed by it."""
+    unused = set(results.stored_code()) - {results.code(frozen.digest) for frozen in usage.code}
+    for path in kept if unused else ():
+        with suppress(DamagedFileError):
+            unused -= {results.code(frozen.digest) for frozen in code_in(read_header(path)[0]["run"])}
+    return sorted(unused)
 
 
 def unused(results: Results, configured: dict[str, Study], forgotten: list[str]) -> list[Path]:
@@ -98,6 +111,7 @@ def unused(results: Results, configured: dict[str, Study], forgotten: list[str])
             paths.append(path)
         elif named[1] in checkpoints and _is_finished(results, path):
             paths.append(checkpoints.pop(named[1]))
+    paths += _unused_code(results, usage, {path for path in files if path.suffix == ".zip"} - set(paths))
     paths += [*results.work.glob("sweep*"), *_leftovers(results)]
     paths += [results.report] if forgotten and not report_is_foreign(results) else []  # It shows them.
     paths += sorted(results.receipts.glob("**/[!.]*.done")) if forgotten else []

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..freezing import read_archive
 from ..kinds import Study
 from ..pipeline.definitions import stored_study
 from ..store.files import DamagedFileError, digest, write_bytes
@@ -58,6 +59,18 @@ def _take_in_studies(source: Results, target: Results, merged: Merged) -> None:
         target.save_definition(kept_as, source.definition(name))
 
 
+def _take_in_code(source: Results, target: Results, merged: Merged) -> None:
+    """It records what computed the runs, and is never run from here."""
+    for path in source.stored_code():
+        if not read_archive(path, path.stem):
+            merged.problems.append(f"{path} is damaged, and was not taken in.")
+        elif read_archive(target.code(path.stem), path.stem):
+            merged.present += 1
+        else:
+            write_bytes(target.code(path.stem), path.read_bytes())
+            merged.copied += 1
+
+
 def _count_unclaimed(target: Results, arrivals: dict[str, Path]) -> int:
     usage = Usage()
     for name in target.studies():
@@ -71,6 +84,7 @@ def merge(source: Results, target: Results) -> Merged:
     merged, store, paths = Merged(), RunStore(target.root), source.shards(*SHARD_FOLDERS)
     # Studies first: whatever an interrupted merge has copied is then safe from gc.
     _take_in_studies(source, target, merged)
+    _take_in_code(source, target, merged)
     arrivals = {}
     for path in paths:
         if (theirs := _intact(path)) is None:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -13,10 +14,11 @@ from typing_extensions import NotRequired, TypedDict  # noqa: UP035 (pydantic ne
 
 from .. import bundle
 from ..config.values import suggestion
-from ..errors import SymlabError
-from ..freezing import function_digest
-from ..kinds import PlotOptions, Study, kind_named, parse_study
+from ..errors import SymlabError, UntrustedCodeError
+from ..freezing import blamed_on_user, function_digest
+from ..kinds import PlotOptions, Study, kind_named
 from ..pipeline.currency import Flaw, flaws_of, is_shipped
+from ..pipeline.definitions import parse_stored
 from ..pipeline.fit import analysed
 from ..pipeline.keys import AFTER_COLLECTING
 from ..pipeline.plan import Plan
@@ -25,6 +27,8 @@ from ..store.comparison import first_difference
 from ..store.cubes import Cube, open_cube, zipped
 from ..store.files import DamagedFileError, digest, file_checksum, read_checked, write_all, write_bytes
 from ..store.results import Results
+
+log = logging.getLogger("symlab")
 
 
 class _Entry(TypedDict):
@@ -106,12 +110,18 @@ def publish(results: Results, plan: Plan, command: str) -> None:
         )
 
 
+def _study_of(cube: Cube) -> Study:
+    """Only the config may give options of figures, since `plot.scripts` among them is code."""
+    return parse_stored(cube[""].attrs["settings"]).model_copy(update={"plot": PlotOptions()})
+
+
 def analysed_again(cube: Cube, configured: Study | None) -> tuple[Study, Cube]:
     """A published cube with today's findings. The config's analyses and options apply if it asks for the same runs."""
-    study = parse_study(cube[""].attrs["settings"])
+    study = _study_of(cube)
     if configured and configured.definition(*AFTER_COLLECTING) == study.definition(*AFTER_COLLECTING):
         study = configured
-    return study, analysed(study, cube)
+    with blamed_on_user():
+        return study, analysed(study, cube)
 
 
 def _check_runs_are_published(results: Results, name: str) -> None:
@@ -136,7 +146,11 @@ def refit(results: Results, names: list[str], configured: Mapping[str, Study]) -
     for name in _chosen(results, names):
         _check_runs_are_published(results, name)
         stored = open_cube(path := cube_path(results, name))
-        study, cube = analysed_again(stored, configured.get(name))
+        try:
+            study, cube = analysed_again(stored, configured.get(name))
+        except UntrustedCodeError as error:
+            log.warning("%s is left as it is. %s", name, error)
+            continue
         warns = Flaw.OTHER_ANALYSIS in flaws_of(stored[""].attrs) and not is_shipped(path)
         if warns or altered_files(results, name) or outdated_part(results, name, stored, study, cube):
             with tempfile.TemporaryDirectory() as folder:
@@ -146,16 +160,27 @@ def refit(results: Results, names: list[str], configured: Mapping[str, Study]) -
     return renewed
 
 
-def redraw(results: Results, names: list[str], options: dict[str, PlotOptions]) -> Path:
+def redraw(results: Results, names: list[str], configured: Mapping[str, Study]) -> Path:
     """Draw published cubes again, with a report. Return the folder that holds them."""
     from ..pipeline.plot import draw_figures
 
     folder, chapters = results.root / "redrawn", []
     for name in _chosen(results, names):
-        # Today's figures need today's fits.
-        study, cube = analysed_again(open_cube(cube_path(results, name)), None)
-        study = study.model_copy(update={"plot": options.get(name, PlotOptions())})
-        _, captions = draw_figures(folder / name, study, cube)
+        cube, options = (
+            open_cube(cube_path(results, name)),
+            configured[name].plot if name in configured else PlotOptions(),
+        )
+        try:
+            study, cube = analysed_again(cube, None)  # Today's figures need today's fits.
+        except UntrustedCodeError as error:
+            log.warning("%s keeps its stored findings. %s", name, error)
+            study = _study_of(cube)
+        try:
+            with blamed_on_user():
+                _, captions = draw_figures(folder / name, study.model_copy(update={"plot": options}), cube)
+        except UntrustedCodeError as error:
+            log.warning("%s is not drawn. %s", name, error)
+            captions = {}
         figures = {figure: (caption, folder / name / f"{figure}.png") for figure, caption in captions.items()}
         chapters.append(Chapter(cube[""].attrs, figures))
     write_bytes(folder / "report.html", render(chapters, []).encode())

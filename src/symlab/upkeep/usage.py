@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from ..freezing import Frozen
 from ..kinds import Study
 from ..kinds.reuse import ReusingStore
 from ..pipeline.definitions import settled
@@ -12,6 +13,7 @@ from ..store.results import SHARD_NAME, Results
 @dataclass
 class Usage:
     hashes: set[str] = field(default_factory=set)
+    code: set[Frozen] = field(default_factory=set)
     open_folders: set[str] = field(default_factory=set)  # in which a later round may ask for any run
     unsettled: list[str] = field(default_factory=list)  # the studies whose later rounds are not known
 
@@ -20,6 +22,7 @@ class Usage:
         runs = settled(results, name, study, store).runs()
         named = [each for run in runs for each in (run, run.model, *run.needs) if each]
         self.hashes |= {run.hash for run in named}
+        self.code |= set(study.code())
         for run in runs:
             others = list(store.stand_ins(run))
             if others and not ((answer := store.find(run)) and answer not in others):

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import MissingDataError
-from ..kinds import kind_named, parse_study, record_of
+from ..errors import MissingDataError, UserCodeError
+from ..freezing import blamed_on_user, code_in, read_archive
+from ..kinds import kind_named, record_of
 from ..kinds.reuse import ReusingStore
 from ..pipeline.currency import Flaw, flaws_of
-from ..pipeline.definitions import settled, stored_study
+from ..pipeline.definitions import parse_stored, settled, stored_study
 from ..pipeline.keys import STUDY_STAGES
 from ..store.files import DamagedFileError, StoreError
 from ..store.ownership import cube_attributes
@@ -64,16 +65,17 @@ def on_cpu(run: Run) -> Run:
 def recompute(run: Run, inputs: list[Record] | None = None) -> Record:
     """Compute a run from scratch, in memory and on the CPU. Its inputs are made again too, unless they are given."""
     run = on_cpu(run)
-    computation = kind_named(run.kind).compute.start(run, inputs or [recompute(need) for need in run.needs], None)
-    while not computation.done:
-        computation.advance()
-    return record_of(run, computation, cpu_seconds=0)
+    with blamed_on_user():
+        computation = kind_named(run.kind).compute.start(run, inputs or [recompute(need) for need in run.needs], None)
+        while not computation.done:
+            computation.advance()
+        return record_of(run, computation, cpu_seconds=0)
 
 
 def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
     """Compute one of a cube's runs again. Return the name of a variable in which the two differ."""
     settings, platforms = cube[""].attrs["settings"], cube[""].attrs["platforms"]
-    study = parse_study(settings).as_collected(cube[""].attrs)
+    study = parse_stored(settings).as_collected(cube[""].attrs)
     records = {run.budget: recompute(run) for run in study.runs() if run.hash == run_hash}
     ours = {record.attrs["platform"] for record in records.values()}
     same_platform = (set(platforms), settings.get("device", "cpu")) == (ours, "cpu")
@@ -98,6 +100,7 @@ class Audit:
         self.results, self.sample, self.max_seconds = results, sample, max_seconds
         self.random = random.Random(seed)
         self.problems: list[str] = []
+        self._left_out: set[str] = set()
 
     def _choose(self, candidates: list) -> list:
         return self.random.sample(candidates, min(self.sample, len(candidates)))
@@ -105,6 +108,19 @@ class Audit:
     def _affordable(self, run: Run, cpu_seconds: float) -> bool:
         """Its inputs are made again too, and a zoo can cost more than what trains on it."""
         return cpu_seconds + sum(need.cost.seconds for need in run.needs) <= self.max_seconds
+
+    def _may_run(self, run: Run) -> bool:
+        stored = {f"`{frozen.name}`" for frozen in code_in(run.to_json()) if not frozen.is_trusted}
+        self._left_out |= stored
+        return not stored
+
+    def _code(self) -> Iterator[str]:
+        for path in self.results.stored_code():
+            if not read_archive(path, path.stem):
+                self.problems.append(f"{path} is altered. `symlab run` writes it again if a study needs it.")
+        if self._left_out:
+            names = ", ".join(sorted(self._left_out))
+            yield f"Not computed again: the runs by stored code that the config does not name as it is ({names})."
 
     def _shards(self) -> Iterator[str]:
         affordable: list[Path] = []
@@ -121,7 +137,7 @@ class Audit:
                 self.problems.append(f"{path} is in the wrong place. The run in it belongs at {place}.")
                 continue
             current = path.is_relative_to(self.results.root / "runs") and kind_named(run.kind).is_current(run)
-            if current and self._affordable(run, record.attrs["cpu_seconds"]):
+            if current and self._may_run(run) and self._affordable(run, record.attrs["cpu_seconds"]):
                 affordable.append(path)
         yield f"Checked the checksums of {len(paths)} shards."
         for path in self._choose(affordable):
@@ -131,6 +147,9 @@ class Audit:
                 name = difference(stored, recompute(run))
             except MissingDataError as error:
                 yield f"Not computed again: {run.label}. {error}"
+                continue
+            except UserCodeError as error:
+                self.problems.append(f"{path} cannot be computed again: {error}")
                 continue
             if name:
                 self.problems.append(f"{path} differs in `{name}` from the same run computed again.")
@@ -177,14 +196,14 @@ class Audit:
             if Flaw.OTHER_ENGINE in flaws_of(cube[""].attrs):
                 yield f"Published {name} is not computed again: an engine has another version now."
                 continue
-            study = parse_study(cube[""].attrs["settings"]).as_collected(cube[""].attrs)
+            study = parse_stored(cube[""].attrs["settings"]).as_collected(cube[""].attrs)
             runs = {run.hash: run for run in study.runs()}
             cheap = [
                 run_hash
                 for group in cube.values()
                 if "run_hash" in group
                 for run_hash, seconds in zip(group.run_hash.values.flat, group.cpu_seconds.values.flat, strict=True)
-                if run_hash in runs and self._affordable(runs[run_hash], seconds)
+                if run_hash in runs and self._may_run(runs[run_hash]) and self._affordable(runs[run_hash], seconds)
             ]
             # One candidate from each study, so that the largest study does not fill the sample.
             affordable += [(name, self.random.choice(cheap))] if cheap else []
@@ -196,6 +215,9 @@ class Audit:
             except MissingDataError as error:
                 yield f"Published {name} is not computed again. {error}"
                 continue
+            except UserCodeError as error:
+                self.problems.append(f"Published {name} cannot be computed again: {error}")
+                continue
             if variable:
                 self.problems.append(f"Published {name} differs in `{variable}` from run {run_hash} computed again.")
             else:
@@ -203,7 +225,7 @@ class Audit:
 
     def run(self) -> Iterator[str]:
         """Say what has been checked, and gather what is wrong in `problems`."""
-        for check in (self._shards, self._derived, self._published):
+        for check in (self._shards, self._derived, self._published, self._code):
             try:
                 yield from check()
             except StoreError as error:
