@@ -1,8 +1,10 @@
 """Opening stored results from Python."""
 
 import logging
+import re
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -10,7 +12,8 @@ import xarray as xr
 from . import bundle
 from .config.reader import read_yaml
 from .config.values import suggestion
-from .errors import SymlabError
+from .errors import SymlabError, UntrustedCodeError
+from .freezing import Frozen, code_in, digest_of, never_running_code
 from .kinds import kind_named, parse_study
 from .paths import relative_to
 from .pipeline.collect import assemble
@@ -29,15 +32,35 @@ log = logging.getLogger("symlab")
 _OTHER_ENGINE = "%s was stored with another version of an engine. `symlab run` updates it."
 
 
+def _with_stored_code(entry: Any, code: set[Frozen]) -> Any:
+    """A config's entry with each "mine.py:name" in the stored form that has its digest. Parsing that runs nothing."""
+    if isinstance(entry, dict):
+        return {key: _with_stored_code(value, code) for key, value in entry.items()}
+    if isinstance(entry, list):
+        return [_with_stored_code(value, code) for value in entry]
+    if not isinstance(entry, str) or not re.fullmatch(r"(.+\.py|[\w.]+):[^\W\d][\w.]*", entry):
+        return entry
+    digest = digest_of(entry)
+    if same := [frozen for frozen in code if frozen.digest == digest]:
+        return same[0]
+    raise UntrustedCodeError(entry)
+
+
+def _changed_settings(entry: Any, settings: dict[str, Any]) -> list[str]:
+    try:
+        entry = _with_stored_code(entry, code_in(settings))
+    except UntrustedCodeError as reference:
+        return [f"the code of {reference}"]
+    stored, configured = (parse_study(one).definition("description", "plot") for one in (settings, entry))
+    return [key for key, value in configured.items() if stored.get(key) != value]
+
+
 def _warn_if_reconfigured(name: str, cube: Cube, config: Path) -> None:
     try:
-        entry = read_yaml(config)["studies"][name]
         with relative_to(config.parent):
-            configured = parse_study(entry)
+            changed = _changed_settings(read_yaml(config)["studies"][name], cube[""].attrs["settings"])
     except (SymlabError, KeyError, TypeError):  # Results open without a config, and with a broken one.
         return
-    stored = parse_study(cube[""].attrs["settings"]).definition("description", "plot")
-    changed = [key for key, value in configured.definition("description", "plot").items() if stored.get(key) != value]
     if changed:
         message = (
             "%s has other settings in %s now (%s). These results are for the stored ones: `symlab run` replaces them."
@@ -76,6 +99,16 @@ def _copied_cube(results: Results, name: str) -> Cube | None:
     return cube
 
 
+def _analysed(standing: Standing, cube: Cube) -> Cube | None:
+    """The cube with today's findings, unless they take a user's analysis."""
+    try:
+        return analysed(standing.study, cube)
+    except UntrustedCodeError:
+        message = "The findings of %s are out of date, and opening it runs none of your code. %s"
+        log.warning(message, standing.name, "These are the stored ones, if there are any. `symlab run` renews them.")
+        return None
+
+
 def _study_cube(results: Results, name: str, *, with_analysis: bool) -> Cube:
     if not results.definition_path(name).exists():
         if cube := _copied_cube(results, name):
@@ -94,19 +127,23 @@ def _study_cube(results: Results, name: str, *, with_analysis: bool) -> Cube:
             log.warning(_OTHER_ENGINE, name)
         if Flaw.OTHER_ANALYSIS not in standing.flaws:
             return cube
-        log.warning("The analysis code has changed, so %s is analysed again. `symlab run` stores that.", name)
-        return analysed(standing.study, cube)
+        if fresh := _analysed(standing, cube):
+            log.warning("The analysis code has changed, so %s is analysed again. `symlab run` stores that.", name)
+        return fresh or cube
     cube, _ = assemble(results, name, standing.study)
     runs = cube[""].attrs["runs"]
     if runs["pending"] or runs["failed"]:
         log.warning("%s is unfinished: of %d runs, %d are pending and %d failed.", name, *runs.values())
-    return analysed(standing.study, cube) if with_analysis else cube
+    if not with_analysis:
+        return cube
+    return _analysed(standing, cube) or (cube if Flaw.UNREADABLE in standing.flaws else open_cube(standing.cube))
 
 
 def open_groups(name: str, results: str | PathLike[str], *, with_analysis: bool = True) -> Cube:
     """All of a study's groups. Without `with_analysis`, one that is collected on the spot is not analysed."""
-    cube = _study_cube(Results(Path(results)), study_name(name), with_analysis=with_analysis)
-    _warn_if_reconfigured(name, cube, Path(results).parent / DEFAULT_CONFIG)
+    with never_running_code():
+        cube = _study_cube(Results(Path(results)), study_name(name), with_analysis=with_analysis)
+        _warn_if_reconfigured(name, cube, Path(results).parent / DEFAULT_CONFIG)
     return {group: ordinary(data) for group, data in cube.items()}
 
 
@@ -123,7 +160,7 @@ def open_study(name: str, results: str | PathLike[str] = "results", *, group: st
 
     A study that is unfinished, or whose cube is out of date or damaged, is collected from its shards on the spot, with
     the status `pending` or `failed` where there is no result. Nothing is written, so this is safe during a sweep.
-    It warns if the config.yaml beside the results folder has changed the study since.
+    It warns if the config.yaml beside the results folder has changed the study since. A user's code is never run.
     """
     return group_of(name, open_groups(name, results, with_analysis=bool(group)), group)
 

@@ -2,9 +2,9 @@
 
 from .archive import read_archive
 from .blame import blamed_on_user
-from .freeze import digest_of, freeze
 from .frozen import Frozen, code_in
 from .jobs import run_stored_code
+from .parser import digest_of, freeze
 from .trees import function_digest, tree_digest
 from .trust import never_running_code
 

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from enum import Enum
 from fractions import Fraction
 from functools import partial, reduce
+from pathlib import PurePath
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -27,6 +28,7 @@ from .modules import Modules
 from .trees import tree_digest
 
 ALLOWED = "Frozen code can read numbers, text, arrays, functions, classes and containers of them"
+_DATA = (type(None), bool, int, float, str, tuple, list, dict, set, np.ndarray, np.float64, np.int64)
 
 
 def is_installed(module: str) -> bool:
@@ -64,10 +66,7 @@ def _submodules(module: str, attributes: set[str]) -> Iterator[str]:
 def _has_plain_state(value: Any) -> bool:
     """Whether an object's `__dict__` is all that there is to it."""
     is_layer = "torch" in sys.modules and isinstance(value, sys.modules["torch"].nn.Module)
-    homes = {base.__module__ for base in type(value).__mro__[:-1] if not vars(base).get("__slots__")} - {
-        "abc",
-        "typing",
-    }
+    homes = {base.__module__ for base in type(value).__mro__[:-1]} - {"abc", "typing"}
     has_slots = any(vars(base).get("__slots__") for base in type(value).__mro__)
     is_ours = all(home.startswith("symlab.") or not is_installed(home) for home in homes)
     return hasattr(value, "__dict__") and not has_slots and (is_layer or is_ours)
@@ -145,8 +144,7 @@ class Capture:
         if kind is partial:
             return ["partial", *map(self._write, (value.func, value.args, value.keywords))]
         if isinstance(value, type):
-            found = of_class(value)
-            return self._definition(found, len(getattr(found.node, "decorator_list", [])), {})
+            return self._class(value)
         if kind is FunctionType and not (hasattr(value, "__wrapped__") and is_installed(value.__globals__["__name__"])):
             state = {key: getattr(value, key) for key in ("__name__", "__qualname__") if hasattr(value, "__wrapped__")}
             return ["with", self._function(value, 0), self._write(state | vars(value))]
@@ -158,7 +156,23 @@ class Capture:
                 for key, one in vars(value).items()
             }
             return ["with", ["new", self._write(kind)], ["dict", [["tuple", list(item)] for item in state.items()]]]
+        if isinstance(value, PurePath):
+            raise UnfreezableError(
+                "holds a path. Make it an argument annotated `Path`, so that the file's content counts"
+            )
         raise UnfreezableError(f"holds a {kind.__name__}. {ALLOWED}. Make this one inside the function")
+
+    def _class(self, cls: type) -> Any:
+        """Its attributes may have been changed since its source was run."""
+        found, state = of_class(cls), []
+        definition = self._definition(found, len(getattr(found.node, "decorator_list", [])), {})
+        for key, value in vars(cls).items():
+            is_foreign = isinstance(value, FunctionType) and f"{cls.__name__}." not in value.__qualname__
+            if not key.startswith("_") and (is_foreign or type(value) in _DATA):
+                label = f"the variable `{cls.__name__}.{key}`"
+                state.append(["tuple", [key, written := self.variable(label, value)]])
+                self._note(label, checksum(self._expanded(written, set())))
+        return ["with", definition, ["dict", state]]
 
     def _decorated(self, value: Any) -> Any:
         """What a library's decorators made of a function is made again by running them, if the source shows them."""
@@ -215,7 +229,7 @@ class Capture:
     def _expanded(self, written: Any, seen: set[int]) -> Any:
         """A written value without its places in the archive, which shift when another value changes."""
         match written:
-            case ["definition", *_]:
+            case ["definition", *_] | ["with", ["definition", *_], _]:
                 return None
             case ["shared", int(place)]:
                 return None if place in seen else self._expanded(self.archive.shared[place], seen | {place})

@@ -31,7 +31,9 @@ class Rebuilder:
 
     def entry(self) -> Any:
         value = self._make(self.archive.entry)
-        self._bind()
+        while self._unbound:  # Nothing is being made now, so a cycle is in the value itself.
+            scope, name, written = self._unbound.pop()
+            scope[name] = self._make(written)
         return value
 
     def _bind(self) -> None:
@@ -43,8 +45,6 @@ class Rebuilder:
                 scope[name] = self._make(written)
                 continue
             self._unbound.append(variable)
-        if not self._making and self._unbound and self._unbound != waiting:
-            self._bind()
 
     def _array(self, name: str) -> np.ndarray:
         array: np.ndarray = np.load(io.BytesIO(self.archive.arrays[name]), allow_pickle=False)
@@ -68,8 +68,8 @@ class Rebuilder:
                 return object.__new__(self._make(kind))
             case ["with", bare, state]:
                 attributes, value = self._make(state), self._make(bare)
-                for name, attribute in attributes.items():
-                    object.__setattr__(value, name, attribute)
+                for name, attribute in attributes.items():  # Frozen dataclasses and torch's layers override setattr.
+                    (setattr if isinstance(value, type) else object.__setattr__)(value, name, attribute)
                 return value
             case ["array", name]:
                 return self._array(name)
