@@ -9,7 +9,7 @@ from torch import nn
 
 from .config.values import exactly
 from .errors import SymlabError
-from .experiments.study import Experiment, ExperimentStudy
+from .experiments import Experiment, ExperimentStudy
 from .kinds import kind_named
 from .kinds.computation import Trained
 from .nn.devices import torch_as_in_a_job

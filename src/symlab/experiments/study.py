@@ -1,9 +1,8 @@
-"""What the kinds of study with several experiments share. Each experiment is a group of the cube."""
+"""A study made of experiments. Each experiment is a group of its cube."""
 
-import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -13,59 +12,24 @@ from pydantic import model_validator
 from ..config.blocks import Nested
 from ..config.sections import setting
 from ..config.values import MAX_RUNS, choice, flag, listed, text
-from ..kinds.stacking import OutcomeOf, Position, labels_of, stack
-from ..kinds.study import Study
+from ..kinds import Computation, Kind, Study
+from ..kinds.shipped import KINDS
+from ..kinds.stacking import OutcomeOf, labels_of
 from ..lazy import lazily
-from ..store.runs import Cost, Run
+from ..store.runs import Run
 from ..store.shards import Record
+from .grid import Experiment
+from .runs import with_inputs
 
 if TYPE_CHECKING:
     import xarray as xr
 
+    from ..estimates.drawing import Drawing
+    from ..estimates.findings import Findings
     from ..nn import devices
     from ..store.cubes import Cube
 else:
     (devices,) = lazily("symlab.nn", "devices")
-
-ResultsOf = Callable[[Run, Record], dict]
-"""What a record puts in the cube, as {name: (axes, values)}. Its status defaults to done."""
-
-
-@dataclass(frozen=True)
-class Experiment:
-    """One group of a cube: a run for each combination of labels, or None where there is none."""
-
-    axes: dict[str, list[Any]]
-    run_at: Callable[..., Run | None]
-
-    @cached_property
-    def cells(self) -> dict[Position, Run]:
-        cells = {}
-        for pairs in itertools.product(*map(enumerate, self.axes.values())):
-            if run := self.run_at(**{name: label for name, (_, label) in zip(self.axes, pairs, strict=True)}):
-                cells[tuple(place for place, _ in pairs)] = run
-        return cells
-
-    def dataset(self, outcome_of: OutcomeOf, results_of: ResultsOf, *, exact: bool) -> "xr.Dataset":
-        import xarray as xr  # Planning and training use this class too, and start faster without it.
-
-        columns: dict[str, tuple[tuple[str, ...], dict[Position, Any]]] = {}
-        for position, run in self.cells.items():
-            values = {"run_hash": ((), run.hash), "exact": ((), exact), "cpu_seconds": ((), math.nan)}
-            if isinstance(outcome := outcome_of(run), str):
-                values["status"] = (), outcome
-            else:
-                values |= {"status": ((), "done"), "cpu_seconds": ((), outcome.attrs["cpu_seconds"])}
-                values |= results_of(run, outcome)
-            for name, (axes, value) in values.items():
-                columns.setdefault(name, (axes, {}))[1][position] = value
-        shape = tuple(map(len, self.axes.values()))
-        blanks = {"status": (object, "unused"), "run_hash": (object, ""), "exact": (bool, False)}
-        variables = {
-            name: ((*self.axes, *axes), stack(shape, cells, *blanks.get(name, (float, math.nan))))
-            for name, (axes, cells) in columns.items()
-        }
-        return xr.Dataset(variables, labels_of(self.axes))
 
 
 def some_of(options: Sequence[str], meaning: str = "The experiments to run.", *, optional: Sequence[str] = ()) -> Any:
@@ -75,25 +39,89 @@ def some_of(options: Sequence[str], meaning: str = "The experiments to run.", *,
     return setting([name for name in options if name not in optional], listed(choice(*options), options.index), meaning)
 
 
-def as_recorded(_run: Run, record: Record) -> dict:
-    diverged = "diverged" in record.arrays and record["diverged"]
-    return record.arrays | {"status": ((), "diverged" if diverged else "done")}
-
-
 class ExperimentStudy(Nested, Study):
+    """A subclass declares its keys with `setting`, and defines `lay_out` and `start`.
+
+    It may also define `results`, `labels`, `headlines`, `completed` and `describe`, which shape what is read back.
+    """
+
+    version: ClassVar[int] = 0
+    """It stands for the code in each run's identity. Raise it whenever an edit changes the numbers."""
+    exact: ClassVar[bool] = False
+    """Whether the results are free of sampling error."""
+    topic: ClassVar[str] = ""
+    """The heading of its part of the report."""
+    arxiv: ClassVar[str] = ""
+    """The paper that it tests."""
     precision_on_device: ClassVar[str] = "float32"
+
     device: str = setting(
         "cpu", lambda value: text(value).strip().lower(), "The torch device that trains, such as `cuda`."
     )
 
-    @cached_property
-    def groups(self) -> dict[str, Experiment]:
-        raise NotImplementedError
+    def lay_out(self) -> dict[str, Experiment]:
+        """The study's experiments, by the names of their groups. The root group is called ""."""
+        raise NotImplementedError(f"{type(self).__name__} must define lay_out(self).")
+
+    @staticmethod
+    def start(run: Run, inputs: list[Record], saved: Record | None, /) -> Computation:
+        """Begin a run, or carry on from its `saved` state. `inputs` has the record of each of its `needs`."""
+        raise NotImplementedError("The study's class must define start(run, inputs, saved).")
+
+    @staticmethod
+    def results(run: Run, record: Record, /) -> dict:
+        """What a record puts in the cube, as {name: (axes, values)}. Its status defaults to done."""
+        diverged = "diverged" in record.arrays and record["diverged"].any()
+        return record.arrays | {"status": ((), "diverged" if diverged else "done")}
+
+    def labels(self) -> Mapping[str, Sequence[Any] | np.ndarray]:
+        """Labels for the axes of the runs' own arrays. Each is cut to the length that its axis has in a group."""
+        return {}
+
+    def headlines(self) -> Mapping[str, list[str]]:
+        """The variables that `symlab query` shows of each group. Otherwise it shows all that are single numbers."""
+        return {}
+
+    def completed(self, cube: "Cube") -> "Cube":
+        """The cube, with any variables that depend on a run's cell as well as on its record."""
+        return cube
+
+    @classmethod
+    def describe(cls, record: Record, /) -> list[dict[str, Any]]:
+        """A run's row in the table of all runs: its settings, and its single numbers as far as it went."""
+        run = Run.from_json(record.attrs["run"] | {"budget": record.attrs["progress"]})
+        results = cls.results(run, record).items()
+        return [run.settings | {name: np.asarray(value).item() for name, (axes, value) in results if not axes}]
+
+    @staticmethod
+    def analyse(study: Any, cube: "Cube", /) -> "Findings":
+        from ..estimates.findings import Findings  # It imports xarray.
+
+        return Findings()
+
+    @staticmethod
+    def draw(study: Any, cube: "Cube", /) -> Iterator["Drawing"]:
+        return iter(())
 
     @property
-    def _options(self) -> dict[str, Any]:
-        """The options of a training. They are no part of its identity."""
+    def run_options(self) -> dict[str, Any]:
+        """The `options` for a run that trains."""
         return {"device": self.device}
+
+    @classmethod
+    def as_kind(cls, name: str) -> Kind[Self]:
+        parts: Any = cls
+        versions, order = {name: cls.version}, list(KINDS).index(name)
+        return Kind(name, cls, versions, parts, parts, parts, parts, order=order, topic=cls.topic, arxiv=cls.arxiv)
+
+    def _owned(self, run: Run) -> Run:
+        return replace(run, kind=self.kind, version=self.version, label=run.label.replace("/", f"/{self.kind}/", 1))
+
+    @cached_property
+    def groups(self) -> dict[str, Experiment]:
+        """The experiments, with their runs as they are stored."""
+        owned = with_inputs(self._owned)
+        return {name: experiment.changed(owned) for name, experiment in self.lay_out().items()}
 
     def check_machine(self) -> None:
         if self.device != "cpu":
@@ -113,34 +141,22 @@ class ExperimentStudy(Nested, Study):
     def definition(self, *without: str) -> dict[str, Any]:
         return self.flattened(super().definition(*without))
 
-    def cube(
-        self,
-        outcome_of: OutcomeOf,
-        results_of: ResultsOf = as_recorded,
-        *,
-        exact: bool,
-        labels: Mapping[str, Sequence[Any] | np.ndarray],
-        headlines: Mapping[str, list[str]],
-    ) -> "Cube":
-        """A group for each experiment. `labels` are for the runs' own axes.
-
-        `symlab query` shows a group's `headlines`, or else all its single numbers.
-        """
+    def assemble(self, outcome_of: OutcomeOf) -> "Cube":
         import xarray as xr
 
-        cube = {"": xr.Dataset()}
+        cube, labels = {"": xr.Dataset()}, self.labels()
         for name, experiment in self.groups.items():
-            group = experiment.dataset(outcome_of, results_of, exact=exact)
+            group = experiment.dataset(outcome_of, self.results, exact=self.exact)
             sizes = {str(axis): size for axis, size in group.sizes.items()}
             own = {axis: list(labels[axis][:size]) for axis, size in sizes.items() if axis in labels}
             scalars = [key for key in group if group[key].dims == group.status.dims]
-            headline = headlines.get(name, [key for key in scalars if key not in ("run_hash", "cpu_seconds")])
+            headline = self.headlines().get(name, [key for key in scalars if key not in ("run_hash", "cpu_seconds")])
             cube[name] = group.assign_coords(labels_of(own)).assign_attrs(headline=headline)
-        return cube
+        return self.completed(cube)
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
-        cells = sum(math.prod(map(len, experiment.axes.values())) for experiment in self.groups.values())
+        cells = sum(math.prod(experiment.shape) for experiment in self.groups.values())
         if not 0 < cells <= MAX_RUNS:
             raise ValueError(
                 f"it asks for {cells:,} runs. Ask for at least one, and at most the limit of {MAX_RUNS:,}."
@@ -163,42 +179,8 @@ class EpochStudy(ExperimentStudy):
     keep_models: bool = setting(True, flag, "Store each trained model, so that it loads and more epochs continue it.")
 
     @property
-    def _options(self) -> dict[str, Any]:
-        return super()._options | ({"kept_by": "epochs"} if self.keep_models else {})
-
-
-def simple_run(
-    kind: str,
-    version: int,
-    folder: str,
-    settings: dict[str, Any],
-    seconds: float,
-    budget: float = 0,
-    disk_bytes: float = 15e3,
-    *,
-    named: Sequence[str] | None = None,
-    megabytes: float = 600,
-    needs: Sequence[Run] = (),
-    options: dict[str, Any] | None = None,
-    generated: bool = False,
-    worst_seconds: float = 0,
-    parameters: float = 0,
-) -> Run:
-    """A run in torch, with its settings in its path, or only the `named` ones. A `generated` one is others' input."""
-    parts = []
-    for key in named or settings:
-        if (value := settings[key]) or key == "seed":  # Zero means "off", except for a seed.
-            parts.append(value if isinstance(value, str) else f"{key}{value:g}")
-    label = f"{'inputs' if generated else 'runs'}/{kind}/{folder}/{'_'.join(parts)}"
-    kept = 20 * parameters if "kept_by" in (options or ()) else 0  # The last and the best model, and Adam's state.
-    cost = Cost(seconds, megabytes, disk_bytes + kept)
-    return Run(kind, settings, version, label, cost, budget, options or {}, (*needs,), worst_seconds)
-
-
-def scalar_row(record: Record) -> dict[str, Any]:
-    """A run's settings and its single numbers, for the table of all runs."""
-    scalars = {name: value for name, (axes, value) in record.arrays.items() if not axes}
-    return dict(record.attrs["run"]["settings"]) | {name: np.asarray(value).item() for name, value in scalars.items()}
+    def run_options(self) -> dict[str, Any]:
+        return super().run_options | ({"kept_by": "epochs"} if self.keep_models else {})
 
 
 def is_complete(group: "xr.Dataset") -> bool:

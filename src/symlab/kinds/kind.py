@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from ..config.sections import key_of
@@ -88,8 +89,11 @@ class Kind(Generic[Own]):
         return self.version_check(run) if self.version_check else run.version == self.versions[self.name]
 
 
+@cache
 def kind_named(name: str) -> Kind[Study]:
-    kind: Kind[Study] = pkgutil.resolve_name(KINDS[name])
+    """A name stands for a `Kind`, or for the class of a study made of experiments."""
+    found = pkgutil.resolve_name(KINDS[name])
+    kind: Kind[Study] = found if isinstance(found, Kind) else found.as_kind(name)
     return kind
 
 

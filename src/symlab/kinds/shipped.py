@@ -2,8 +2,8 @@
 
 KINDS = {
     "recovery": "symlab.recovery.kind:KIND",
-    "landscape": "symlab.studies.landscape.kind:KIND",
-    "hardness": "symlab.studies.hardness.kind:KIND",
-    "sparse_vector": "symlab.studies.sparse_vector.kind:KIND",
-    "weight_space": "symlab.studies.weight_space.kind:KIND",
+    "landscape": "symlab.studies.landscape.settings:LandscapeStudy",
+    "hardness": "symlab.studies.hardness.settings:HardnessStudy",
+    "sparse_vector": "symlab.studies.sparse_vector.settings:SparseVectorStudy",
+    "weight_space": "symlab.studies.weight_space.settings:WeightSpaceStudy",
 }

@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...experiments.training import Descent, scalar_arrays, stream
-from ...kinds.computation import Computation, Finished
-from ...nn.devices import make_repeatable
-from ...nn.invariant_polynomials import SignInvariantMLP, SparsePolynomial, learn_polynomial
-from ...nn.invariant_students import InvariantCNN, InvariantGNN, initialise
-from ...nn.invariant_targets import DegreeCount, PlanarReLU
-from ...store.runs import Run
-from ...store.shards import Record
-from .settings import BATCH, EVALUATE_EVERY, TEST_SAMPLES
+from symlab.experiments import Computation, Finished, Record, Run
+from symlab.experiments.training import Descent, scalar_arrays, stream
+from symlab.nn.devices import make_repeatable
+from symlab.nn.invariant_polynomials import SignInvariantMLP, SparsePolynomial, learn_polynomial
+from symlab.nn.invariant_students import InvariantCNN, InvariantGNN, initialise
+from symlab.nn.invariant_targets import DegreeCount, PlanarReLU
+
+from .runs import EVALUATE_EVERY
+from .settings import BATCH, TEST_SAMPLES
 
 FITTED, SOLVED = 0.02, 0.1
 """A network on a polynomial stops at the first as its training error, or the second as its test error."""

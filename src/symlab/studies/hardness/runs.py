@@ -1,12 +1,15 @@
-"""The runs of a hardness study: what identifies each, and what it is predicted to cost."""
+"""The runs of a hardness study: what identifies each, what it is predicted to cost, and what it puts in the cube."""
 
+import math
 from typing import Any
 
-from ...experiments.study import simple_run
-from ...store.runs import Run
+import numpy as np
 
-KIND = "hardness"
-VERSIONS = {KIND: 1}
+from symlab.experiments import Record, Run, new_run
+
+EVALUATE_EVERY = 100
+LEARNT = 0.5
+"""A test error below this counts as having learnt. Chance is 1."""
 
 
 def training(settings: dict[str, Any], steps: int, options: dict[str, Any]) -> Run:
@@ -18,10 +21,31 @@ def training(settings: dict[str, Any], steps: int, options: dict[str, Any]) -> R
         seconds = worst * min(0.05 + samples / 2e4, 0.05 + n ** (settings["degree"] - 1) / 3e4, 1)
     sizes = {"megabytes": 600 + 8e-6 * samples * n, "worst_seconds": worst}
     folder = f"{target}_n{n}"
-    return simple_run(KIND, VERSIONS[KIND], folder, settings, seconds, steps, disk_bytes, options=options, **sizes)
+    return new_run(folder, settings, seconds, steps, disk_bytes, options=options, **sizes)
 
 
 def by_queries(settings: dict[str, Any]) -> Run:
     entries = settings["samples"] * settings["n"]
     seconds, folder = 0.02 + 6e-9 * entries * settings["products"] * settings["degree"], f"queries_n{settings['n']}"
-    return simple_run(KIND, VERSIONS[KIND], folder, settings, seconds, megabytes=600 + 2e-5 * entries)
+    return new_run(folder, settings, seconds, megabytes=600 + 2e-5 * entries)
+
+
+def within_budget(run: Run, record: Record) -> dict:
+    """What a run had recorded at its budget, even if its shard went further. One that ended keeps its errors."""
+    if "recovered" in record.arrays:
+        status = "recovered" if record["recovered"] else "censored"
+        return {"final_test_mse": record.arrays["final_test_mse"], "status": ((), status)}
+    points = int(run.budget) // EVALUATE_EVERY + 1
+    train, test = (np.pad(record[name], (0, points), "edge")[:points] for name in ("train_mse", "test_mse"))
+    learnt = test < LEARNT
+    results = {name: array for name, array in record.arrays.items() if name != "state"} | {
+        "train_mse": (("step",), train),
+        "test_mse": (("step",), test),
+        "final_test_mse": ((), test[-1]),
+        "best_test_mse": ((), test.min()),
+        "learnt_step": ((), float(EVALUATE_EVERY * learnt.argmax()) if learnt.any() else math.inf),
+        "status": ((), "diverged" if test[-1] == math.inf else "learnt" if learnt.any() else "censored"),
+    }
+    if run.settings["target"] == "polynomial":  # Its many curves stay in the shards.
+        return {name: result for name, result in results.items() if not result[0]}
+    return results

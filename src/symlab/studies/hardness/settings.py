@@ -1,20 +1,33 @@
 """A hardness study, and the runs of each of its experiments."""
 
 import math
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
-from ...config import values
-from ...config.blocks import block, flat
-from ...config.sections import Section, setting
-from ...config.values import BadValueError, listed, multiple_of, number, seed_list, whole
-from ...experiments.study import Experiment, ExperimentStudy, some_of
-from ...store.runs import Run
-from .runs import by_queries, training
+from symlab.experiments import (
+    BadValueError,
+    Experiment,
+    ExperimentStudy,
+    Run,
+    Section,
+    block,
+    deferred,
+    flat,
+    listed,
+    multiple_of,
+    number,
+    parse_seeds,
+    seed_list,
+    setting,
+    some_of,
+    whole,
+)
 
-BATCH, EVALUATE_EVERY, TEST_SAMPLES = 32, 100, 2000
+from .runs import EVALUATE_EVERY, by_queries, training, within_budget
+
+BATCH, TEST_SAMPLES = 32, 2000
 EXPERIMENTS = ("fixed", "fresh_gnn", "fresh_cnn", "optimisers", "polynomials")
 LEARNERS = ("queries", "network")
 MAX_ENTRIES = 2 * 10**8
@@ -43,7 +56,7 @@ class Fixed(Section):
 
 
 class Fresh(Section):
-    seeds: Any = setting(None, values.seeds, "The seeds of `fresh_gnn` and `fresh_cnn`, in place of the study's.")
+    seeds: Any = setting(None, parse_seeds, "The seeds of `fresh_gnn` and `fresh_cnn`, in place of the study's.")
     steps: int = setting(4000, _steps, "Steps on fresh samples. A run that has not learnt by then is censored.")
     gnn_n: list[int] = setting([3, 4, 5, 6, 8, 10, 15], listed(_nodes), "The graph sizes to sweep.")
     cnn_n: list[int] = setting([8, 20, 50], listed(_length), "The input lengths to sweep.")
@@ -51,14 +64,14 @@ class Fresh(Section):
 
 
 class Optimisers(Section):
-    seeds: Any = setting(None, values.seeds, "Its seeds, in place of the study's.")
+    seeds: Any = setting(None, parse_seeds, "Its seeds, in place of the study's.")
     steps: int = setting(4000, _steps, "Steps with each optimiser and rate.")
     adam_rates: list[float] = setting([3e-4, 1e-3, 3e-3], listed(_rate), "The step sizes to try with Adam.")
     sgd_rates: list[float] = setting([1e-3, 1e-2, 1e-1], listed(_rate), "The step sizes to try with plain SGD.")
 
 
 class Polynomials(Section):
-    seeds: Any = setting(None, values.seeds, "Its seeds, in place of the study's.")
+    seeds: Any = setting(None, parse_seeds, "Its seeds, in place of the study's.")
     n: list[int] = setting([10, 20, 40, 80], listed(whole(2, 1000)), "The numbers of inputs to sweep.")
     degrees: list[int] = setting([1, 3, 4], listed(whole(1, 6)), "The inputs in a product. Degree 1 is the control.")
     products: int = setting(3, whole(1, 20), "The number of products in a target.")
@@ -80,6 +93,11 @@ class Polynomials(Section):
 
 
 class HardnessStudy(ExperimentStudy):
+    version, topic, arxiv = 1, "Where symmetry does not help: hard invariant targets", "2401.01869"
+    start: ClassVar = deferred("symlab.studies.hardness.compute:start")
+    results: ClassVar = staticmethod(within_budget)
+    analyse: ClassVar = deferred("symlab.studies.hardness.analysis:analyse")
+    draw: ClassVar = deferred("symlab.studies.hardness.figures:draw")
     FLAT: ClassVar = (
         flat("fixed", "gnn_n gnn_samples cnn_n cnn_samples k control_k")
         | flat("fixed", "steps", "fixed_")
@@ -89,7 +107,7 @@ class HardnessStudy(ExperimentStudy):
     )
 
     experiments: list[str] = some_of(EXPERIMENTS, optional=["polynomials"])
-    seeds: Any = setting(5, values.seeds, "Each draws a target, a data set and a start.")
+    seeds: Any = setting(5, parse_seeds, "Each draws a target, a data set and a start.")
     rate: float = setting(3e-3, _rate, "Adam's step size, outside `optimisers`.")
     fixed: Fixed = block(Fixed)
     fresh: Fresh = block(Fresh)
@@ -98,7 +116,7 @@ class HardnessStudy(ExperimentStudy):
 
     def _training(self, target: str, n: int, seed: int, steps: int, samples: int = 0, **others: Any) -> Run:
         settings = {"target": target, "n": n, "k": 0, "samples": samples, "optimiser": "adam", "rate": self.rate}
-        return training(settings | others | {"seed": seed}, steps, self._options)
+        return training(settings | others | {"seed": seed}, steps, self.run_options)
 
     def _on_fixed_set(self, target: str, seed: int, steps: int, **training: Any) -> Run:
         own = self.fixed
@@ -119,8 +137,7 @@ class HardnessStudy(ExperimentStudy):
             return self._training(**settings, steps=own.steps, batch=own.batch)
         return by_queries(settings)
 
-    @cached_property
-    def groups(self) -> dict[str, Experiment]:
+    def lay_out(self) -> dict[str, Experiment]:
         def seeds(own: Any = None) -> dict[str, list[Any]]:
             return {"seed": seed_list(own or self.seeds)}
 
@@ -149,3 +166,9 @@ class HardnessStudy(ExperimentStudy):
             ),
         }
         return {name: every[name] for name in self.experiments}
+
+    def labels(self) -> dict[str, Any]:
+        return {"step": range(0, max(self.fixed.steps, self.fresh.steps, self.optimisers.steps) + 1, EVALUATE_EVERY)}
+
+    def headlines(self) -> dict[str, list[str]]:
+        return {name: ["final_test_mse", "best_test_mse", "learnt_step"] for name in self.experiments}

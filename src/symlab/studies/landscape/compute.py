@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...experiments.training import stream
-from ...kinds.computation import Computation, Finished
-from ...nn.devices import make_repeatable
-from ...nn.equivariant_relu import GaussianLoss, Sharing, equivariance_error, reference_teacher
-from ...store.runs import Run
-from ...store.shards import Record
+from symlab.experiments import Computation, Finished, Record, Run
+from symlab.experiments.training import stream
+from symlab.nn.devices import make_repeatable
+from symlab.nn.equivariant_relu import GaussianLoss, Sharing, equivariance_error, reference_teacher
+
 from .optimise import descent, match_neurons, minimise, mirrored, spectra
 from .settings import RECORD_EVERY, plane
 

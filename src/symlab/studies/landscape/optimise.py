@@ -7,7 +7,7 @@ import torch
 from scipy import optimize
 from torch import Tensor
 
-from ...nn.equivariant_relu import GaussianLoss, Sharing
+from symlab.nn.equivariant_relu import GaussianLoss, Sharing
 
 
 def minimise(loss: GaussianLoss, sharing: Sharing, start: Tensor, *, on_wall: bool = False, steps: int = 0) -> Tensor:

@@ -1,18 +1,28 @@
 """A landscape study, and the runs of each of its experiments."""
 
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ...config import values
-from ...config.blocks import block, flat
-from ...config.sections import Section, setting
-from ...config.values import listed, multiple_of, number, seed_list, whole
-from ...experiments.study import Experiment, ExperimentStudy, simple_run, some_of
-from ...store.runs import Run
+from symlab.experiments import (
+    Experiment,
+    ExperimentStudy,
+    Run,
+    Section,
+    block,
+    deferred,
+    flat,
+    listed,
+    multiple_of,
+    new_run,
+    number,
+    parse_seeds,
+    seed_list,
+    setting,
+    some_of,
+    whole,
+)
 
-VERSIONS = {"landscape": 1}
 RECORD_EVERY = 20
 EXPERIMENTS = ("critical_points", "hypotheses", "basins", "relaxation", "random_teachers", "symmetric_groups", "width")
 
@@ -25,7 +35,7 @@ def plane(size: int) -> tuple[list[float], list[float]]:
 
 def _run(experiment: str, seconds: float, options: dict[str, Any] | None = None, **settings: Any) -> Run:
     settings = {"experiment": experiment, **settings}
-    return simple_run("landscape", VERSIONS["landscape"], experiment, settings, seconds, options=options)
+    return new_run(experiment, settings, seconds, options=options)
 
 
 class Basins(Section):
@@ -45,11 +55,16 @@ class SymmetricGroups(Section):
 
 
 class Width(Section):
-    seeds: Any = setting(None, values.seeds, "Starts at each width, in place of the study's `seeds`.")
+    seeds: Any = setting(None, parse_seeds, "Starts at each width, in place of the study's `seeds`.")
     blocks: list[int] = setting([1, 2, 3], listed(whole(1, 16)), "The students' numbers of permuted blocks.")
 
 
 class LandscapeStudy(ExperimentStudy):
+    version, topic, arxiv = 1, "Where symmetry hurts: spurious minima", "2506.02269"
+    start: ClassVar = deferred("symlab.studies.landscape.compute:start")
+    analyse: ClassVar = deferred("symlab.studies.landscape.analysis:analyse")
+    draw: ClassVar = deferred("symlab.studies.landscape.figures:draw")
+    exact = True  # The loss is the population's, in closed form.
     precision_on_device = "float64"
     FLAT: ClassVar = (
         flat("basins", "grid adam_rate")
@@ -61,7 +76,7 @@ class LandscapeStudy(ExperimentStudy):
     )
 
     experiments: list[str] = some_of(EXPERIMENTS)
-    seeds: Any = setting(40, values.seeds, "Noisy relaxations, random teachers, and starts at each width.")
+    seeds: Any = setting(40, parse_seeds, "Noisy relaxations, random teachers, and starts at each width.")
     rate: float = setting(0.1, number(1e-6, 10), "The step size of plain descent.")
     basins: Basins = block(Basins)
     relaxation: Relaxation = block(Relaxation)
@@ -72,15 +87,14 @@ class LandscapeStudy(ExperimentStudy):
         own = self.basins
         rate = own.adam_rate if optimiser == "adam" else self.rate
         settings = {"optimiser": optimiser, "basis": basis, "theta1": theta1, "size": own.grid, "rate": rate}
-        return _run("basins", own.steps * (3e-4 + 3e-6 * own.grid), self._options, steps=own.steps, **settings)
+        return _run("basins", own.steps * (3e-4 + 3e-6 * own.grid), self.run_options, steps=own.steps, **settings)
 
     def _relaxation(self, nudge: str, seed: int) -> Run:
         # Only noise is random: the other nudges are one run, whatever the seed.
         random, steps = {"seed": seed} if nudge == "noise" else {}, self.relaxation.steps
-        return _run("relaxation", 3e-4 * steps, self._options, nudge=nudge, steps=steps, rate=self.rate, **random)
+        return _run("relaxation", 3e-4 * steps, self.run_options, nudge=nudge, steps=steps, rate=self.rate, **random)
 
-    @cached_property
-    def groups(self) -> dict[str, Experiment]:
+    def lay_out(self) -> dict[str, Experiment]:
         seeds, starts = seed_list(self.seeds), seed_list(self.width.seeds or self.seeds)
         optimisers = {"optimiser": ["descent", "adam"], "basis": ["orthonormal", "raw"]}
         every = {
@@ -97,3 +111,10 @@ class LandscapeStudy(ExperimentStudy):
             "width": Experiment({"blocks": self.width.blocks, "seed": starts}, lambda **at: _run("width", 0.2, **at)),
         }
         return {name: every[name] for name in self.experiments}
+
+    def labels(self) -> dict[str, Any]:
+        steps = range(0, self.relaxation.steps + 1, RECORD_EVERY)
+        return {"theta2": plane(self.basins.grid)[1], "step": steps, "space": ["constrained", "free"]}
+
+    def headlines(self) -> dict[str, list[str]]:
+        return {"basins": ["final_loss", "crossed"], "relaxation": ["distance_to_teacher", "distance_to_constraint"]}

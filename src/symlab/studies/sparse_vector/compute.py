@@ -8,14 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...experiments import digits
-from ...experiments.training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream
-from ...kinds.computation import Computation, Finished
-from ...nn.devices import make_repeatable
-from ...nn.sparse_vector import SumOfSquaresI, build, overlap
-from ...nn.tensors import EquivariantTensorMap, Group, transformed
-from ...store.runs import Run
-from ...store.shards import Record
+from symlab.experiments import Computation, Finished, Record, Run, digits
+from symlab.experiments.training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream
+from symlab.nn.devices import make_repeatable
+from symlab.nn.sparse_vector import SumOfSquaresI, build, overlap
+from symlab.nn.tensors import EquivariantTensorMap, Group, transformed
+
 from . import sampling
 from .settings import LEARNED
 

@@ -3,11 +3,8 @@
 from functools import cache
 from typing import Any
 
-from ...experiments.study import simple_run
-from ...store.runs import Run
+from symlab.experiments import Run, new_run
 
-KIND = "sparse_vector"
-VERSIONS = {KIND: 1}
 MAX_ENTRIES = 2 * 10**8
 """In the bases of one data set."""
 
@@ -17,7 +14,7 @@ def _named(problem: dict[str, Any]) -> list[str]:
 
 
 def equivariance_check(**at: Any) -> Run:
-    return simple_run(KIND, VERSIONS[KIND], "equivariance", {"experiment": "equivariance"} | at, 0.1)
+    return new_run("equivariance", {"experiment": "equivariance"} | at, 0.1)
 
 
 @cache
@@ -26,9 +23,7 @@ def data_set(folder: str | None = None, **settings: Any) -> Run:
         raise ValueError(
             f"a {settings['split']} set has samples x n x d = {entries:,}, past the limit of {MAX_ENTRIES:,}."
         )
-    return simple_run(
-        KIND,
-        VERSIONS[KIND],
+    return new_run(
         settings["experiment"],
         settings,
         seconds=0.05 + 1e-7 * entries,
@@ -61,9 +56,7 @@ def scoring(settings: dict[str, Any], sets: list[Run], options: dict[str, Any] |
     megabytes += 600 + 3e-6 * sum(data.cost.disk_bytes for data in sets)
     folder, named = f"{settings['experiment']}_{settings['estimator']}", _named(settings)
     worst = _training_cost(settings | {"patience": settings["epochs"]})[0] if "train" in settings else 0
-    return simple_run(
-        KIND,
-        VERSIONS[KIND],
+    return new_run(
         folder,
         settings,
         seconds,

@@ -5,13 +5,25 @@ from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
-from ...config import values
-from ...config.blocks import block, flat
-from ...config.sections import Section, setting
-from ...config.values import among, listed, number, seed_list, whole
-from ...experiments.digits import Source, mnist_files
-from ...experiments.study import EpochStudy, Experiment, some_of
-from ...store.runs import Run
+from symlab.experiments import (
+    EpochStudy,
+    Experiment,
+    Run,
+    Section,
+    among,
+    block,
+    deferred,
+    flat,
+    listed,
+    number,
+    parse_seeds,
+    seed_list,
+    setting,
+    some_of,
+    whole,
+)
+from symlab.experiments.digits import Source, mnist_files
+
 from . import published
 from .runs import data_set, equivariance_check, scoring
 from .sampling import CORRUPTIONS, COVARIANCES, DIGIT_NOISE, SCHEMES, check_scheme
@@ -53,6 +65,10 @@ class Digits(Section):
 
 
 class SparseVectorStudy(EpochStudy):
+    version, topic, arxiv = 1, "Equivariant estimators of a sparse vector", "2406.01552"
+    start: ClassVar = deferred("symlab.studies.sparse_vector.compute:start")
+    analyse: ClassVar = deferred("symlab.studies.sparse_vector.analysis:analyse")
+    draw: ClassVar = deferred("symlab.studies.sparse_vector.figures:draw")
     FLAT: ClassVar = (
         flat("synthetic", "schemes covariances n d sparsity train validation test batch epochs patience")
         | flat("digits", "corruptions sides svh_sides")
@@ -61,8 +77,8 @@ class SparseVectorStudy(EpochStudy):
 
     experiments: list[str] = some_of(EXPERIMENTS)
     estimators: list[str] = some_of((*UNTRAINED, *LEARNED), "The estimators to compare.")
-    seeds: Any = setting(1, values.seeds, "Trials. Each draws a covariance, data and a start.")
-    untrained_seeds: Any = setting(10, values.seeds, "Trials of the untrained estimators, beside `seeds`.")
+    seeds: Any = setting(1, parse_seeds, "Trials. Each draws a covariance, data and a start.")
+    untrained_seeds: Any = setting(10, parse_seeds, "Trials of the untrained estimators, beside `seeds`.")
     mlp_rate: float = setting(1e-3, _rate, "Adam's first step size for `mlp`.")
     svh_diag_rate: float = setting(5e-4, _rate, "Adam's first step size for `svh_diag`.")
     svh_rate: float = setting(3e-4, _rate, "Adam's first step size for `svh`.")
@@ -103,7 +119,7 @@ class SparseVectorStudy(EpochStudy):
         if estimator in UNTRAINED:
             return scoring(settings, sets[-1:])
         settings |= schedule | {"rate": getattr(self, f"{estimator}_rate"), "decay": self.decay}
-        return scoring(settings, sets, self._options) if problem["seed"] in self._trained_seeds else None
+        return scoring(settings, sets, self.run_options) if problem["seed"] in self._trained_seeds else None
 
     def _synthetic(self, estimator: str, **at: Any) -> Run | None:
         own = self.synthetic
@@ -126,8 +142,7 @@ class SparseVectorStudy(EpochStudy):
         ]
         return self._run(estimator, problem, sets, {"batch": own.batch, "epochs": own.epochs})
 
-    @cached_property
-    def groups(self) -> dict[str, Experiment]:
+    def lay_out(self) -> dict[str, Experiment]:
         untrained = seed_list(self.untrained_seeds) if set(self.estimators) & set(UNTRAINED) else []
         trials: dict[str, list[Any]] = {
             "estimator": self.estimators,
@@ -141,3 +156,9 @@ class SparseVectorStudy(EpochStudy):
             "digits": Experiment(digits | trials, self._digits),
         }
         return {name: every[name] for name in self.experiments}
+
+    def labels(self) -> dict[str, Any]:
+        return {"epoch": range(max(self.synthetic.epochs, self.digits.epochs) + 1)}
+
+    def headlines(self) -> dict[str, list[str]]:
+        return {name: ["score", "score_error", "gain"] for name in ("synthetic", "digits")}

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...experiments.training import seed_torch, stream
-from ...nn.weight_space import networks
-from ...nn.weight_space.baselines import NPEquivariant
-from ...nn.weight_space.hnp import HNPEquivariant
-from ...nn.weight_space.magep import MagepEquivariant, MagepInvariant
-from ...nn.weight_space.monomial import MonomialEquivariant, MonomialInvariant
-from ...nn.weight_space.space import Layout, Symmetry, Weights, evaluate
+from symlab.experiments.training import seed_torch, stream
+from symlab.nn.weight_space import networks
+from symlab.nn.weight_space.baselines import NPEquivariant
+from symlab.nn.weight_space.hnp import HNPEquivariant
+from symlab.nn.weight_space.magep import MagepEquivariant, MagepInvariant
+from symlab.nn.weight_space.monomial import MonomialEquivariant, MonomialInvariant
+from symlab.nn.weight_space.space import Layout, Symmetry, Weights, evaluate
 
 WIDTHS = ((2, 5, 3), (2, 5, 4, 3), (3, 6, 5, 4, 2))
 SCALING: dict[str, Any] = {"scale": 1e4}

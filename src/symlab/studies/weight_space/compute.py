@@ -8,14 +8,12 @@ import torch
 from scipy.ndimage import maximum_filter
 from torch import Tensor, nn
 
-from ...experiments import digits
-from ...experiments.training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream
-from ...kinds.computation import Computation, Finished
-from ...nn.devices import make_repeatable
-from ...nn.weight_space import networks
-from ...nn.weight_space.space import Weights
-from ...store.runs import Run
-from ...store.shards import Record
+from symlab.experiments import Computation, Finished, Record, Run, digits
+from symlab.experiments.training import EpochTraining, Schedule, scalar_arrays, seed_torch, stream
+from symlab.nn.devices import make_repeatable
+from symlab.nn.weight_space import networks
+from symlab.nn.weight_space.space import Weights
+
 from . import checks, zoos
 from .runs import PART
 from .settings import INVARIANT, LEVELS

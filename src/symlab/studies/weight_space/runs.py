@@ -3,17 +3,14 @@
 from functools import cache
 from typing import Any
 
-from ...experiments.study import simple_run
-from ...store.runs import Run
+from symlab.experiments import Run, new_run
 
-KIND = "weight_space"
-VERSIONS = {KIND: 1}
 PART = 250
 """The networks in one stored part of a zoo."""
 
 
 def symmetry_check(check: str) -> Run:
-    return simple_run(KIND, VERSIONS[KIND], "symmetry", {"experiment": "symmetry", "check": check}, 0.3)
+    return new_run("symmetry", {"experiment": "symmetry", "check": check}, 0.3)
 
 
 def _seconds_a_network(zoo: dict[str, Any]) -> float:
@@ -27,9 +24,7 @@ def zoo_parts(networks: int, folder: str | None, device: str = "cpu", **settings
     """In parts, so that several jobs make it, an interruption loses little, and a larger zoo reuses a smaller one."""
     named = [*(key for key in ("architecture", "activation", "start") if key in settings), "part"]
     return [
-        simple_run(
-            KIND,
-            VERSIONS[KIND],
+        new_run(
             settings["zoo"],
             settings | {"part": first // PART + 1, "count": (count := min(PART, networks - first))},
             0.2 + count * _seconds_a_network(settings),
@@ -79,9 +74,7 @@ def training(
     seconds, megabytes = _cost(settings, channels)
     named = [key for key in ("architecture", "scale", "copies", "start", "seed") if key in settings]
     folder = f"{settings['experiment']}_{model}"
-    return simple_run(
-        KIND,
-        VERSIONS[KIND],
+    return new_run(
         folder,
         settings,
         seconds,

@@ -9,8 +9,9 @@ from scipy.stats import kendalltau
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 
-from ...experiments.training import scalar_arrays, stream
-from ...nn.weight_space.space import Symmetry, Weights
+from symlab.experiments.training import scalar_arrays, stream
+from symlab.nn.weight_space.space import Symmetry, Weights
+
 from .zoos import render
 
 Model = Callable[[Any], Tensor]

@@ -9,10 +9,11 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from ...experiments.digits import Digits, shrunk
-from ...experiments.training import stream
-from ...nn.weight_space.space import Layout, Weights, evaluate
-from ...store.shards import Record
+from symlab.experiments import Record
+from symlab.experiments.digits import Digits, shrunk
+from symlab.experiments.training import stream
+from symlab.nn.weight_space.space import Layout, Weights, evaluate
+
 from .settings import HELD_OUT
 
 COMPONENTS, BATCH, MOST_STEPS = 16, 32, 300
