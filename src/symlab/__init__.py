@@ -8,7 +8,9 @@ from .errors import SettingsError, SymlabError
 
 if TYPE_CHECKING:
     from .bundle import SNAKEFILE
+    from .engines.measures import measure
     from .engines.settings import Settings
+    from .engines.state import State
     from .laws import fit_law
     from .queries import open_runs, open_study
     from .simulation import simulate
@@ -19,9 +21,11 @@ __all__ = [
     "SNAKEFILE",
     "Settings",
     "SettingsError",
+    "State",
     "SymlabError",
     "fit_law",
     "load_model",
+    "measure",
     "open_runs",
     "open_study",
     "simulate",
@@ -32,8 +36,10 @@ __all__ = [
 _HOMES = {
     "SNAKEFILE": ".bundle",
     "Settings": ".engines.settings",
+    "State": ".engines.state",
     "fit_law": ".laws",
     "load_model": ".trained",
+    "measure": ".engines.measures",
     "open_runs": ".queries",
     "open_study": ".queries",
     "simulate": ".simulation",

@@ -26,6 +26,7 @@ from .store.files import DamagedFileError
 from .store.results import Results
 from .store.runs import Run
 from .store.shards import read_shard
+from .terminal import counted
 
 log = logging.getLogger("symlab")
 
@@ -133,7 +134,8 @@ def _study_cube(results: Results, name: str, *, with_analysis: bool) -> Cube:
     cube, _ = assemble(results, name, standing.study)
     runs = cube[""].attrs["runs"]
     if runs["pending"] or runs["failed"]:
-        log.warning("%s is unfinished: of %d runs, %d are pending and %d failed.", name, *runs.values())
+        total = counted(runs["total"], "run")
+        log.warning("%s is unfinished: of %s, %d pending and %d failed.", name, total, runs["pending"], runs["failed"])
     if not with_analysis:
         return cube
     return _analysed(standing, cube) or (cube if Flaw.UNREADABLE in standing.flaws else open_cube(standing.cube))

@@ -17,7 +17,8 @@ from .errors import SettingsError
 from .model.problem import unit
 from .recovery.cube import labelled
 from .recovery.settings import RecoveryStudy
-from .recovery.variables import results_of, weights_of
+from .recovery.variables import results_of, variables_with, weights_of
+from .terminal import counted
 
 UNIT_TOLERANCE = 1e-6
 """How far from 1 a given length may be. It allows for a vector that was scaled in float32."""
@@ -46,7 +47,7 @@ def _vectors(name: str, given: Any, d: int) -> np.ndarray:
 def _directions(name: str, given: Any, count: int, d: int, *, any_length: bool = False) -> np.ndarray:
     rows = _vectors(name, given, d)
     if len(rows) != count:
-        raise SettingsError(f"{name} has {len(rows)} vectors. Give {count}.")
+        raise SettingsError(f"{name} has {counted(len(rows), 'vector')}. Give {count}.")
     with np.errstate(all="ignore"):
         lengths = np.linalg.norm(rows, axis=1)
     if any_length:
@@ -70,10 +71,11 @@ def _check_inputs(run: RunSettings, count: int, max_samples: int | None) -> None
             "error_curve, asymmetry and target_error are means over standard normal inputs, and not over yours. "
             "Drop them, and measure the result's `weights` on your own test inputs."
         )
+    rows = counted(count, "row")
     if (max_samples or 0) > count:
-        raise SettingsError(f"max_samples = {max_samples}, and `inputs` has only {count} rows. Repeat them for epochs.")
+        raise SettingsError(f"max_samples = {max_samples}, and `inputs` has only {rows}. Repeat them for epochs.")
     if not max_samples and count % run.batch:
-        raise SettingsError(f"`inputs` has {count} rows, which is no multiple of batch = {run.batch}. Drop the rest.")
+        raise SettingsError(f"`inputs` has {rows}, which is no multiple of batch = {run.batch}. Drop the rest.")
 
 
 def _are_several(vectors: Any) -> bool:
@@ -148,7 +150,8 @@ def simulate(
     kept = weights_of(run, training.dynamics.save()) if engine_for(run).has_weights else {}
     values |= kept if study.keep_weights else {}
     coordinates = {key: value for key, value in point.items() if value is not None} | {"seed": run.seed}
-    result = xr.Dataset({name: labelled(name, (), value) for name, value in values.items()}, coordinates)
+    declared = variables_with(run.measures, [values])
+    result = xr.Dataset({name: labelled(declared[name], (), value) for name, value in values.items()}, coordinates)
     if kept:  # These take the place of the setting `weights`.
         result, weights = result.drop_vars("weights"), kept["final_weights"]
         single = run.width == 1 and not _are_several(start)

@@ -36,7 +36,7 @@ def test_its_runs_are_reused_and_continued(old):
     assert "0 new runs" in old.symlab("run", "--dry-run").stdout
     config = old.folder / "config.yaml"
     config.write_text(config.read_text().replace("max_samples: 1000", "max_samples: 1e5"))
-    assert "1 runs to compute" in old.symlab("run").stderr
+    assert "1 run to compute" in old.symlab("run").stderr
     unbroken = symlab.simulate(d=16, r=4, p=3, procedure="untied")
     assert old.cube("stored").recovery_samples.sel(procedure="untied").item() == unbroken.recovery_samples
 
@@ -72,7 +72,7 @@ def test_studies_with_rounds_open_as_they_were_stored_and_lose_no_run(with_round
 
 def test_only_the_search_is_trained_again_and_its_old_runs_stay(with_rounds):
     shards = with_rounds.shards()
-    assert "runs to compute" not in with_rounds.symlab("run", "precise", "general", "companion").stderr
+    assert " to compute" not in with_rounds.symlab("run", "precise", "general", "companion").stderr
     assert "runs to compute" in with_rounds.symlab("run", "searched").stderr
     assert with_rounds.cube("searched").lasting and with_rounds.shards().items() > shards.items()
     assert set(symlab.open_runs(with_rounds.results).path.values) >= {

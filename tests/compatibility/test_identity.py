@@ -15,7 +15,7 @@ DEFAULTS = {
     **{"noise": 0.0, "batch": 1, "prediction_error": False},
     **{"group": "cyclic", "orbits": 1, "support": 0, "imperfection": 0.0, "weights": "sphere", "readout_rate": 0.0},
     **{"momentum": 0.0, "repeats": 1, "error_curve": False, "asymmetry": False, "keep_overlaps": False},
-    "lasting": False,
+    **{"lasting": False, "measures": ()},
     **dict.fromkeys(["activation", "student_r", "student_group", "rate_power", "target_error"]),
 }
 

@@ -69,7 +69,7 @@ def test_merge_takes_in_runs_and_reports_damage_and_conflicts(finished, lab):
     assert f"{damaged} is damaged" in lab.symlab("merge", finished.results, status=1).stderr
     assert symlab.open_runs(lab.results).sizes["run"] == 17
     lab.write(studies={"tiny": TINY})
-    assert "1 runs to compute" in lab.symlab("run").stderr
+    assert "1 run to compute" in lab.symlab("run").stderr
     assert_same_numbers(lab.cube(), finished.cube())
 
     record, kept = read_shard(altered), lab.shards()

@@ -12,7 +12,7 @@ from ..errors import SettingsError, SymlabError
 from ..project import DEFAULT_CONFIG, Project, study_name
 from ..store.files import write_all
 from ..store.results import Results
-from ..terminal import err, out, shown_path
+from ..terminal import counted, err, out, shown_path
 from ..upkeep import housekeeping, merging, verification
 from .options import DEFAULT_RESULTS, Config, ResultsFolder
 
@@ -71,7 +71,8 @@ def merge(
     other, results = Results(source).must_exist(), Results(folder)
     with results.lock():
         merged = merging.merge(other, results)
-    out.print(f"{merged.copied} files taken in, {merged.present} here already. `symlab run` brings cubes up to date.")
+    taken = counted(merged.copied, "file")
+    out.print(f"{taken} taken in, {merged.present} here already. `symlab run` brings cubes up to date.")
     for warning in merged.warnings:
         logging.getLogger("symlab").warning(warning)
     _report(merged.problems)

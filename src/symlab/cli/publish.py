@@ -10,7 +10,7 @@ from ..kinds import Study
 from ..pipeline.plan import make_plan
 from ..project import DEFAULT_CONFIG, Project
 from ..store.results import Results
-from ..terminal import err, out, shown_path
+from ..terminal import counted, err, out, shown_path
 from .options import DEFAULT_RESULTS, Config, ResultsFolder, Studies
 
 
@@ -63,4 +63,4 @@ def unpack(studies: Studies = None, config: Config = None, folder: ResultsFolder
     if left:
         err.print(f"Left as they are, since yours differ: {', '.join(left)}.")
     example = f" Try: symlab query {'figure1' if 'figure1' in copied else copied[0]}" if copied else ""
-    out.print(f"{len(copied)} studies are in {shown_path(results.published)}.{example}")
+    out.print(f"Unpacked {counted(len(copied), 'study', 'studies')} into {shown_path(results.published)}.{example}")

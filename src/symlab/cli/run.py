@@ -20,7 +20,7 @@ from ..pipeline.plan import Plan, make_plan, worst_seconds
 from ..pipeline.sweep import Task
 from ..project import Jobs, Project
 from ..store.results import Results
-from ..terminal import duration, out, print_table
+from ..terminal import counted, duration, out, print_table
 from .options import DEFAULT_RESULTS, Config, ResultsFolder, Studies
 
 
@@ -35,7 +35,7 @@ def _print_plan(plan: Plan) -> None:
         out.print(sentence)
     later = max((part.study.analysis_megabytes() for part in plan.studies.values() if part.stages), default=0)
     out.print(
-        f"\n{len(plan.runs):,} new runs. Predicted: {duration(plan.cpu_seconds)} of CPU time in training, "
+        f"\n{counted(len(plan.runs), 'new run')}. Predicted: {duration(plan.cpu_seconds)} of CPU time in training, "
         f"{decimal(int(plan.megabytes * 1e6))} of memory a job, {decimal(int(plan.disk_bytes))} of disk.\n"
         f"At worst, if every run spends its budget: {duration(worst_seconds(plan.inputs + plan.runs))} of CPU time. "
         f"Fits and figures take up to {decimal(int(later * 1e6))} of memory."
@@ -53,7 +53,7 @@ def _print_submissions(plan: Plan, options: Jobs) -> None:
     tasks = {job.name: Task.of(job.tasks, options) for job in jobs if job.tasks and not job.local}.values()
     minutes, megabytes = (max((getattr(task, name) for task in tasks), default=0) for name in ("minutes", "megabytes"))
     out.print(
-        f"{len(tasks):,} submissions, {sum(task.gpus > 0 for task in tasks):,} of them with a GPU. "
+        f"{counted(len(tasks), 'submission')}, {sum(task.gpus > 0 for task in tasks):,} of them with a GPU. "
         f"The largest requests: {minutes:,} min, and {megabytes:,} MB."
     )
 
@@ -61,8 +61,8 @@ def _print_submissions(plan: Plan, options: Jobs) -> None:
 def _check_cost(plan: Plan, max_cpu_hours: float | None) -> None:
     if max_cpu_hours is not None and not plan.cpu_seconds <= 3600 * max_cpu_hours:
         raise SymlabError(
-            f"The {len(plan.runs):,} new runs are predicted to take {plan.cpu_seconds / 3600:.3g} CPU hours, more than "
-            f"--max-cpu-hours {max_cpu_hours:g}. Raise the limit, or ask for less. Nothing was run."
+            f"The {counted(len(plan.runs), 'new run')} would take about {plan.cpu_seconds / 3600:.3g} CPU hours, more "
+            f"than --max-cpu-hours {max_cpu_hours:g}. Raise the limit, or ask for less. Nothing was run."
         )
 
 

@@ -72,7 +72,8 @@ class Engine:
 
     def refusal(self, run: RunSettings) -> str | None:
         """Why it cannot train a run, with the remedy."""
-        return next(filter(None, (check(run) for check in self.limits)), None)
+        checks = self.limits if self.has_weights else (_without_weights, *self.limits)
+        return next(filter(None, (check(run) for check in checks)), None)
 
     def worst_seconds(self, run: RunSettings, budget: float) -> float:
         """If the run spends its budget."""
@@ -83,6 +84,14 @@ class Engine:
         # The mean lies above the median, and the last of many weights further still.
         spread = 1.3 * (1 + math.log(run.width) if run.recovery == "every_weight" else 1)
         return self.worst_seconds(run, budget if run.may_stall else min(spread * run.typical_samples, budget))
+
+
+def _without_weights(run: RunSettings) -> str | None:
+    if not (needing := [own.label for own in run.measures if own.needs == "weights"]):
+        return None
+    return (
+        f"the measure `{needing[0]}` needs the weights, which the {run.engine} engine never forms. Use engine: ambient."
+    )
 
 
 def _too_wide(run: RunSettings) -> str | None:
@@ -261,5 +270,5 @@ def engine_for(run: RunSettings) -> Engine:
         if not engine.lacks(run) and engine.suits(run):
             return engine
     widest = next(engine for engine in reversed(named) if engine.suits(run))
-    key = widest.lacks(run)[0]
+    key = max(widest.lacks(run), key=lambda each: sum(each in engine.lacks(run) for engine in named))
     raise SettingsError(f"{key} = {_spelt(getattr(run, key))}: {widest.called} does not take it. {_remedy(run, key)}")

@@ -44,13 +44,13 @@ def shard_bytes(run: RunSettings) -> float:
 
 def overhead(run: RunSettings, samples: float) -> float:
     """To set a run up, to measure its network along the way, and to store it."""
-    if run.in_spectrum and not run.measures_output:
+    if run.in_spectrum and not run.reads_network:
         return RUN_SECONDS
     setup = _TICK * (run.d * (run.width + run.orbits) * (20 + run.frame[1] / 8 + run.width) + run.directions**3 / 4)
     looks = math.log10(samples + 10) * (96 if run.recovery == "error" else 12) + 30
     terms = 200 if run.student.activation.label == "tanh" else 1
     look = 2e-4 * (1 + run.width / 4) + 30 * _TICK * terms * run.width * run.r * (run.width + run.orbits)
-    return RUN_SECONDS + setup + looks * look * (run.error_curve + run.asymmetry + (run.recovery == "error"))
+    return RUN_SECONDS + setup + looks * look * (len(run.measured) + (run.recovery == "error"))
 
 
 def ambient(run: RunSettings) -> float:

@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import UserCodeError
 from ..kernels.layout import Fence
 from ..model.theory import ESCAPE_FACTOR, overlap_scale
+from .measures import Measure
 from .settings import HIT_NOTIONS, RunSettings
+from .state import State
 
 Arrays = dict[str, tuple[tuple[str, ...], np.ndarray]]
 """Named arrays, each with the names of its axes."""
@@ -57,16 +60,11 @@ def with_axes(values: dict[str, np.ndarray]) -> Arrays:
 
 class Recorder:
     def __init__(
-        self,
-        settings: RunSettings,
-        prediction_error: Callable[[], float] | None = None,
-        error: Callable[[], float] = float,
-        asymmetry: Callable[[], float] = float,
+        self, settings: RunSettings, look: Callable[[], State], prediction_error: Callable[[], float] | None = None
     ) -> None:
-        """The three functions measure the network as it stands."""
-        self.prediction_error, self.error = prediction_error, error
-        self.measured = {"curve_error": error} if settings.error_curve else {}
-        self.measured |= {"curve_asymmetry": asymmetry} if settings.asymmetry else {}
+        """Both functions are about the network as it stands."""
+        self.look, self.prediction_error = look, prediction_error
+        self.measured: dict[Measure, list[Any]] = {measure: [] for measure in settings.measured}
         self.settings, self.rho = settings, np.array(settings.rho)
         self.escape_level = ESCAPE_FACTOR * overlap_scale(settings.d, settings.directions)
         self.curves: list[tuple[float, ...]] = []
@@ -143,7 +141,7 @@ class Recorder:
             case "every_orbit":
                 return hit.any(1).reshape(len(self.rho), -1, self.settings.r).any(2).all(1)
             case "error":
-                return np.full(len(self.rho), self.error() <= (self.settings.target_error or 0))
+                return np.full(len(self.rho), self.look().test_error() <= (self.settings.target_error or 0))
         return np.zeros(len(self.rho), bool)
 
     def _check(self, samples: float, now: dict[str, np.ndarray]) -> np.ndarray:
@@ -201,14 +199,27 @@ class Recorder:
             if value >= values[name]:
                 climbed, values[name] = True, np.array(above(value, ladder))
         if climbed or samples >= self.next_point or landmarks.any():
-            self.curves.append(
-                (samples, leader, competitor, length**2, *(measure() for measure in self.measured.values()))
-            )
+            self.curves.append((samples, leader, competitor, length**2))
+            if self.measured:
+                self._measure(self.look())
+
+    def _measure(self, state: State) -> None:
+        for measure, curve in self.measured.items():
+            curve.append(value := measure.function(state))
+            if np.shape(value) != np.shape(curve[0]):
+                raise UserCodeError(
+                    f"The measure `{measure.name}` returned the shape {np.shape(curve[0])}, and later "
+                    f"{np.shape(value)}. Return one shape throughout a run."
+                )
 
     def arrays(self) -> Arrays:
-        curves = zip((*_CURVES, *self.measured), np.array(self.curves).T, strict=True)
-        return with_axes(self.values) | {name: (("point",), curve) for name, curve in curves}
+        arrays = with_axes(self.values)
+        arrays |= {name: (("point",), curve) for name, curve in zip(_CURVES, np.array(self.curves).T, strict=True)}
+        for measure, curve in self.measured.items():
+            arrays[measure.variable] = measure.axes(np.ndim(curve[0])), np.array(curve)
+        return arrays
 
     def restore(self, arrays: Arrays) -> None:
         self.values = {name: arrays[name][1].copy() for name in self.values}
-        self.curves = list(zip(*(arrays[name][1] for name in (*_CURVES, *self.measured)), strict=True))
+        self.curves = list(zip(*(arrays[name][1] for name in _CURVES), strict=True))
+        self.measured = {measure: list(arrays[measure.variable][1]) for measure in self.measured}

@@ -12,6 +12,7 @@ from ..model.links import Link
 from ..model.parts import PROCEDURE_NAMED, Optimiser, Procedure, Signal, StudentModel, TeacherModel, larger, signal
 from ..model.theory import chance_of_overlap, chance_of_projection, reference_rate, scrambling_steps, typical_time
 from .declarations import Declaration, declare
+from .measures import BUILT_IN, Measure, OwnMeasure, parse_measures
 from .parsers import parse_group, parse_link, parse_momentum, parse_rates, parse_support
 
 if TYPE_CHECKING:
@@ -37,7 +38,9 @@ BASICS = frozenset(
 )
 """What the paper's own runs vary."""
 
-WATCHING = frozenset({"rho", "recovery", "target_error", "lasting", "error_curve", "asymmetry", "keep_overlaps"})
+WATCHING = frozenset(
+    {"rho", "recovery", "target_error", "lasting", "error_curve", "asymmetry", "keep_overlaps", "measures"}
+)
 """The settings that only say what to record and when to stop. The recorder takes them, whatever the engine."""
 
 _WITHIN_PAPERS_MODEL = (
@@ -159,6 +162,14 @@ class RunSettings:
     asymmetry: bool = declare(
         False, flag, "Record how far the network is from invariant: `curve_asymmetry`.", per_study=True
     )
+    measures: tuple[OwnMeasure, ...] = declare(
+        (),
+        parse_measures,
+        "[Functions of your own](measures.md), as `mine.py:name` or a list. Each is recorded as `curve_<name>`.",
+        asked=None,
+        read=parse_measures,
+        per_study=True,
+    )
     keep_overlaps: bool = declare(
         False, flag, "Record each weight against each direction at the end: `final_overlaps`.", per_study=True
     )
@@ -250,6 +261,17 @@ class RunSettings:
         return _WITHIN_PAPERS_MODEL.issuperset(self.departures) and self.link.polynomial
 
     @property
+    def measured(self) -> list[Measure]:
+        """All that it records at each point of its curves, beyond the overlaps."""
+        built_in = [measure for key, measure in BUILT_IN.items() if getattr(self, key)]
+        return built_in + [own.as_measure() for own in self.measures]
+
+    @property
+    def reads_network(self) -> bool:
+        """Whether anything that it records needs more than the overlaps."""
+        return bool(self.measures or self.measures_output)
+
+    @property
     def measures_output(self) -> bool:
         """Whether it records anything of f, in which an augmented network differs from a tied one."""
         return self.error_curve or self.asymmetry or self.recovery == "error"
@@ -278,7 +300,7 @@ class RunSettings:
     @property
     def plain(self) -> bool:
         """Whether it is the paper's own SGD, at an r that the reduced engine's tuned kernels can train."""
-        return self.r <= MAX_TUNED_R and (BASICS | WATCHING).issuperset(self.departures)
+        return self.r <= MAX_TUNED_R and (BASICS | WATCHING | {"compiled"}).issuperset(self.departures)
 
     @property
     def shifts_used(self) -> int:

@@ -1,18 +1,17 @@
 """One run in progress: an engine, a recorder and a budget."""
 
 import math
-from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from ..model.measures import Measures
 from ..model.problem import Problem
-from ..model.reduction import Network
 from .catalogue import Placement, engine_for
 from .dynamics import Dynamics
 from .recorder import Arrays, Recorder
 from .settings import RunSettings
+from .state import State
 
 SLICE_SECONDS = 0.2
 
@@ -27,9 +26,7 @@ class Training:
     def __init__(self, settings: RunSettings, dynamics: Dynamics, budget: float, saved: Arrays | None = None) -> None:
         self.settings, self.dynamics, self.budget = settings, dynamics, budget
         tied_error = dynamics.prediction_error if settings.prediction_error else None  # type: ignore[attr-defined]
-        self.recorder = Recorder(
-            settings, tied_error, *(partial(self._measure, of) for of in (Measures.error, Measures.asymmetry))
-        )
+        self.recorder = Recorder(settings, self._state, tied_error)
         engine = engine_for(settings)
         self.kernel = engine.kernel
         self.slice = (
@@ -43,12 +40,12 @@ class Training:
             dynamics.restore(saved["state"][1])
 
     @cached_property
-    def _measures(self) -> Measures:
+    def _formulas(self) -> Measures:
         return Measures(self.settings.teacher, self.settings.student, self.dynamics.network().directions)
 
-    def _measure(self, measure: Callable[[Measures, Network], float]) -> float:
-        with np.errstate(all="ignore"):  # Free weights can overflow here a few steps before they diverge.
-            return measure(self._measures, self.dynamics.network())
+    def _state(self) -> State:
+        overlaps, network = self.dynamics.observe()[0], self.dynamics.network()
+        return State(self.settings, self.progress, overlaps, network, lambda: self._formulas)
 
     @property
     def finished(self) -> bool:
@@ -76,7 +73,7 @@ class Training:
     def _final_values(self) -> Arrays:
         final: Arrays = {}
         if self.settings.error_curve:
-            error = math.inf if self.diverged else self._measure(Measures.error)
+            error = math.inf if self.diverged else self._state().test_error()
             final["final_error"] = (), np.array(math.inf if math.isnan(error) else error)
         if self.settings.keep_overlaps:
             final["final_overlaps"] = ("weight", "direction"), self.dynamics.observe()[0]

@@ -21,6 +21,9 @@ WORDS = {
 
 def stack(shape: Position, cells: Mapping[Position, Any], dtype: Any, missing: Any) -> np.ndarray:
     """One array from a value in each of some cells. Axes of the values' own are padded to the longest."""
+    # A measure may return a number in one run, and an array in another.
+    if len(axes := set(map(np.ndim, cells.values()))) > 1:
+        cells = {at: np.expand_dims(value, tuple(range(np.ndim(value), max(axes)))) for at, value in cells.items()}
     sizes = [max(lengths) for lengths in zip(*map(np.shape, cells.values()), strict=True)]
     array: Any = np.full((*shape, *sizes), missing, dtype)
     for position, value in cells.items():

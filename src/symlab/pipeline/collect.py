@@ -12,6 +12,7 @@ from ..store.results import Results
 from ..store.runs import Run
 from ..store.shards import Record
 from ..store.stamps import Stamp
+from ..terminal import counted
 from . import keys
 from .definitions import settled
 
@@ -49,6 +50,6 @@ def assemble(results: Results, name: str, study: Study) -> tuple[Cube, str]:
 def run(results: Results, name: str, study: Study) -> None:
     cube, key = assemble(results, name, study)
     if pending := cube[""].attrs["runs"]["pending"]:  # No rule downstream may take such a cube for finished.
-        raise SymlabError(f"{name} has lost {pending} runs since the sweep began. Run it again.")
+        raise SymlabError(f"{name} has lost {counted(pending, 'run')} since the sweep began. Run it again.")
     write_zipped(results.collected(name), cube)
     Stamp(results, name, "collect").write(keys.vouched(key), [results.collected(name)])

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from ..kinds import kind_named
 from ..store.ownership import cube_attributes
 from ..store.results import Results
-from ..terminal import duration, err, out, print_table, shown_path
+from ..terminal import counted, duration, err, out, print_table, shown_path
 from .plan import Plan
 from .sweep import Sweep
 
@@ -41,7 +41,7 @@ class ProgressDisplay:
         # Job by job, since a leaping job's count would swamp the others' in a sum.
         rate = sum(new - old for new, old in zip_longest(self.history[-1][1], earlier, fillvalue=0)) / (now - then)
         left = f"about {duration((now - self.began) * (1 - share) / share)} left" if share > 0 else "starting"
-        text = f"{done}/{total} runs, " + (f"{rate:.3g} {self.unit}/s, " if self.unit else "") + left
+        text = f"{done:,}/{counted(total, 'run')}, " + (f"{rate:.3g} {self.unit}/s, " if self.unit else "") + left
         text = text if done < total else "collecting, fitting and plotting"
         self.bar.update(self.task, completed=share, description=text)
         if self.bar.disable and now - self.logged > _LOG_SECONDS:
@@ -69,7 +69,8 @@ def print_findings(results: Results, plan: Plan) -> bool:
             out.print(sentence)
         out.print(f"\nCube:    {shown_path(results.cube(name))}\nFigures: {shown_path(results.figures(name))}/")
         if failures:
-            err.print(f"{name}: {len(failures)} of {len(part.runs)} runs failed. The next run tries them again.")
+            runs = counted(len(part.runs), "run")
+            err.print(f"{name}: {len(failures):,} of {runs} failed. The same command tries again.")
             err.print("\n".join(failures[:_FAILURES_SHOWN]))
             complete = False
     if claims:

@@ -14,7 +14,7 @@ from ..store.files import write_bytes
 from ..store.ownership import restore_link
 from ..store.results import Results
 from ..store.runs import RunStore
-from ..terminal import duration, err
+from ..terminal import counted, duration, err
 from .console import ProgressDisplay
 from .definitions import save_study
 from .host import Host
@@ -75,7 +75,8 @@ class Driver:
 
         if plan.runs:
             err.print(
-                f"{len(plan.runs):,} runs to compute: about {duration(plan.cpu_seconds)} of CPU time in training."
+                f"{counted(len(plan.runs), 'run')} to compute: "
+                f"about {duration(plan.cpu_seconds)} of CPU time in training."
             )
         sweep.clear()
         with (display := ProgressDisplay(sweep, plan)).bar:

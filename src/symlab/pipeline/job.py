@@ -18,6 +18,7 @@ from ..launch import PARENT_VARIABLE, STOPPING_SIGNALS
 from ..store.ownership import cube_attributes, restore_link
 from ..store.results import Results
 from ..store.runs import Run
+from ..terminal import counted
 from .definitions import stored_study
 from .host import serve
 from .keys import STUDY_STAGES
@@ -50,7 +51,7 @@ def run_stage(results: Results, stage: str, name: str = "") -> None:
     elif stage == "link":
         restore_link(results, name)
         if failed := cube_attributes(results.cube(name))["runs"]["failed"]:
-            print(f"warning: {failed} runs of {name} failed. `symlab status` says why.")
+            print(f"warning: {counted(failed, 'run')} of {name} failed. `symlab status` says why.")
     else:
         with blamed_on_user():
             _module_of(stage).run(results, name, stored_study(results, name))

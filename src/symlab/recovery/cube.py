@@ -12,7 +12,7 @@ from ..store.cubes import Cube
 from ..store.runs import Run
 from ..store.shards import Record
 from .design import Design
-from .variables import VARIABLES, results_of, weights_of, within_budget
+from .variables import VARIABLES, Variable, results_of, variables_with, weights_of, within_budget
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
 _OPTIONAL = ("error_at_recovery", "final_error", "first_passage_samples")
@@ -33,8 +33,7 @@ def _cell_values(run: Run, outcome: Record | str, keep_weights: bool) -> dict[st
     return values | results_of(settings, outcome.arrays, run.budget) | {"cpu_seconds": outcome.attrs["cpu_seconds"]}
 
 
-def labelled(name: str, dimensions: tuple[str, ...], values: np.ndarray) -> xr.Variable:
-    variable = VARIABLES[name]
+def labelled(variable: Variable, dimensions: tuple[str, ...], values: np.ndarray) -> xr.Variable:
     return xr.Variable((*dimensions, *variable.axes), values, {"description": variable.meaning})
 
 
@@ -90,7 +89,7 @@ def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
         cells[position] = {name: value for name, value in values if study.curves or not name.startswith("curve_")}
 
     variables = {}
-    for name, declared in VARIABLES.items():
+    for name, declared in variables_with(study.measures or (), list(cells.values())).items():
         present = {position: values[name] for position, values in cells.items() if name in values}
         if not present and (set(declared.axes) - {"rho"} or name in _OPTIONAL):
             continue
@@ -98,7 +97,7 @@ def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
         blank = {(0,) * len(shape): np.full(len(rho), declared.missing)} if declared.axes == ("rho",) else {}
         by_threshold = {at: np.broadcast_to(value, len(rho)) for at, value in present.items()} if blank else present
         array = stack(shape, blank | by_threshold, declared.dtype, declared.missing)
-        variables[name] = labelled(name, tuple(study.axes), array)
+        variables[name] = labelled(declared, tuple(study.axes), array)
 
     cube = xr.Dataset(variables, coordinates_of(study) | {"rho": rho}, {"lasting": study.counts_lasting})
     if undecided:
@@ -125,7 +124,9 @@ def describe(record: Record) -> list[dict[str, Any]]:
         "target_error": settings.target_error or 0.0,
         "p": (settings.signal.equivalent or settings.link).p,
         "exact": settings.exact,
+        "measures": " ".join(own.label for own in settings.measures),
     }
+    values = {name: value for name, value in values.items() if name in VARIABLES}
     shared |= {name: value.item() for name, value in values.items() if not VARIABLES[name].axes}
     by_threshold = {name: value.tolist() for name, value in values.items() if VARIABLES[name].axes == ("rho",)}
     return [

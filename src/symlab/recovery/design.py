@@ -12,7 +12,7 @@ from pydantic import model_validator
 from ..config.sections import setting
 from ..config.values import MAX_RUNS, as_list, flag, number, text, whole
 from ..engines.parsers import BEST
-from ..engines.settings import PROCEDURES, RunSettings
+from ..engines.settings import DEFAULTS, PROCEDURES, RunSettings
 from ..kinds.study import Study
 from ..model.groups import Generated, canonical
 from ..model.parts import PROCEDURE_NAMED
@@ -21,6 +21,7 @@ from .grid import Grid, Recording, combinations, count
 from .resolution import run_settings
 from .runs import training_run
 from .sequential import rate_at
+from .variables import VARIABLES
 
 MAX_CELLS = 5 * MAX_RUNS
 MAX_RESAMPLED = 5_000_000
@@ -83,6 +84,21 @@ class Design(Study, Recording, Grid):
         if self.keep_weights and all(combination.settings.engine != "ambient" for combination in self.combinations):
             raise ValueError("keep_weights = true: only engine: ambient forms weights. Use it, or keep_overlaps: true.")
         return self
+
+    @model_validator(mode="after")
+    def _check_measures(self) -> Self:
+        """An analysis stores a measure's medians under its bare name, beside the settings."""
+        axes = (axis for variable in VARIABLES.values() for axis in variable.axes)
+        taken = {*VARIABLES, *DEFAULTS, *Grid.model_fields, *axes}
+        for measure in (own.as_measure() for own in self.measures or ()):
+            if clash := [name for name in (measure.variable, measure.name) if name in taken]:
+                raise ValueError(f"measures = {measure.name}: a cube already has `{clash[0]}`. Rename the function.")
+        return self
+
+    @property
+    def measured(self) -> list[str]:
+        """The names of the quantities that its runs record as `curve_<name>`, beyond the overlaps."""
+        return [measure.name for measure in self.combinations[0].settings.measured]
 
     def definition(self, *without: str) -> dict[str, Any]:
         grids = [grid.model_dump(mode="json", exclude_unset=True) for grid in self.grids]

@@ -69,7 +69,7 @@ def run_settings(point: dict[str, Any], own_groups: Mapping[str, Generated]) -> 
     if run.engine != "ambient":
         if run.student_r == 1:
             run = replace(run, procedure=UNTIED.name, student_r=None, prediction_error=False)
-        elif run.method == AUGMENTED and _TIED_ALIKE.issuperset(run.departures) and not run.measures_output:
+        elif run.method == AUGMENTED and _TIED_ALIKE.issuperset(run.departures) and not run.reads_network:
             run = replace(run, procedure=TIED.name)
     budget = float(point["max_samples"] or run.default_budget(point["budget_factor"]))
     if run.exact:  # A last batch that is not whole would train on samples past the budget.
@@ -85,10 +85,10 @@ def _check_size(settings: RunSettings, budget: float) -> None:
     if r > MAX_CHAIN_R:
         raise ValueError(f"r = {r}: the limit is {MAX_CHAIN_R:,}. Choose a smaller r.")
     unlisted = settings.papers_model and (settings.in_spectrum or settings.engine == "ambient")
-    if r > MAX_ORDER and (not unlisted or settings.measures_output or settings.keeps_its_end):
+    if r > MAX_ORDER and (not unlisted or settings.reads_network or settings.keeps_its_end):
         raise ValueError(
             f"r = {r}: the limit is {MAX_ORDER}, except for one weight in the paper's model, with no test error, "
-            "asymmetry or final overlaps. Choose a smaller r."
+            "asymmetry, measures or final overlaps. Choose a smaller r."
         )
     if settings.exact and min(budget, settings.typical_samples) > MAX_EXACT_SAMPLES:
         raise ValueError(

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..engines import costs
 from ..engines.catalogue import ENGINE_VERSIONS, engine_for
+from ..engines.measures import OwnMeasure
 from ..engines.settings import DEFAULTS, RunSettings
 from ..model.groups import Generated
 from ..model.links import Link
@@ -28,7 +29,11 @@ def problem_run(d: int, r: int, seed: int, width: int) -> Run:
 def _written(value: Any) -> Any:
     if isinstance(value, Generated):
         return {"name": value.name, "generators": [list(row) for row in value.generators]}
-    return value.label if isinstance(value, Link) else list(value) if isinstance(value, tuple) else value
+    if isinstance(value, OwnMeasure):
+        return value.stored()
+    if isinstance(value, Link):
+        return value.label
+    return list(map(_written, value)) if isinstance(value, tuple) else value
 
 
 def training_run(settings: RunSettings, budget: float, device: str, *, keep_weights: bool = False) -> Run:

@@ -103,6 +103,8 @@ class RecoveryStudy(Design):
             yield "`prediction_error` is the tied network's. Untied runs record none, and have NaN in its place."
         if any(point["shifts"] for point in points) and not any(method.copies_inputs for method in methods):
             yield "`shifts` has no effect: only the augmented student takes it."
+        if self.measures and not self.curves:
+            yield "`measures` are recorded as curves, which `curves: false` leaves out of the cube."
         if not ambient and (self.device != "cpu" or any(point["compiled"] for point in points)):
             yield "`compiled` and `device` have no effect: only the ambient engine takes them."
         own_group = any(point["student_r"] != point["r"] for point in points)
@@ -169,6 +171,10 @@ class RecoveryStudy(Design):
         cube = (
             settings
             * len(self.axes["seed"])
-            * (400 + 5000 * self.curves + 8 * per_weight * max(run.width for run in runs))
+            * (
+                400
+                + (5000 + 1000 * len(self.measures or ())) * self.curves
+                + 8 * per_weight * max(run.width for run in runs)
+            )
         )
         return max(super().analysis_megabytes(), 600 + 1e-6 * (64 * resampled + 4 * cube))

@@ -1,11 +1,12 @@
 """Every variable of a recovery cube, declared once, and how a budget is applied to a run's record."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engines.measures import BUILT_IN, OwnMeasure
 from ..engines.settings import RunSettings
 from .censoring import censoring
 
@@ -50,8 +51,10 @@ RESULTS = {
     "curve_overlap": _curve("The largest q_k"),
     "curve_competitor": _curve("The second largest q_k of the same weight"),
     "curve_projection": _curve("The largest squared projection on the teacher's span"),
-    "curve_error": _count(("point",), "The test error E (y - f)^2, without label noise; only with `error_curve`"),
-    "curve_asymmetry": _curve("The share of E f^2 that averaging f over the group removes; only with `asymmetry`"),
+    **{
+        measure.variable: Variable(measure.axes(), measure.dtype, math.nan, f"{measure.meaning}; only with `{key}`")
+        for key, measure in BUILT_IN.items()
+    },
     "final_error": _count((), "The test error at the last sample; +inf if diverged; only with `error_curve`"),
     "final_overlaps": _count(("weight", "direction"), "The overlaps at the last sample; only with `keep_overlaps`"),
     "final_weights": _count(("weight", "coordinate"), "The weights at the last sample; only with `keep_weights`"),
@@ -67,11 +70,23 @@ PROVENANCE = {
 VARIABLES = RESULTS | PROVENANCE
 
 
+def variables_with(measures: Iterable[OwnMeasure], runs: list[dict[str, Any]]) -> dict[str, Variable]:
+    """A cube's variables. The axes of a user's measure are known only from the values of its runs."""
+    variables = dict(VARIABLES)
+    for measure in (own.as_measure() for own in measures):
+        own_axes = max((values[measure.variable].ndim - 1 for values in runs if measure.variable in values), default=0)
+        variables[measure.variable] = Variable(measure.axes(own_axes), measure.dtype, math.nan, measure.meaning)
+    return variables
+
+
 def results_of(settings: RunSettings, arrays: Mapping[str, Any], budget: float) -> dict[str, np.ndarray]:
-    """A run's values of the variables in RESULTS."""
+    """A run's values of the variables in RESULTS, and of its measures."""
     values = within_budget(arrays, budget)
     if settings.recovery == "never":
         values["status"][values["status"] == "censored"] = "done"
+    for own in settings.measures:
+        name = own.as_measure().variable
+        values[name] = arrays[name][1][: len(values["curve_samples"])]
     return values | {"censoring": censoring(settings, values)}
 
 

@@ -16,6 +16,7 @@ import yaml
 from ..estimates.tables import Table
 from ..estimates.verdicts import RULES, VERDICTS
 from ..kinds import Kind, kind_named
+from ..terminal import counted
 from .text import latex_table, spreadsheet_text
 
 
@@ -95,6 +96,7 @@ def render(chapters: list[Chapter], left_out: list[str]) -> str:
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.filters.update(
+        counted=counted,
         csv=as_csv,
         is_single=_is_single_panel,
         rows=lambda table: Table.from_stored(table).rows,

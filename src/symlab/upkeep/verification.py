@@ -21,6 +21,7 @@ from ..store.results import SHARD_FOLDERS, Results
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
 from ..store.stamps import Stamp
+from ..terminal import counted
 
 if TYPE_CHECKING:
     from ..store.cubes import Cube
@@ -139,7 +140,7 @@ class Audit:
             current = path.is_relative_to(self.results.root / "runs") and kind_named(run.kind).is_current(run)
             if current and self._may_run(run) and self._affordable(run, record.attrs["cpu_seconds"]):
                 affordable.append(path)
-        yield f"Checked the checksums of {len(paths)} shards."
+        yield f"Checked the checksums of {counted(len(paths), 'shard')}."
         for path in self._choose(affordable):
             stored = read_shard(path)
             run = Run.from_json(stored.attrs["run"] | {"budget": max(stored.attrs["progress"], 1)})
@@ -166,7 +167,7 @@ class Audit:
                 runs = settled(self.results, name, stored_study(self.results, name), store).runs()
                 lacking = (run for run in runs if not any(path.is_file() for path in store.shard_paths(run)))
                 if absent := sum(not store.find(run) for run in lacking):
-                    yield f"{name} has no shard for {absent} of its {len(runs)} runs. `symlab run` computes them."
+                    yield f"{name} lacks {absent:,} of its {counted(len(runs), 'run')}. `symlab run` completes it."
             except DamagedFileError as error:
                 self.problems.append(str(error))
             for stamp in (Stamp(self.results, name, stage) for stage in STUDY_STAGES):
@@ -178,7 +179,7 @@ class Audit:
 
                 if not is_whole(self.results.cube(name), open_cube(self.results.cube(name))):
                     self.problems.append(f"{self.results.cube(name)} has lost or gained files. Copy it again.")
-        yield f"Checked the cubes and figures of {len(studies)} studies."
+        yield f"Checked the cubes and figures of {counted(len(studies), 'study', 'studies')}."
 
     def _published(self) -> Iterator[str]:
         from ..store.cubes import open_cube
@@ -208,7 +209,7 @@ class Audit:
             # One candidate from each study, so that the largest study does not fill the sample.
             affordable += [(name, self.random.choice(cheap))] if cheap else []
         if cubes:
-            yield f"Checked the checksums of {len(cubes)} published studies."
+            yield f"Checked the checksums of {counted(len(cubes), 'published study', 'published studies')}."
         for name, run_hash in self._choose(affordable):
             try:
                 variable = difference_from_cube(cubes[name], run_hash)

@@ -1,0 +1,87 @@
+"""What a measure sees of a run."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import SymlabError
+from .catalogue import engine_for
+from .settings import RunSettings
+
+if TYPE_CHECKING:
+    from ..model.measures import Measures
+    from ..model.reduction import Network
+
+
+class State:
+    """A run at one moment. Each array is a copy, so nothing that is done to it reaches the run.
+
+    The student has s weights. The teacher has k r directions: direction i r + g is element g applied to feature i.
+    """
+
+    def __init__(
+        self,
+        settings: RunSettings,
+        samples: float,
+        overlaps: np.ndarray,
+        network: "Network",
+        formulas: "Callable[[], Measures]",
+    ) -> None:
+        self._settings, self._samples, self._overlaps = settings, samples, overlaps
+        self._network, self._formulas = network, formulas
+
+    @property
+    def settings(self) -> RunSettings:
+        """The run's settings, such as `d`, `r`, `width`, `procedure` and `seed`."""
+        return self._settings
+
+    @property
+    def samples(self) -> float:
+        """The number of samples that the run has used so far."""
+        return self._samples
+
+    @property
+    def overlaps(self) -> np.ndarray:
+        """The cosine between each weight and each direction, with its sign. The shape is (s, k r)."""
+        return self._overlaps.copy()
+
+    @property
+    def inner_products(self) -> np.ndarray:
+        """The inner product of each weight with each other. The shape is (s, s)."""
+        return self._network.weights @ self._network.weights.T
+
+    @property
+    def readout(self) -> np.ndarray:
+        """The factor a_j on each weight's neuron. The shape is (s,)."""
+        return self._network.readout.copy()
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The weights in R^d, for a measure with `needs="weights"`. The shape is (s, d)."""
+        return self._in_coordinates(self._network.weights)
+
+    @property
+    def directions(self) -> np.ndarray:
+        """The teacher's directions in R^d, for a measure with `needs="weights"`. The shape is (k r, d)."""
+        return self._in_coordinates(self._network.directions)
+
+    def _in_coordinates(self, vectors: np.ndarray) -> np.ndarray:
+        if not engine_for(self._settings).has_weights:
+            raise SymlabError(
+                f"the {self._settings.engine} engine forms no vectors in R^d. "
+                'Write @symlab.measure(needs="weights"), and use engine: ambient.'
+            )
+        return vectors.copy()
+
+    def test_error(self) -> float:
+        """The exact test error E (y - f(x))^2 on standard normal inputs, without label noise."""
+        with np.errstate(all="ignore"):  # Free weights can overflow here a few steps before they diverge.
+            return self._formulas().error(self._network)
+
+    def asymmetry(self) -> float:
+        """The share of E f^2 that averaging f over the teacher's group removes."""
+        if not self._settings.asymmetry:
+            raise SymlabError("a run keeps track of its weights' copies only with `asymmetry: true`. Set that.")
+        with np.errstate(all="ignore"):
+            return self._formulas().asymmetry(self._network)
