@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .engines.measures import measure
     from .engines.settings import Settings
     from .engines.state import State
+    from .experiments.decorator import experiment
     from .laws import fit_law
     from .queries import open_runs, open_study
     from .simulation import simulate
@@ -23,6 +24,7 @@ __all__ = [
     "SettingsError",
     "State",
     "SymlabError",
+    "experiment",
     "fit_law",
     "load_model",
     "measure",
@@ -37,6 +39,7 @@ _HOMES = {
     "SNAKEFILE": ".bundle",
     "Settings": ".engines.settings",
     "State": ".engines.state",
+    "experiment": ".experiments.decorator",
     "fit_law": ".laws",
     "load_model": ".trained",
     "measure": ".engines.measures",

@@ -52,6 +52,8 @@ def _changed_settings(entry: Any, settings: dict[str, Any]) -> list[str]:
         entry = _with_stored_code(entry, code_in(settings))
     except UntrustedCodeError as reference:
         return [f"the code of {reference}"]
+    if "own_signature" in settings and "experiment" in entry:  # The same code has the same arguments.
+        entry = entry | {"own_signature": settings["own_signature"]}
     stored, configured = (parse_study(one).definition("description", "plot") for one in (settings, entry))
     return [key for key, value in configured.items() if stored.get(key) != value]
 

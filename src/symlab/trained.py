@@ -1,4 +1,4 @@
-"""The trained models of a companion study, as PyTorch modules."""
+"""The trained models of a study made of experiments, as PyTorch modules."""
 
 from dataclasses import replace
 from os import PathLike
@@ -10,6 +10,8 @@ from torch import nn
 from .config.values import exactly
 from .errors import SymlabError
 from .experiments import Experiment, ExperimentStudy
+from .experiments.users import UserStudy
+from .freezing import freeze
 from .kinds import kind_named
 from .kinds.computation import Trained
 from .nn.devices import torch_as_in_a_job
@@ -32,18 +34,32 @@ def _run_at(experiment: Experiment, labels: dict[str, Any]) -> Run:
 
 
 def load_model(
-    name: str, group: str, results: str | PathLike[str] = "results", *, retrain: bool = False, **labels: Any
+    name: str,
+    group: str,
+    results: str | PathLike[str] = "results",
+    *,
+    retrain: bool = False,
+    experiment: Any = None,
+    **labels: Any,
 ) -> nn.Module:
     """The model behind one cell of a cube's group, on the CPU and in evaluation mode.
 
     `labels` name the cell, as in model="magep", seed=0. A dimension with one label may be left out. A model that is
-    not stored is an error, unless `retrain` allows training it again, in memory.
+    not stored is an error, unless `retrain` allows training it again, in memory. Building a model runs its study's
+    code, so for a study of your own, `experiment` names that code as the config does.
     """
+    if experiment is not None:
+        freeze(experiment)
     cube = open_groups(name, results, with_analysis=False)
     group_of(name, cube, group)
     study = parse_stored(cube[""].attrs["settings"])
     if not isinstance(study, ExperimentStudy) or group not in study.groups:
-        raise SymlabError(f"The group '{group}' of {name} is not an experiment of a companion study, so has no models.")
+        raise SymlabError(f"The group '{group}' of {name} is not an experiment, so has no models.")
+    if isinstance(study, UserStudy) and not study.experiment.is_trusted:
+        raise SymlabError(
+            f"The models of {name} are built by `{study.experiment.name}`, and stored code is never run. Give its file "
+            f'as it was in the last `symlab run`: experiment="mine.py:{study.experiment.name}".'
+        )
     run, store = _run_at(study.groups[group], labels), RunStore(Path(results))
     run = replace(on_cpu(run), overshoot=1)
     saved = store.furthest(run)

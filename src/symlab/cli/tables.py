@@ -25,7 +25,8 @@ _VALUES_LISTED = 20
 
 def _known(name: str, studies: Iterable[xr.Dataset]) -> str:
     names = dict.fromkeys(str(key) for data in studies for key in data.variables)
-    if (key := name.strip().lower()) not in names:
+    key = name.strip() if name.strip() in names else name.strip().lower()
+    if key not in names:
         raise SymlabError(f"There is no setting or variable '{name}'. {suggestion(key, names)}")
     return key
 
@@ -88,16 +89,16 @@ def _rows(
     kept = data.status != "unused" if "status" in data else xr.DataArray(True)
     for key, values in wanted.items():
         choices = [_matches(data[key], typed) for typed in values] if key in data.variables else [xr.DataArray(False)]
-        kept = kept & xr.concat(choices, "choice").any("choice")
+        kept = kept & xr.concat(choices, "_choice").any("_choice")
     chosen = data[[name for name in variables if name in data]]
     chosen = chosen.assign_coords({name: data[name] for name in shown if name in data.coords})
     chosen = chosen.drop_vars([name for name, v in chosen.coords.items() if not v.ndim and name not in settings])
     order = list(
         dict.fromkeys([*max((data[name].dims for name in chosen), key=len, default=()), *chosen.dims, *kept.dims])
     )
-    chosen = chosen.assign(kept=kept.drop_vars(set(kept.coords) - set(kept.dims))).expand_dims("_row")
+    chosen = chosen.assign(_kept=kept.drop_vars(set(kept.coords) - set(kept.dims))).expand_dims("_row")
     frame = chosen.to_dataframe(["_row", *order]).reset_index().drop(columns="_row")
-    frame = frame[frame.pop("kept")]
+    frame = frame[frame.pop("_kept")]
     if "point" in frame:  # Curves are padded.
         curves = [name for name in variables if name in data and "point" in data[name].dims]
         frame = frame.dropna(subset=curves, how="all") if curves else frame

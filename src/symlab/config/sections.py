@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from ..errors import SettingsError
+from ..freezing import users_line
 from .values import BadValueError, Parser, plain, shown, suggestion
 
 
@@ -77,5 +78,5 @@ def _explain(problem: Any, where: str) -> str:
     cause = problem.get("ctx", {}).get("error")
     if isinstance(cause, BadValueError):
         return f"{key} = {shown(cause.value)}: {cause}" if key else f"Found {shown(cause.value)}: {cause}"
-    message = str(cause) if cause else f"{problem['msg']}, not {shown(problem['input'])}."
+    message = (users_line(cause) or str(cause)) if cause else f"{problem['msg']}, not {shown(problem['input'])}."
     return f"{key}: {message}" if key else message

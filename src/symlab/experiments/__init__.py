@@ -24,6 +24,7 @@ from ..kinds.computation import Computation, Finished
 from ..lazy import deferred
 from ..store.runs import Run
 from ..store.shards import Record
+from .files import data_file, unchanged
 from .grid import Experiment
 from .runs import new_run
 from .study import EpochStudy, ExperimentStudy, some_of
@@ -42,6 +43,7 @@ __all__ = [
     "as_list",
     "block",
     "choice",
+    "data_file",
     "deferred",
     "flag",
     "flat",
@@ -54,5 +56,6 @@ __all__ = [
     "setting",
     "some_of",
     "text",
+    "unchanged",
     "whole",
 ]

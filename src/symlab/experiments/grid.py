@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from ..store.shards import Record
 if TYPE_CHECKING:
     import xarray as xr
 
+ResultsOf = Callable[[Run, Record], dict]
 _BLANKS = {"status": (object, "unused"), "run_hash": (object, ""), "exact": (bool, False)}
 
 
@@ -46,7 +47,7 @@ class Experiment:
         """The same grid, with each run changed."""
         return Experiment(self.axes, lambda **at: (run := self.run_at(**at)) and change(run))
 
-    def dataset(self, outcome_of: OutcomeOf, results_of: Callable[[Run, Record], dict], *, exact: bool) -> "xr.Dataset":
+    def dataset(self, outcome_of: OutcomeOf, results_of: ResultsOf, *, exact: bool) -> "xr.Dataset":
         """The results of every cell. An array that has the name of its only axis holds that axis' labels."""
         import xarray as xr  # Planning and training use this class too, and start faster without it.
 
@@ -65,6 +66,8 @@ class Experiment:
         columns: dict[str, tuple[tuple[str, ...], dict[Position, Any]]] = {}
         for position, values in results.items():
             for name, (axes, value) in _spread(values, places).items():
+                if shared := self.axes.keys() & {name, *axes}:
+                    raise SymlabError(f"`{shared.pop()}` names an axis of an experiment, and part of its results too.")
                 first_axes, column = columns.setdefault(name, (axes, {}))
                 if axes != first_axes:
                     raise SymlabError(f"`{name}` has the axes {first_axes} in one run, and {axes} in another.")
@@ -74,6 +77,28 @@ class Experiment:
             for name, (axes, column) in columns.items()
         }
         return xr.Dataset(_padded(variables), labels_of(self.axes | labels))
+
+
+def cube_of(
+    groups: Mapping[str, Experiment],
+    outcome_of: OutcomeOf,
+    results_of: ResultsOf,
+    labels: Mapping[str, Any],
+    headlines: Mapping[str, list[str]],
+    *,
+    exact: bool,
+) -> dict[str, "xr.Dataset"]:
+    """A group for each experiment. `labels` and `headlines` are what a study's methods of those names give."""
+    import xarray as xr
+
+    cube = {"": xr.Dataset()}
+    for name, experiment in groups.items():
+        group = experiment.dataset(outcome_of, results_of, exact=exact)
+        own = {str(axis): list(labels[str(axis)][:size]) for axis, size in group.sizes.items() if axis in labels}
+        scalars = [key for key in group if group[key].dims == group.status.dims]
+        headline = headlines.get(name, [key for key in scalars if key not in ("run_hash", "cpu_seconds")])
+        cube[name] = group.assign_coords(labels_of(own)).assign_attrs(headline=headline)
+    return cube
 
 
 def _joined_labels(results: Iterable[dict]) -> dict[str, list[Any]]:

@@ -14,11 +14,11 @@ from ..config.sections import setting
 from ..config.values import MAX_RUNS, choice, flag, listed, text
 from ..kinds import Computation, Kind, Study
 from ..kinds.shipped import KINDS
-from ..kinds.stacking import OutcomeOf, labels_of
+from ..kinds.stacking import OutcomeOf
 from ..lazy import lazily
 from ..store.runs import Run
 from ..store.shards import Record
-from .grid import Experiment
+from .grid import Experiment, cube_of
 from .runs import with_inputs
 
 if TYPE_CHECKING:
@@ -82,7 +82,8 @@ class ExperimentStudy(Nested, Study):
         """The variables that `symlab query` shows of each group. Otherwise it shows all that are single numbers."""
         return {}
 
-    def completed(self, cube: "Cube") -> "Cube":
+    @staticmethod
+    def completed(cube: "Cube", /) -> "Cube":
         """The cube, with any variables that depend on a run's cell as well as on its record."""
         return cube
 
@@ -142,16 +143,7 @@ class ExperimentStudy(Nested, Study):
         return self.flattened(super().definition(*without))
 
     def assemble(self, outcome_of: OutcomeOf) -> "Cube":
-        import xarray as xr
-
-        cube, labels = {"": xr.Dataset()}, self.labels()
-        for name, experiment in self.groups.items():
-            group = experiment.dataset(outcome_of, self.results, exact=self.exact)
-            sizes = {str(axis): size for axis, size in group.sizes.items()}
-            own = {axis: list(labels[axis][:size]) for axis, size in sizes.items() if axis in labels}
-            scalars = [key for key in group if group[key].dims == group.status.dims]
-            headline = self.headlines().get(name, [key for key in scalars if key not in ("run_hash", "cpu_seconds")])
-            cube[name] = group.assign_coords(labels_of(own)).assign_attrs(headline=headline)
+        cube = cube_of(self.groups, outcome_of, self.results, self.labels(), self.headlines(), exact=self.exact)
         return self.completed(cube)
 
     @model_validator(mode="after")

@@ -1,7 +1,7 @@
 """A user's function and all that it uses, as text with a digest. A job runs that text, and nothing else of theirs."""
 
 from .archive import read_archive
-from .blame import blamed_on_user
+from .blame import blamed_on_user, users_line
 from .frozen import Frozen, code_in
 from .jobs import run_stored_code
 from .parser import digest_of, freeze
@@ -19,4 +19,5 @@ __all__ = [
     "read_archive",
     "run_stored_code",
     "tree_digest",
+    "users_line",
 ]

@@ -9,7 +9,7 @@ from ..errors import UserCodeError
 from .loading import ORIGIN
 
 
-def blame(error: BaseException) -> str | None:
+def users_line(error: BaseException) -> str | None:
     """The last line of frozen code that an exception came through, and the exception. The text is the frozen one."""
     places = [(frame.f_globals.get(ORIGIN), frame, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     for origin, frame, line in reversed(places):
@@ -29,6 +29,6 @@ def blamed_on_user() -> Iterator[None]:
     except UserCodeError:
         raise
     except (Exception, SystemExit) as error:
-        if message := blame(error):
+        if message := users_line(error):
             raise UserCodeError(message) from error
         raise

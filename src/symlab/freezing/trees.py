@@ -16,13 +16,24 @@ def _is_docstring(node: Any) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
 
 
+def _without_forecasts(decorator: ast.expr) -> ast.expr:
+    """What `@experiment` predicts of a run's cost changes no result, so correcting it must keep the runs."""
+    if not isinstance(decorator, ast.Call) or ast.unparse(decorator.func) not in ("experiment", "symlab.experiment"):
+        return decorator
+    kept = [keyword for keyword in decorator.keywords if keyword.arg not in ("seconds", "megabytes")]
+    return ast.Call(decorator.func, decorator.args, kept) if kept or decorator.args else decorator.func
+
+
 def _spelt(node: Any) -> str:
     """A syntax tree as text. Empty fields are left out, since each version of Python adds some."""
     if isinstance(node, list):
         return f"[{','.join(_spelt(child) for child in node if not _is_docstring(child))}]"
     if not isinstance(node, ast.AST):
         return repr(node)
-    fields = (f"{name}={_spelt(value)}" for name, value in ast.iter_fields(node) if value is not None and value != [])
+    parts = dict(ast.iter_fields(node))
+    if isinstance(node, ast.FunctionDef):
+        parts["decorator_list"] = list(map(_without_forecasts, node.decorator_list))
+    fields = (f"{name}={_spelt(value)}" for name, value in parts.items() if value is not None and value != [])
     return f"{type(node).__name__}({','.join(fields)})"
 
 

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 class Computation(Protocol):
     """A run in progress. It must end the same wherever it is saved and started again."""
 
-    progress: float
-    """How much of its budget is spent."""
+    @property
+    def progress(self) -> float:
+        """How much of its budget is spent."""
 
     @property
     def finished(self) -> bool:

@@ -111,6 +111,8 @@ def _refuse_forgotten_kind(keys: set[str], where: str) -> None:
 
 def parse_study(data: Any, where: str = "") -> Study:
     keys = {key_of(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+    if "experiment" in keys:
+        keys.setdefault("kind", "experiment")
     if "kind" not in keys:
         _refuse_forgotten_kind(set(keys), where)
     try:

@@ -6,4 +6,5 @@ KINDS = {
     "hardness": "symlab.studies.hardness.settings:HardnessStudy",
     "sparse_vector": "symlab.studies.sparse_vector.settings:SparseVectorStudy",
     "weight_space": "symlab.studies.weight_space.settings:WeightSpaceStudy",
+    "experiment": "symlab.experiments.users:UserStudy",
 }

@@ -10,6 +10,7 @@ from ..kinds import kind_named
 from ..store.ownership import cube_attributes
 from ..store.results import Results
 from ..terminal import counted, duration, err, out, print_table, shown_path
+from .currency import Standing
 from .plan import Plan
 from .sweep import Sweep
 
@@ -49,13 +50,20 @@ class ProgressDisplay:
             err.print(text)
 
 
+def failures_of(part: Standing) -> str:
+    """How many of a study's runs failed, and why the first few did. It is empty if none did."""
+    reasons = [f"  {run.label}: {why}" for run in part.missing if (why := part.store.failure(run))]
+    count = f"{part.name}: {len(reasons):,} of {counted(len(part.runs), 'run')} failed. The same command tries again."
+    return "\n".join([count, *reasons[:_FAILURES_SHOWN]]) if reasons else ""
+
+
 def print_findings(results: Results, plan: Plan) -> bool:
     """Print each study's tables and files. Return whether every study is complete."""
     complete = True
     claims = []
     for name, part in plan.studies.items():
-        failures = [f"  {run.label}: {why}" for run in part.missing if (why := part.store.failure(run))]
-        if len(failures) < len(part.missing) or (part.stages and not failures):
+        failures = failures_of(part)
+        if not all(map(part.store.failure, part.missing)) or (part.stages and not failures):
             err.print(f"{name} is not finished. Run the same command again to carry on.")
             complete = False
             continue
@@ -69,9 +77,7 @@ def print_findings(results: Results, plan: Plan) -> bool:
             out.print(sentence)
         out.print(f"\nCube:    {shown_path(results.cube(name))}\nFigures: {shown_path(results.figures(name))}/")
         if failures:
-            runs = counted(len(part.runs), "run")
-            err.print(f"{name}: {len(failures):,} of {runs} failed. The same command tries again.")
-            err.print("\n".join(failures[:_FAILURES_SHOWN]))
+            err.print(failures)
             complete = False
     if claims:
         columns = ["verdict", "source", "statement", "prediction", "measured", "engine"]

@@ -52,7 +52,7 @@ class Heartbeat:
 
     @property
     def at_work(self) -> bool:
-        if self.host == platform.node() and not is_running(self.pid):
+        if self.ended or (self.host == platform.node() and not is_running(self.pid)):
             return False
         return bool(self.current) and time.time() - self.written < _SILENCE
 

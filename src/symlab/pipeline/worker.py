@@ -2,14 +2,15 @@
 
 import fcntl
 import os
+import threading
 import time
 import traceback
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from ..errors import UserCodeError
-from ..freezing import blamed_on_user
+from ..freezing import blamed_on_user, code_in
 from ..kinds import kind_named, record_of
 from ..kinds.computation import Keepable
 from ..kinds.reuse import ReusingStore
@@ -19,6 +20,8 @@ from ..store.shards import Record, read_shard
 from .sweep import Heartbeat, Sweep
 
 BEAT_SECONDS = 1.0
+GRACE_BEATS = 2
+"""How long a user's function may work on after its job was asked to end."""
 
 
 class StoppedError(Exception):
@@ -51,6 +54,27 @@ class Worker:
                 free = not isinstance(error, BlockingIOError | PermissionError)
             yield free
 
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        """Keep the heartbeat going through a call that may take hours, and end the job if asked. It has no state."""
+
+        def watch() -> None:
+            beats_since_asked = 0
+            while not over.wait(BEAT_SECONDS):
+                beats_since_asked += self._must_stop()
+                self.heartbeat.ended = beats_since_asked > GRACE_BEATS
+                self.sweep.beat(self.heartbeat)
+                if self.heartbeat.ended:  # It still names its run, which the driver gives up if it is always cut off.
+                    os._exit(os.EX_TEMPFAIL)
+
+        over, watcher = threading.Event(), threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            over.set()
+            watcher.join()
+
     def _input(self, need: Run) -> Record:
         if not self.store.find(need):
             if failure := self.store.failure(need):
@@ -65,7 +89,8 @@ class Worker:
         inputs, start = [self._input(need) for need in run.needs], kind_named(run.kind).compute.start
         earlier = saved.attrs["cpu_seconds"] if saved else 0.0
         began, last_saved = time.process_time(), time.monotonic()
-        computation = start(run, inputs, saved)
+        with self._watched() if code_in(run.options) else nullcontext():
+            computation = start(run, inputs, saved)
         progress_before = self.heartbeat.progress - computation.progress
         predicted_before = self.heartbeat.predicted_seconds_done
 

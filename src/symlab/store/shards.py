@@ -16,7 +16,7 @@ import numpy as np
 
 from . import upgrade
 from .files import FORMAT_VERSION, DamagedFileError, check_format, read_bytes, write_bytes
-from .zarr_files import array_metadata, group_metadata, little_endian
+from .zarr_files import array_metadata, dtype_of, group_metadata, little_endian
 
 _FIRST_ENTRY = 30 + len("zarr.json")  # where the data of the zip's first file begin
 _SEAL = 64  # The zip comment holds the SHA-256, in hexadecimal, of all the bytes before it.
@@ -106,6 +106,6 @@ def read_shard(path: Path) -> Record:
         check_format(group["attributes"]["format_version"], path)
         arrays = {}
         for name, array in group["consolidated_metadata"]["metadata"].items():
-            axes, dtype = tuple(array["dimension_names"]), np.dtype(array["data_type"]).newbyteorder("<")
+            axes, dtype = tuple(array["dimension_names"]), dtype_of(array)
             arrays[name] = axes, np.frombuffer(archive.read(_chunk_name(name, axes)), dtype).reshape(array["shape"])
     return Record(arrays, upgrade.shard_attributes(group["attributes"]))

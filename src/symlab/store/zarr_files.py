@@ -39,6 +39,13 @@ def array_metadata(axes: tuple[str, ...], values: np.ndarray) -> dict[str, Any]:
     }
 
 
+def dtype_of(metadata: dict[str, Any]) -> np.dtype:
+    """The type of the bytes of an array that `array_metadata` describes."""
+    kind = metadata["data_type"]
+    name = kind if isinstance(kind, str) else f"U{kind['configuration']['length_bytes'] // 4}"
+    return np.dtype(name).newbyteorder("<")
+
+
 def group_metadata(attrs: dict[str, Any], members: dict[str, Any] | None = None) -> dict[str, Any]:
     """The metadata of a group. A root also holds that of all its `members`, so that one read opens the store."""
     group = {"zarr_format": 3, "node_type": "group", "attributes": attrs}

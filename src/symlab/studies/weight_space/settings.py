@@ -256,7 +256,8 @@ class WeightSpaceStudy(EpochStudy):
         scores = dict.fromkeys(LEVELS, "tau") | {"classification": "accuracy", "editing": "error"}
         return {name: [score, "change"] for name, score in scores.items()}
 
-    def completed(self, cube: dict[str, Any]) -> dict[str, Any]:
+    @staticmethod
+    def completed(cube: dict[str, Any]) -> dict[str, Any]:
         """A model is tested at every level. `tau` is its score at the level of its cell."""
         for name, (axis, _) in LEVELS.items():
             if name in cube and "tested_tau" in (group := cube[name]):
