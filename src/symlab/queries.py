@@ -13,7 +13,7 @@ from . import bundle
 from .config.reader import read_yaml
 from .config.values import suggestion
 from .errors import SymlabError, UntrustedCodeError
-from .freezing import Frozen, code_in, digest_of, never_running_code
+from .freezing import Frozen, digest_of, never_running_code
 from .kinds import kind_named, parse_study
 from .paths import relative_to
 from .pipeline.collect import assemble
@@ -33,23 +33,32 @@ log = logging.getLogger("symlab")
 _OTHER_ENGINE = "%s was stored with another version of an engine. `symlab run` updates it."
 
 
-def _with_stored_code(entry: Any, code: set[Frozen]) -> Any:
+def _stored_forms(settings: Any) -> dict[str, Any]:
+    """By digest, how some settings hold code: alone, or under `code` beside what was read of it."""
+    if not isinstance(settings, dict | list):
+        return {}
+    if isinstance(settings, dict) and (frozen := Frozen.from_json(settings.get("code", settings))):
+        return {frozen.digest: settings}
+    entries = settings.values() if isinstance(settings, dict) else settings
+    return {digest: form for entry in entries for digest, form in _stored_forms(entry).items()}
+
+
+def _with_stored_code(entry: Any, forms: dict[str, Any]) -> Any:
     """A config's entry with each "mine.py:name" in the stored form that has its digest. Parsing that runs nothing."""
     if isinstance(entry, dict):
-        return {key: _with_stored_code(value, code) for key, value in entry.items()}
+        return {key: _with_stored_code(value, forms) for key, value in entry.items()}
     if isinstance(entry, list):
-        return [_with_stored_code(value, code) for value in entry]
+        return [_with_stored_code(value, forms) for value in entry]
     if not isinstance(entry, str) or not re.fullmatch(r"(.+\.py|[\w.]+):[^\W\d][\w.]*", entry):
         return entry
-    digest = digest_of(entry)
-    if same := [frozen for frozen in code if frozen.digest == digest]:
-        return same[0]
-    raise UntrustedCodeError(entry)
+    if (digest := digest_of(entry)) not in forms:
+        raise UntrustedCodeError(entry)
+    return forms[digest]
 
 
 def _changed_settings(entry: Any, settings: dict[str, Any]) -> list[str]:
     try:
-        entry = _with_stored_code(entry, code_in(settings))
+        entry = _with_stored_code(entry, _stored_forms(settings))
     except UntrustedCodeError as reference:
         return [f"the code of {reference}"]
     if "own_signature" in settings and "experiment" in entry:  # The same code has the same arguments.

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+import symlab
 from symlab.errors import SettingsError, UntrustedCodeError, UserCodeError
 from symlab.freezing import blamed_on_user, digest_of, freeze, never_running_code
 from symlab.freezing.installed import DEPENDENCIES
@@ -405,3 +406,22 @@ def test_the_json_form_runs_nothing(frozen):
         freeze(asdict(code) | {"digest": "0" * 16}).load()
     with pytest.raises(UntrustedCodeError), never_running_code():
         code.load()
+
+
+def test_symlabs_decorators_are_kept_however_they_were_applied(notebook):
+    def made(seconds):
+        @symlab.experiment(seconds=seconds, version=2)
+        def closure(x: int = 1):
+            return {"y": x}
+
+        return closure
+
+    scope = notebook("""
+        import symlab
+        @symlab.experiment(seconds=5, version=2)
+        def written(x: int = 1):
+            return {"y": x}
+        called = symlab.experiment(seconds=5, version=2)(written.__wrapped__)
+    """)
+    for code in map(freeze, (scope["written"], scope["called"], made(5))):
+        assert (code.version, code.load().seconds, code.load()()) == (2, 5, {"y": 1})

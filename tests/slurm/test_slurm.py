@@ -21,8 +21,8 @@ if "symlab.pipeline.job" in sys.orig_argv:
 """
 
 
-@pytest.mark.slurm
-def test_a_preempted_cancelled_and_timed_out_run_ends_as_a_local_one(lab):
+def beside_a_cluster():
+    """The start of a command that runs beside a one-node SLURM. The test is skipped where there can be none."""
     if missing := [
         name for name in ("unshare", "ip", "munged", "slurmctld", "slurmd", "sbatch") if not shutil.which(name)
     ]:
@@ -31,11 +31,15 @@ def test_a_preempted_cancelled_and_timed_out_run_ends_as_a_local_one(lab):
         pytest.skip("needs the slurm extra: pip install '.[slurm]'")
     if os.geteuid() != 0 or subprocess.run([*ISOLATED, "true"]).returncode != 0:
         pytest.skip("needs root, with the right to create namespaces")
+    return [*ISOLATED, "bash", HERE / "cluster.sh"]
 
+
+@pytest.mark.slurm
+def test_a_preempted_cancelled_and_timed_out_run_ends_as_a_local_one(lab):
     grids = [{"d": [16, 36]}, {"d": 256, "procedure": "untied", "seeds": 1, "rate": 0.01, "max_samples": 3e8}]
     lab.configure(p=4, grids=grids, jobs={"max_minutes": 1, "checkpoint_seconds": 3600})
     local = lab.copy(lab.folder.with_name("local"))
-    command = [*ISOLATED, "bash", HERE / "cluster.sh", sys.executable, HERE / "scenario.py"]
+    command = [*beside_a_cluster(), sys.executable, HERE / "scenario.py"]
     (lab.folder / "sitecustomize.py").write_text(SLOW)
     (lab.folder / "slow").touch()
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(lab.folder), *sys.path])}

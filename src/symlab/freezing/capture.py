@@ -145,11 +145,12 @@ class Capture:
             return ["partial", *map(self._write, (value.func, value.args, value.keywords))]
         if isinstance(value, type):
             return self._class(value)
-        if kind is FunctionType and not (hasattr(value, "__wrapped__") and is_installed(value.__globals__["__name__"])):
+        is_own = kind is FunctionType and not is_installed(value.__globals__.get("__name__", "__main__"))
+        if hasattr(value, "__wrapped__") and not is_own and (decorated := self._decorated(value)):
+            return decorated
+        if kind is FunctionType:
             state = {key: getattr(value, key) for key in ("__name__", "__qualname__") if hasattr(value, "__wrapped__")}
             return ["with", self._function(value, 0), self._write(state | vars(value))]
-        if hasattr(value, "__wrapped__") and (decorated := self._decorated(value)):
-            return decorated
         if _has_plain_state(value):
             state = {
                 key: self.variable(f"the attribute `{key}` of a {kind.__name__}", one)

@@ -17,6 +17,7 @@ from ..store.runs import RunStore
 from ..terminal import counted, duration, err
 from .console import ProgressDisplay
 from .definitions import save_study
+from .edits import edits
 from .host import Host
 from .plan import Plan, make_plan
 from .sweep import Sweep
@@ -122,6 +123,8 @@ class Driver:
     def run(self, plan: Plan) -> Plan:
         """Carry out a plan, under the results' lock. Return what is left to do."""
         for name, study in self.studies.items():
+            for sentence in edits(plan.studies[name]):
+                err.print(sentence)
             save_study(self.results, name, study)
             restore_link(self.results, name)
         if plan.empty:

@@ -1,4 +1,4 @@
-"""What has changed in a study's own code, in sentences for `--dry-run` and `status`."""
+"""What has changed in a study's own code, in sentences for a sweep, `--dry-run` and `status`."""
 
 from collections.abc import Iterable, Iterator
 
