@@ -29,7 +29,7 @@ def finished(run):
 @pytest.mark.parametrize("p", [3, 4])
 def test_first_passages_are_those_of_a_look_at_every_sample(engine, procedure, p):
     for seed in range(6 if engine == "reduced" else 1):
-        settings = RunSettings(24, 3, Link.of(p), procedure, seed, engine, rate=0.8, rho=(0.45, 0.55))
+        settings = RunSettings(24, 3, Link.of(p), procedure, seed, engine=engine, rate=0.8, rho=(0.45, 0.55))
         recorded = finished(training(settings, 3000))
         dynamics, wide = training(settings).dynamics, np.full((1, 3), np.inf)
         path = [dynamics.observe()]

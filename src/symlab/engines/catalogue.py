@@ -151,7 +151,7 @@ COMPILED_AMBIENT = replace(
     module="compiled",
     build=lambda run, problem, _: compiled.CompiledSGD(run, problem),
     seconds_per_sample=costs.compiled_ambient,
-    follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS,
+    follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS,  # Its own list, so that torch can take more.
     suits=lambda run: run.compiled,
 )
 FLOW = Engine(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import KW_ONLY, MISSING, dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -87,6 +87,7 @@ class RunSettings:
         by_value=True,
     )
     seed: int = 0
+    _: KW_ONLY
     rate: float = declare(
         0.1,
         parse_rates,
