@@ -21,8 +21,8 @@ from .runs import new_run
 
 SUPPLIED = ("seed", "device", "saved")
 """The arguments that symlab gives a function, if it takes them."""
-TAKEN = ("seeds", "code", "results", "name", "cores", "returns", "profile", "study", "run", "current", "path")
-"""Beside a study's keys: those of `sweep`, and the columns of `query` and `open_runs`."""
+_SWEEPS_KEYS = ("results", "name", "cores", "returns", "profile")
+_COLUMNS = ("study", "point", "run", "code", "current", "path")  # of `query` and `open_runs`
 DEFAULT_SEEDS = 5
 
 
@@ -46,7 +46,7 @@ class Signature(BaseModel, frozen=True, extra="forbid"):
                     raise ValueError("cannot be given by its own name. Use neither /, *args nor **kwargs.")
                 if name in SUPPLIED:
                     continue
-                if name in (*keys, *TAKEN, *CUBE_VARIABLES):
+                if name in (*keys, "seeds", *_SWEEPS_KEYS, *_COLUMNS, *CUBE_VARIABLES):
                     raise ValueError("has a name that symlab uses for a key or a variable of its own. Rename it.")
                 check_name(name)
                 arguments[name] = Argument.of(parameter, scope)
