@@ -166,6 +166,12 @@ def test_runs_with_other_labels_or_lengths_keep_their_own(lab):
     assert cube.sides.sel(n=3).dropna("side").to_series().to_dict() == {"up": 3, "down3": -3}
 
 
+def test_sweep_returns_a_group_by_either_name(lab):
+    settings = {"p": 3, "d": [16, 36], "r": 2, "seeds": 2, "engine": "flow", "fit": {"resamples": 100}}
+    fit = symlab.sweep(returns="fit", group="cyclic", **settings)
+    assert "exponent" in fit and fit.equals(symlab.sweep(group="fit", **settings))
+
+
 def walked(seed, steps):
     return sum(np.random.default_rng([seed, step]).standard_normal() for step in range(steps))
 

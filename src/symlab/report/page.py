@@ -91,6 +91,12 @@ def _frontispiece(chapters: list[Chapter]) -> tuple[str, str, Path] | None:
     return first and (first.attrs["study"], *first.figures["scaling"])
 
 
+def _as_yaml(settings: dict[str, Any]) -> str:
+    """What symlab copied from a user's code is no setting, and can be long."""
+    shown = {key: value for key, value in settings.items() if key not in ("own_signature", "own_layout")}
+    return yaml.safe_dump(shown, default_flow_style=None, sort_keys=False, allow_unicode=True)
+
+
 def render(chapters: list[Chapter], left_out: list[str]) -> str:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
@@ -101,7 +107,7 @@ def render(chapters: list[Chapter], left_out: list[str]) -> str:
         is_single=_is_single_panel,
         rows=lambda table: Table.from_stored(table).rows,
         latex=as_latex,
-        yaml=lambda settings: yaml.safe_dump(settings, default_flow_style=None, sort_keys=False, allow_unicode=True),
+        yaml=_as_yaml,
         base64=lambda content: base64.b64encode(
             content.read_bytes() if isinstance(content, Path) else content.encode()
         ).decode(),
