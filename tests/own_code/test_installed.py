@@ -27,7 +27,7 @@ MATHS = "def inverse(x):\n    return 12 / x\n"
 PLOT = {"formats": "png", "dpi": 40}
 STUDIES = {
     "sums": {"experiment": "mine.py:inverse", "x": [0, 3, 4], "seeds": 2, "plot": PLOT},
-    "tiny": {"p": 3, "d": 16, "seeds": 2, "engine": "flow", "measures": "mine.py:leading", "plot": PLOT},
+    "tiny": {"p": 3, "d": 16, "r": 2, "seeds": 2, "engine": "flow", "measures": "mine.py:leading", "plot": PLOT},
 }
 
 # Another job holds the node until the sweep's jobs are queued, and the user's files are gone.
@@ -84,4 +84,4 @@ def test_own_code_runs_and_an_exception_fails_only_its_runs(lab, site, run):
     (lab.folder / "tools").mkdir(exist_ok=True)
     (lab.folder / "tools/maths.py").write_text(MATHS)
     lab.write(studies=STUDIES | {"sums": STUDIES["sums"] | {"x": [3, 4]}})
-    assert "0 new runs" in lab.shell("run", "--dry-run").stdout.split("\n\n")[-1][:10]
+    assert "\n0 new runs" in lab.shell("run", "--dry-run").stdout
