@@ -142,12 +142,13 @@ def _study_cube(results: Results, name: str, *, with_analysis: bool) -> Cube:
         if fresh := _analysed(standing, cube):
             log.warning("The analysis code has changed, so %s is analysed again. `symlab run` stores that.", name)
         return fresh or cube
-    cube, _ = assemble(results, name, standing.study)
+    is_stored = standing.flaws == {Flaw.UNFINISHED} and standing.cube_has_every_outcome
+    cube = open_cube(standing.cube) if is_stored else assemble(results, name, standing.study)[0]
     runs = cube[""].attrs["runs"]
     if runs["pending"] or runs["failed"]:
         total = counted(runs["total"], "run")
         log.warning("%s is unfinished: of %s, %d pending and %d failed.", name, total, runs["pending"], runs["failed"])
-    if not with_analysis:
+    if is_stored or not with_analysis:
         return cube
     return _analysed(standing, cube) or (cube if Flaw.UNREADABLE in standing.flaws else open_cube(standing.cube))
 

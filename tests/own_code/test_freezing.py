@@ -109,8 +109,9 @@ def test_line_endings_a_bom_and_the_files_name_do_not_count(frozen, tmp_path):
 
 def test_only_the_text_that_was_hashed_runs(frozen):
     assert frozen().load()() == 5
+    assert frozen(MINE.replace("helper(x) + 1", "globals()['other']()")).load()() == "/////"
     with pytest.raises(KeyError, match="other"):
-        frozen(MINE.replace("helper(x) + 1", "globals()['other']()")).load()()
+        frozen(MINE.replace("helper(x) + 1", "f.__globals__['other']()")).load()()
 
 
 def test_a_decorator_of_the_users_may_register_so_its_function_counts(frozen):
@@ -145,6 +146,16 @@ def test_modules_count_through_every_import_and_versions_do_not_mix(frozen):
 def test_a_file_in_a_package_keeps_its_relative_imports(tmp_path):
     write(tmp_path, **PACKAGE)
     assert freeze(f"{tmp_path}/tools/deep.py:g").load()() == 11
+
+
+def test_a_module_in_a_package_is_not_shadowed_by_its_neighbours(tmp_path, monkeypatch):
+    inner = "import math\ndef f(): return math.pi\ndef g(): return 1"
+    write(tmp_path, outer__DIR____init__="", outer__DIR__math="pi = 3", outer__DIR__inner=inner)
+    monkeypatch.syspath_prepend(tmp_path)
+    code = freeze(importlib.import_module("outer.inner").f)
+    del sys.modules["outer"], sys.modules["outer.inner"]
+    write(tmp_path, outer__DIR__inner=inner.replace("1", "2"))
+    assert code == freeze("outer.inner:f") and code.load()() == np.pi
 
 
 def test_modules_may_import_each_other(frozen):

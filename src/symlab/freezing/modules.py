@@ -36,18 +36,22 @@ class Modules:
         self._specs: dict[str, ModuleSpec | None] = {}
 
     def add_file(self, path: Path, only: str) -> str:
-        """Add what one name needs of a file. Return the name of its module."""
+        """Add what one name needs of a file that a config names. Return the name of its module."""
         source, root = replace(read_source(path), only=only), path.parent
         while (root / "__init__.py").is_file() and root != root.parent:
             root = root.parent
         parts = (path.parent if source.is_package else path.with_suffix("")).relative_to(root).parts
         # A file counts as part of its package only if it uses the package. Otherwise the folder's name would count.
         imported = {name.partition(".")[0] for name in imports_in(source.tree(), parts[0])}
-        in_package = root != path.parent and (source.is_package or parts[0] in imported)
-        name = ".".join(parts) if in_package else path.stem.replace(".", "_")
-        self.folders = [root] if in_package else [path.parent, root]
-        if in_package:
-            self.add(name.rpartition(".")[0])
+        if root != path.parent and (source.is_package or parts[0] in imported):
+            return self.add_module(".".join(parts), path, only)
+        return self.add_module(path.stem.replace(".", "_"), path, only)
+
+    def add_module(self, name: str, path: Path, only: str) -> str:
+        """Add what one name needs of the module in a file, or all of it if other modules import it."""
+        source = replace(read_source(path), only=only)
+        self.folders.insert(0, path.parents[name.count(".") + source.is_package])
+        self.add(name.rpartition(".")[0])
         if name not in self.archive.modules:
             self._keep(name, source)
         return name

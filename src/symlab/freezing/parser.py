@@ -13,7 +13,7 @@ from ..paths import located
 from .archive import Archive
 from .capture import Capture, home_of, is_installed
 from .frozen import Frozen
-from .installed import find
+from .installed import find, find_in, is_users
 from .loading import ORIGIN
 from .trust import TRUSTED, Trusted, check_may_freeze
 
@@ -24,24 +24,27 @@ def _add_reference(capture: Capture, reference: str) -> Any:
         raise SettingsError(
             f"'{reference}' names no function. Write \"mine.py:name\", with the file relative to the config."
         )
+    modules, only = capture.modules, name.partition(".")[0]
+    modules.folders.append(located("."))
     if place.endswith(".py") or not all(part.isidentifier() for part in place.split(".")):
-        return _add_file(capture, located(place), name)
-    capture.modules.folders = [located(".")]
-    if not find(place.partition(".")[0], capture.modules.folders):
+        return ["named", modules.add_file(located(place), only), name]
+    top, *rest = place.split(".")
+    spec = find(top, modules.folders)
+    if spec and not is_users(spec):
+        modules.add(place)
+        return ["named", place, name]
+    for part in rest:
+        spec = spec and find_in(part, spec.submodule_search_locations or [])
+    if not spec or not spec.origin:
         raise SettingsError(f'there is no module `{place}`. For a file, write "{place}.py:{name}".')
-    capture.modules.add(place)
-    return ["named", place, name]
-
-
-def _add_file(capture: Capture, path: Path, name: str) -> Any:
-    return ["named", capture.modules.add_file(path, name.partition(".")[0]), name]
+    return ["named", modules.add_module(place, Path(spec.origin), only), name]
 
 
 def _add_object(capture: Capture, value: Any) -> Any:
     module, name = home_of(value) or ("", "")
     file = str(getattr(sys.modules.get(module), "__file__", ""))
     if file.endswith(".py") and not is_installed(module):
-        return _add_file(capture, Path(file), name)
+        return ["named", capture.modules.add_module(module, Path(file).absolute(), name.partition(".")[0]), name]
     return capture.variable(f"`{_name_of(value)}`", value)
 
 

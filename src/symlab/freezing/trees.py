@@ -133,6 +133,8 @@ def needed_by(name: str, module: ast.Module) -> ast.Module:
         for node in more:
             named |= _names_in(node)
             del unnamed[node]
+    if named & {"globals", "eval", "exec"}:  # These can reach any name.
+        return ast.Module(body, [])
     return ast.Module([node for node in body if node not in unnamed], [])
 
 

@@ -88,6 +88,11 @@ class Standing:
         return []
 
     @property
+    def cube_has_every_outcome(self) -> bool:
+        """Whether collecting and fitting now would give the stored cube. It may have failed runs."""
+        return self.stamps["fit"].is_current(keys.fit_key(self.study, keys.collect_key(self.study, self._outcomes)))
+
+    @property
     def cube(self) -> Path:
         return self.stamps["fit"].cube_folder
 
