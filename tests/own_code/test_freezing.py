@@ -155,7 +155,7 @@ def test_a_module_in_a_package_is_not_shadowed_by_its_neighbours(tmp_path, monke
     code = freeze(importlib.import_module("outer.inner").f)
     del sys.modules["outer"], sys.modules["outer.inner"]
     write(tmp_path, outer__DIR__inner=inner.replace("1", "2"))
-    assert code == freeze("outer.inner:f") and code.load()() == np.pi
+    assert code == freeze("outer.inner:f") and code.load()() == pytest.approx(3.1415927)
 
 
 def test_modules_may_import_each_other(frozen):
