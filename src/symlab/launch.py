@@ -4,6 +4,7 @@ The sweep's host runs the job if there is one on this machine, and otherwise thi
 imports only the standard library, so that it starts at once.
 """
 
+import gc
 import json
 import os
 import signal
@@ -41,6 +42,11 @@ def become_like_a_job() -> None:
     for name in _DROPPED:
         os.environ.pop(name, None)
     os.environ.update(_FIXED)
+
+
+def collect_garbage_rarely() -> None:
+    """Importing the libraries makes many objects and little garbage. Looking for it takes a fifth of that time."""
+    gc.set_threshold(50_000)
 
 
 def module_path() -> str:

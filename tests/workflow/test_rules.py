@@ -137,13 +137,23 @@ def test_a_figure_is_a_target_and_a_failed_fit_keeps_the_cube(finished):
     assert_same_numbers(finished.cube(), cube)
 
 
+WATCH_FORKS = """
+import os, sys
+if "host" in sys.orig_argv:
+    os.register_at_fork(before=lambda: print("numba" in sys.modules, file=open(__file__ + ".forks", "a"), flush=True))
+"""
+
+
 def test_a_stage_target_with_a_study_and_a_folder(lab):
     """This also guards `drop_default_rate_limit()` and the reading of `--config` as typed, which use internals."""
     lab.write(studies={"1.10": SMALLEST, "other": TINY})
+    (lab.folder / "sitecustomize.py").write_text(WATCH_FORKS)
+    lab.environment = os.environ | {"PYTHONPATH": str(lab.folder)}
     assert rules_run(lab.snakemake("--cores", 1, "generate", "--config", "study=1.10", "results=my store")) == [
         *("generate_problems", "generate")
     ]
     assert len(list(lab.folder.glob("my store/inputs/*/*/*.zip"))) == 2 and not list(lab.folder.glob("*/runs"))
+    assert (lab.folder / "sitecustomize.py.forks").read_text() == "True\n", "the host must import for its jobs"
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 Importing takes far longer than a small job. A copy is a process of its own, so a job's crash takes no other with it.
 """
 
+import gc
 import json
 import os
 import select
@@ -14,7 +15,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
 from .. import loaded
@@ -79,8 +80,9 @@ def serve(listener: socket.socket, prepare: Callable[..., None], job: Callable[.
         message, streams, *_ = socket.recv_fds(connection, 2**16, 2)
         if message:
             request = json.loads(message)
-            with suppress(Exception):  # The job meets the same error, and reports it.
+            with suppress(Exception), chdir(request["folder"]):  # The job meets the same error, and reports it.
                 prepare(*request["arguments"])
+            gc.freeze()  # Otherwise each copy would walk through the libraries, and so copy their memory.
             if not os.fork():
                 try:
                     listener.close()

@@ -14,7 +14,7 @@ from typing import Any
 from ..errors import SymlabError
 from ..freezing import blamed_on_user, run_stored_code
 from ..kinds import kind_named
-from ..launch import PARENT_VARIABLE, STOPPING_SIGNALS
+from ..launch import PARENT_VARIABLE, STOPPING_SIGNALS, collect_garbage_rarely
 from ..store.ownership import cube_attributes, restore_link
 from ..store.results import Results
 from ..store.runs import Run
@@ -93,6 +93,7 @@ def run_job(root: str, stage: str, name: str = "") -> int:
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     if sys.argv[1] == "host":
         os.environ.pop(PARENT_VARIABLE, None)
         serve(socket.socket(fileno=int(sys.argv[2])), prepare, run_job)
