@@ -105,12 +105,22 @@ def _thin(axis: Axis) -> None:
             kept.append(label)
 
 
+def _lay_out(figure: Figure) -> None:
+    """Place the panels and choose their ticks, as drawing would, without going through the data."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    for axes in figure.axes:
+        axes.apply_aspect()
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.get_majorticklabels()  # This brings the ticks up to date.
+
+
 def _fit_labels(figure: Figure) -> None:
     """A label that takes one more line shrinks its panel, so the others may then have to wrap too."""
     labels = [label for axes in figure.axes for label in (axes.title, axes.xaxis.label, axes.yaxis.label)]
     for _ in range(3):
         before = [label.get_text() for label in labels]
-        figure.draw_without_rendering()
+        _lay_out(figure)
         for axes in figure.axes:
             _turn_names(axes)
             _wrap(axes.title, 1.05 * axes.bbox.width)
@@ -125,7 +135,7 @@ def typeset(figure: Figure) -> None:
     _fit_labels(figure)
     if legends:
         _place_legends(figure, legends)
-    figure.draw_without_rendering()
+    _lay_out(figure)
     figure.set_layout_engine("none")  # Another layout could bring other ticks.
     for axes in figure.axes:
         _thin(axes.xaxis)
