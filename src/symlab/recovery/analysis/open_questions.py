@@ -90,7 +90,7 @@ def partial(all_runs: Runs) -> Findings:
             f"{opening}at each q's best rate, samples go as q to the power {estimate(line, f'{name}_power')}, and "
             f"computation (q gradients a sample) as q to the power {estimate(line, f'{name}_gradients_power')}."
             for opening, line in _series(group, f"{name}_power")
-        ]
+        ] or ["No power of q is given. It needs three values of q, each with a best rate that is bracketed."]
     else:
         sentences = ["No power of q is given, since the step sizes build in a factor r/q. Give a list of rates."]
     return Findings({"partial": group}, sentences=sentences)
