@@ -9,6 +9,21 @@ become_like_a_job()  # Tests compare runs in this process with those of jobs, bi
 
 from lab import CHECKOUT, Lab  # noqa: E402
 
+from symlab.machine import available_cores  # noqa: E402
+
+LONGEST_FIRST = ("tests/cluster/", "tests/test_docs.py", "tests/companions/test_workflow.py", "tests/workflow/")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait on Snakemake or on a queue."""
+    return available_cores() + 1
+
+
+def pytest_collection_modifyitems(items):
+    """The short tests come last, so that no core is left idle while another ends a long one."""
+    items.sort(key=lambda item: [not item.nodeid.startswith(start) for start in LONGEST_FIRST])
+
 
 def pytest_sessionstart():
     """Where Python is told to write no bytecode, each process that a test starts would compile the package anew."""

@@ -36,7 +36,7 @@ def slurm(tmp_path, monkeypatch):
 
     (folder := tmp_path / "stand-ins").mkdir()
     for name in ("sbatch", "squeue", "sacct", "scancel", "sinfo", "scontrol", "sacctmgr", "sshare", "srun"):
-        command = shlex.join([sys.executable, stand_in.__file__, str(folder), name])
+        command = shlex.join([sys.executable, "-IS", stand_in.__file__, str(folder), name])
         (folder / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (folder / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
@@ -50,7 +50,7 @@ def resources_of(call):
 
 def test_a_job_that_is_limited_then_preempted_then_lost_then_purged(lab, finished, slurm):
     folder = slurm(f"{LIMITED}\n{POLICY}", ["PENDING|Priority", "PREEMPTED"], ["gone"], ["run", "gone"])
-    lab.configure(**ONE_JOB)
+    lab.configure(**ONE_JOB, analyses=[])
     said = lab.shell("run", "--profile", "slurm", "--", *FAST, seconds=180).stderr
     assert LIMITED in said and "as its reasons: Priority" in said
     assert len(stand_in.calls(folder, "sbatch")) == 4 and ["2"] in stand_in.calls(folder, "scancel")

@@ -122,18 +122,30 @@ def test_an_unfinished_study_is_collected_and_has_no_verdict(kind):
     assert not list(kind_named(kind).figures.draw(study, cube))
 
 
+def load_undisturbed(*arguments, **options):
+    """`load_model` must leave torch's thread count and random state as its caller set them."""
+    torch.set_num_threads(3)
+    state = torch.get_rng_state()
+    try:
+        model = symlab.load_model(*arguments, **options)
+        assert torch.get_num_threads() == 3 and torch.equal(torch.get_rng_state(), state)
+    finally:
+        torch.set_num_threads(1)
+    return model
+
+
 def test_more_epochs_continue_kept_models_and_each_loads_as_it_was_tested(lab, tmp_path):
-    def run(epochs, **others):
+    def run(epochs, through=lab.symlab, **others):
         own = {"schemes": "bg", "covariances": "random", "n": 8, "train": 40, "batch": 10, "epochs": epochs}
         study = {"kind": "sparse_vector", "experiments": "synthetic", "estimators": "svh", "synthetic": own}
         lab.write(studies={"own": study | SHARED | others})
-        lab.shell("run")
+        through("run")
         return lab.cube("own", "synthetic").drop_vars("cpu_seconds")
 
-    straight = run(30, keep_models=False)
+    straight = run(30, lab.shell, keep_models=False)
     with pytest.raises(symlab.SymlabError, match="No model is stored"):
         symlab.load_model("own", "synthetic", lab.results)
-    retrained = symlab.load_model("own", "synthetic", lab.results, retrain=True)
+    retrained = load_undisturbed("own", "synthetic", lab.results, retrain=True)
     shutil.rmtree(lab.results / "runs")
 
     run(20)
@@ -141,12 +153,12 @@ def test_more_epochs_continue_kept_models_and_each_loads_as_it_was_tested(lab, t
     marked = read_shard(kept)
     write_shard(kept, Record(marked.arrays, marked.attrs | {"cpu_seconds": 1000}))  # Only a continuation counts these.
     assert run(30).equals(straight) and lab.cube("own", "synthetic").cpu_seconds > 1000
-    lab.shell("gc", "--delete")
+    lab.symlab("gc", "--delete")
     lab.shell("verify")
-    lab.shell("merge", lab.results, "--results", tmp_path / "merged")
+    lab.symlab("merge", lab.results, "--results", tmp_path / "merged")
     assert len(list(tmp_path.glob("merged/models/**/*.zip"))) == 2
 
-    model = symlab.load_model("own", "synthetic", lab.results, estimator="svh", seed=0)
+    model = load_undisturbed("own", "synthetic", lab.results, estimator="svh", seed=0)
     test = read_shard(next(lab.results.glob("inputs/**/*_test-*.zip")))
     bases, vectors = torch.tensor(test["basis"]), torch.tensor(test["vector"])
     assert isinstance(model, SparseVectorHunter) and torch.equal(model(bases), retrained(bases))

@@ -59,11 +59,14 @@ def with_rounds(tmp_path):
 
 
 def test_studies_with_rounds_open_as_they_were_stored_and_lose_no_run(with_rounds):
+    """Opening analyses them again. The release that stored them did not say when a precision was missed."""
+    since = {("precise", "/fit", "note"): ["the precision 1 was missed"]}
     for name in ("searched", "precise", "general", "companion"):
         opened = open_groups(name, with_rounds.results)
         for group, stored in xr.open_groups(with_rounds.results / f"{name}.zarr", engine="zarr").items():
             for key in stored:
-                np.testing.assert_array_equal(opened[group.strip("/")][key], stored[key], err_msg=f"{name} {key}")
+                expected = since.get((name, group, key), stored[key])
+                np.testing.assert_array_equal(opened[group.strip("/")][key], expected, err_msg=f"{name} {key}")
     assert not symlab.open_study("searched", with_rounds.results).lasting
     shards = with_rounds.shards()
     with_rounds.symlab("gc", "--delete")

@@ -44,7 +44,9 @@ def test_a_readout_grows_on_once_its_weight_is_at_rest(monkeypatch):
     assert symlab.simulate(**settings, max_samples=1e30).status == "done"
     resting = symlab.simulate(**settings, max_samples=3e5)
     monkeypatch.setattr("symlab.engines.flow.REST_STEPS", 10**9)
-    assert symlab.simulate(**settings, max_samples=3e5).final_error == pytest.approx(resting.final_error, rel=1e-5)
+    assert symlab.simulate(**settings, max_samples=3e5).final_error == pytest.approx(
+        resting.final_error.item(), rel=1e-5
+    )
 
 
 def test_leaps_reach_a_million_dimensions():

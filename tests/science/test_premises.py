@@ -22,7 +22,7 @@ OUTSIDE = [
     ({"link": "0.5h1+0.3h2"}, "1/sqrt(r)"),
     ({"link": "h3", "loss": "squared"}, "`loss`"),
     ({"link": "h3", "rate": 30}, "noise rivals"),
-    ({"link": "h3", "delta": "2/3"}, "above sqrt(d)"),
+    ({"link": "h3", "delta": "2/3", "d": [3**3, 5**3, 8**3]}, "above sqrt(d)"),
 ]
 
 

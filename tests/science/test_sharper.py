@@ -80,42 +80,40 @@ def test_a_wrong_control_leaves_no_bias_and_intervals_that_cover(seeds):
     assert fit["e"].std() < 0.4 * power_law(D, np.e ** np.log(times).mean("seed"), D > 0, "d")[0].std()
 
 
-def slopes_of_medians(trial, times):
-    """The exponent and its interval, from the times at each size, by the bootstrap that the group `fit` uses."""
-    bootstrap, padded = Bootstrap(200), np.full((len(D), max(map(len, times))), np.nan)
-    for row, own in zip(padded, times, strict=True):
-        row[: len(own)] = own
-    samples = xr.DataArray(padded, {"d": D, "r": trial}, ("d", "seed"))
-    fit = bootstrap.interval(power_law(D, over_seeds(bootstrap, samples, samples.notnull()), D > 0, "d")[0], "e")
-    return tuple(map(float, fit.values()))
+def slope_intervals(trials, times, counts):
+    """Each trial's interval for the exponent, by the bootstrap that the group `fit` uses.
+
+    `times` is (trials, sizes, seeds), and `counts` says how many of those seeds each trial has at each size.
+    """
+    bootstrap = Bootstrap(200)
+    samples = xr.DataArray(times, {"d": D, "r": trials}, ("r", "d", "seed"))
+    asked = samples.copy(data=np.arange(samples.sizes["seed"]) < counts[..., None])
+    fit = bootstrap.interval(power_law(D, over_seeds(bootstrap, samples, asked), D > 0, "d")[0], "e")
+    return fit["e_low"].values, fit["e_high"].values
 
 
 def test_intervals_cover_after_seeds_are_added_until_they_are_narrow():
-    generator, covered, widths = np.random.default_rng(0), [], []
-    for trial in range(300):
-        times, counts, following = (
-            D.values[:, None] ** 3 * generator.lognormal(0, 0.6, (len(D), 2000)),
-            None,
-            [10] * len(D),
-        )
-        while following != counts:
-            counts = following
-            _, low, high = slopes_of_medians(trial, [own[:count] for own, count in zip(times, counts, strict=True)])
-            following = next_counts(D.values, counts, D.values**2, (high - low) / 2 / 0.15, 2000)
-        covered.append(low <= 3 <= high)
-        widths.append((high - low) / 2)
+    times = D.values[:, None] ** 3 * np.random.default_rng(0).lognormal(0, 0.6, (300, len(D), 2000))
+    counts, (low, high), going = np.full((300, len(D)), 10), np.zeros((2, 300)), np.arange(300)
+    while going.size:
+        low[going], high[going] = slope_intervals(going, times[going], counts[going])
+        before = counts.copy()
+        for trial in going:
+            counts[trial] = next_counts(D.values, counts[trial], D.values**2, (high - low)[trial] / 2 / 0.15, 2000)
+        going = np.flatnonzero((counts != before).any(1))
+    covered, widths = (low <= 3) & (high >= 3), (high - low) / 2
     print(f"precision: {np.mean(covered):.1%} covered")
     assert 0.9 < np.mean(covered) < 0.985 and 0.12 < np.median(widths) <= max(widths) <= 0.15
 
 
 def test_intervals_cover_at_a_rate_that_other_seeds_chose():
     """The time falls as 1 / rate, and then rises steeply. Rates share part of their scatter, as they share a start."""
-    generator, covered, losses = np.random.default_rng(0), [], []
+    generator, measured, truths, losses = np.random.default_rng(0), [], [], []
 
     def median(rate, best):
         return best / rate + (rate / best) ** 3 / 3
 
-    for trial in range(300):
+    for _ in range(300):
         bests, found = 2 ** generator.uniform(-4, 8, len(D)), []
         for best in bests:
             times, starts = {}, generator.normal(0, 0.5, 32)
@@ -125,23 +123,24 @@ def test_intervals_cover_at_a_rate_that_other_seeds_chose():
                     for k in rungs
                 }
             found.append(median(rate_at(best_rung(times)), best) * 3 / 4)
-        times = (D.values**2 * found)[:, None] * generator.lognormal(0, 0.7, (len(D), 100))
-        _, low, high = slopes_of_medians(trial, times)
-        covered.append([low <= truth <= high for truth in (2 + np.polyfit(np.log(D), np.log(found), 1)[0], 2)])
+        measured.append((D.values**2 * found)[:, None] * generator.lognormal(0, 0.7, (len(D), 100)))
+        truths.append(2 + np.polyfit(np.log(D), np.log(found), 1)[0])
         losses += found
-    chosen, best = np.mean(covered, 0)
+    low, high = slope_intervals(np.arange(300), np.array(measured), np.full((300, len(D)), 100))
+    chosen, best = (np.mean((low <= truth) & (truth <= high)) for truth in (np.array(truths), 2))
     print(f"best rate: {chosen:.1%} covered as chosen, {best:.1%} at the true best; loss {np.mean(losses) - 1:.1%}")
     assert 0.91 < chosen < 0.985 and best > 0.87 and np.mean(losses) < 1.1
 
 
-def replayed(law, **settings):
+def replayed(law, shortfall=1, **settings):
     study = parse_study(
         {"p": 3, "d": [256, 512, 1024], "r": 4, "procedure": ["tied", "untied"], "max_samples": 1e15} | settings
     )
 
     def times_of(run):
         own = run.settings
-        return rounds.Outcome(np.array([law(own) * np.random.default_rng([own["d"], own["seed"]]).lognormal(0, 0.3)]))
+        time = law(own) * np.random.default_rng([own["d"], own["seed"]]).lognormal(0, 0.3)
+        return rounds.Outcome(np.array([time]), shortfall if time == np.inf else 0)
 
     return study.choosing(rounds.replay(study, times_of))
 
@@ -149,6 +148,7 @@ def replayed(law, **settings):
 def test_a_search_finds_each_procedures_own_rate_and_says_when_it_cannot():
     study = replayed(
         lambda run: 1e4 / run["rate"] if run["rate"] < (40 if run["procedure"] == "tied" else 0.1) else np.inf,
+        shortfall=np.inf,  # Larger rates diverge. Without such a sign, a search gives up before it is down to 0.1.
         rate="best",
         search_seeds=3,
     )

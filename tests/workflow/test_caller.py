@@ -8,6 +8,7 @@ import sys
 import pytest
 from lab import CHECKOUT, TINY, assert_same_numbers
 
+import symlab
 from symlab import machine
 from symlab.errors import SymlabError
 from symlab.store import provenance
@@ -66,6 +67,15 @@ def test_without_a_compiler_simulate_says_so():
     script = "import symlab\ntry: symlab.simulate(d=8, r=2, p=3)\nexcept symlab.SymlabError as error: print(error)"
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     assert "NUMBA_DISABLE_JIT" in subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+
+
+def test_other_settings_of_the_compiler_give_the_same_run(tmp_path):
+    """The three share a process, since each would compile the kernels anew."""
+    script = "import symlab\nprint(symlab.simulate(d=16, r=4, p=3).recovery_samples.item())"
+    settings = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CPU_NAME": "generic"}
+    environment = os.environ | settings | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert float(printed) == symlab.simulate(d=16, r=4, p=3).recovery_samples
 
 
 @pytest.mark.parametrize("number", [37, 38, 95], ids=["ENOLCK", "ENOSYS", "EOPNOTSUPP"])

@@ -25,6 +25,16 @@ def test_query_filters_aggregates_and_formats(finished):
     )
 
 
+def test_a_condition_on_a_dimension_that_the_shown_variables_lack_is_applied(finished):
+    fit = finished.cube(group="fit")
+    assert "d" not in fit.exponent.dims
+    where = ["query", "tiny", "--group", "fit", "--show", "exponent", "--format", "json", "procedure=tied"]
+    (row,) = json.loads(finished.symlab(*where, "d=36").stdout)
+    assert (row["d"], row["exponent"]) == (36, fit.exponent.sel(procedure="tied"))
+    assert "No row meets" in finished.symlab(*where, "d=36", "r=4").stderr
+    assert "no setting or variable 'seed'" in finished.symlab(*where, "seed=0", status=1).stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -194,7 +194,7 @@ def test_a_failing_run_and_a_crashing_run_stop_no_other(lab, finished):
     (lab.folder / "sitecustomize.py").write_text(SABOTAGE)
     lab.configure(grids=[{"d": [16, 64]}, {"d": 36, "procedure": "tied"}])
     lab.symlab("run")
-    lab.configure()
+    lab.configure(analyses=[])
     lab.environment = os.environ | {"PYTHONPATH": str(lab.folder)}
     complaints = lab.shell("run", status=1).stderr
     assert all(part in complaints for part in ("2 of 18 runs failed", "ZeroDivisionError", "was killed"))

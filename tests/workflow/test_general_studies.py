@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import xarray as xr
-from lab import TINY, InProcess, assert_same_numbers
+from lab import TINY, InProcess, assert_same_numbers, blank_figure
 
 import symlab
 from symlab.errors import SettingsError
@@ -77,7 +77,7 @@ LEARNING |= {"engine": ["ambient", "reduced"], "compiled": True, "rate": 30}
 
 
 def test_final_values_are_those_at_each_studys_own_budget(lab):
-    budgets, lab.draws = {"long": 2000, "short": 500, "middle": 1000}, True
+    budgets = {"long": 2000, "short": 500, "middle": 1000}
     for count in (2, 3):
         lab.write(studies={name: LEARNING | {"max_samples": n} for name, n in list(budgets.items())[:count]})
         lab.symlab("run")
@@ -93,12 +93,16 @@ def test_final_values_are_those_at_each_studys_own_budget(lab):
     assert (learning.asymmetry > 0.5).values.tolist() == [False, True, True]
     assert lab.cube("long", "learning").error.dropna("samples").samples[-1] > 1700
     assert "median_final_error" in lab.symlab("query", "long", "--aggregate", "median", "--format", "csv").stdout
+    (lab.results / "figures/long/blank.png").unlink()
+    lab.draws = True
+    lab.symlab("run", "long")
     assert {"error.png", "asymmetry.png"} <= {path.name for path in (lab.results / "figures/long").iterdir()}
 
 
 @pytest.fixture
 def _in_process(monkeypatch):
     monkeypatch.setattr("symlab.sweeping.Directly", InProcess)
+    monkeypatch.setattr("symlab.pipeline.plot._pictures", blank_figure)
 
 
 @pytest.mark.usefixtures("_in_process")

@@ -5,6 +5,8 @@ import sys
 import pytest
 from lab import CHECKOUT
 
+pytestmark = pytest.mark.xdist_group("packaging")
+
 
 def install(source, site):
     flags = ["--quiet", "--no-deps", "--no-build-isolation", "--no-compile"]

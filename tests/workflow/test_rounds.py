@@ -22,6 +22,8 @@ def done(tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("rounds"), draws=True)
     lab.write(studies={"tiny": STUDY, "precise": PRECISE})
     assert "Only the next round is counted for precise, tiny" in lab.symlab("run", "--dry-run").stdout
+    lab.symlab("run", "tiny")
+    lab.draws = False
     lab.symlab("run")
     return lab
 
@@ -31,8 +33,8 @@ def test_rates_are_chosen_on_other_seeds_and_procedures_stay_paired(done):
     assert not set(search.search_seed.values) & set(cube.seed.values)
     assert (search.recovery_samples.median("search_seed").idxmin("rate") == cube.rate).sel(d=72).all()
     assert (fit.seeds.sel(procedure="tied") == fit.seeds.sel(procedure="untied")).all() and fit.seeds.max() > 6
-    fit = done.cube("precise", "fit")
-    assert 0.3 < (fit.exponent_high - fit.exponent_low).max() / 2 <= 0.6
+    precise = done.cube("precise", "fit")
+    assert 0.3 < (precise.exponent_high - precise.exponent_low).max() / 2 <= 0.6
     assert (done.results / "figures/tiny/rates.png").exists() and "was missed" not in str(done.cube("precise").attrs)
     lasted = (cube.recovery_samples == cube.first_passage_samples) & (cube.status == "recovered")
     assert (cube.recovery_samples >= cube.first_passage_samples).sum() == fit.seeds.sum() > lasted.sum()
@@ -52,7 +54,7 @@ def test_nothing_is_done_twice_or_collected_as_garbage(done):
 @pytest.mark.parametrize("cubes", ["kept", "lost"])
 def test_a_missing_early_run_costs_no_later_round_in_gc_or_merge(done, tmp_path, cubes):
     lab, elsewhere = done.copy(tmp_path / "copy"), Lab(tmp_path / "elsewhere")
-    for pattern in ("runs/*/*d36*/*_tied_rate0.5_seed0-*", "runs/*/*d36*/*_tied_rate0.088_seed4294967297-*"):
+    for pattern in ("runs/*/*d36*/*_tied_rate0.5_seed0-*", "runs/*/*d36*/*_tied_rate0.5_seed4294967297-*"):
         (first,) = lab.results.glob(pattern)
         first.unlink()
     if cubes == "lost":
@@ -86,9 +88,9 @@ def test_lost_rounds_are_replayed_to_the_same_cube(done, tmp_path):
 
 
 def test_both_ways_through_snakemake_give_the_same_cube(done, lab):
-    lab.write(studies={"precise": PRECISE | {"precision": 5}})
+    lab.write(studies={"precise": PRECISE | {"precision": 5, "analyses": []}})
     lab.shell("run")
-    lab.write(studies={"precise": PRECISE})
+    lab.write(studies={"precise": PRECISE | {"analyses": []}})
     lab.snakemake("--cores", 2, "results/precise.zarr")
     assert_same_numbers(lab.cube("precise"), done.cube("precise"))
 

@@ -48,8 +48,8 @@ SMALLER = {
     "activations": FIXED | {"d": 24, "grids": [{"p": 3, "activation": ["h3", "tanh"]}]},
     "reuse": FIXED | {"r": 2, "grids": [{"repeats": [1, 2], "d": [16, 24, 32]}]},
     "filters": FIXED | {"d": 32, "r": 4, "grids": [{"support": [1, 0], "orbits": [1, 2]}]},
-    "learning_curves": {"d": 16, "max_samples": 300},
-    "wrong_symmetry": {"d": 16, "max_samples": 300, "rate": [0.3, 1]},
+    "learning_curves": {"d": 16, "width": 4, "max_samples": 300, "rate": [0.1, 0.3, 1]},
+    "wrong_symmetry": {"d": 16, "width": 4, "max_samples": 300, "rate": [0.3, 1]},
     "leap_error": {"grids": [{"p": 3, "leaps": [0, 30, 100]}, {"p": 3, "engine": "flow", "procedure": "tied"}]},
     "leap_error_dihedral": {"leaps": [0, 30], "rate": 0.1},
     "leap_error_relu": {"leaps": [0, 30], "d": 16},
@@ -137,6 +137,7 @@ def test_published_cubes_are_queried_redrawn_and_verified_but_never_stand_in(pap
     shutil.copy(paper.folder / "config.yaml", lab.folder)
     query = lab.symlab("query", "figure1", "--format", "csv")
     assert "published" in query.stderr and query.stdout == paper.symlab("query", "figure1", "--format", "csv").stdout
+    lab.draws = True
     lab.symlab("redraw", "figure1")
     assert (lab.results / "redrawn/figure1/scaling.png").read_bytes() == (
         paper.results / "figures/figure1/scaling.png"
