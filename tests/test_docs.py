@@ -2,11 +2,13 @@ import re
 import runpy
 import shlex
 import shutil
+from functools import partial
 
 import pytest
 import yaml
 from lab import CHECKOUT, TINY, blocks, write_mnist
 
+import symlab
 from symlab.project import Project
 
 DOCS = CHECKOUT / "docs"
@@ -41,6 +43,7 @@ def test_the_recipes_run_on_the_study_quick(lab, monkeypatch, capsys):
     assert all(f"{exponent:.2f} [" in printed for exponent in lab.cube("quick", "fit").exponent.values)
     lab.symlab("unpack", "figure1")
     monkeypatch.chdir(lab.folder)
+    monkeypatch.setattr(symlab, "fit_law", partial(symlab.fit_law, resamples=100))  # Each resample is a fit.
     names = {}
     for recipe in blocks("recipes.md", "python") + blocks("statistics.md", "python"):
         exec(recipe, names)

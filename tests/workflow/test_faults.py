@@ -232,13 +232,19 @@ def test_a_reader_never_sees_half_a_cube(tmp_path):
         group = xr.Dataset({name: ("x", [number] * (1 + number)) for name in "abcdef"}, attrs={"format_version": 1})
         return {"": group, "fit": group}
 
-    results = Results(tmp_path)
-    write_linked(results, "study", version(0))
-    writer = threading.Thread(target=lambda: [write_linked(results, "study", version(n)) for n in range(1, 12)])
-    writer.start()
-    seen = set()
-    while writer.is_alive():
-        cube = open_cube(results.cube("study"))
-        seen.add(number := cube[""].sizes["x"] - 1)
-        assert all(cube[name].equals(group) for name, group in version(number).items())
+    def write(*numbers):
+        for number in numbers:
+            write_linked(results, "study", version(number))
+
+    results, seen = Results(tmp_path), set()
+    write(0)
+    # In bursts, since on a busy machine a single read can outlast all the writes.
+    for first in range(1, 12, 3):
+        (writer := threading.Thread(target=write, args=range(first, first + 3))).start()
+        writing = True
+        while writing:
+            cube = open_cube(results.cube("study"))
+            seen.add(number := cube[""].sizes["x"] - 1)
+            assert all(cube[name].equals(group) for name, group in version(number).items())
+            writing = writer.is_alive()
     assert len(seen) > 1
