@@ -10,8 +10,10 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from .config.values import plain
+from .engines.arrays import real_array
 from .engines.catalogue import engine_for
-from .engines.settings import RunSettings
+from .engines.problems import problem_of
+from .engines.settings import DEFAULTS, RunSettings
 from .engines.training import Training, dynamics_for
 from .errors import SettingsError
 from .model.problem import unit
@@ -33,14 +35,11 @@ def _warn_once(message: str) -> None:
 def _vectors(name: str, given: Any, d: int) -> np.ndarray:
     """The user's vectors, as the rows of a float64 array."""
     try:
-        rows = np.array(given.detach().cpu().numpy() if hasattr(given, "detach") else given, ndmin=2)
-        rows = rows.astype(np.float64, casting="same_kind")
-    except (TypeError, ValueError):
-        raise SettingsError(f"{name} must be an array of real numbers.") from None
+        rows = np.atleast_2d(real_array(name, given))
+    except ValueError as error:
+        raise SettingsError(str(error)) from None
     if rows.ndim != 2 or rows.shape[1] != d or not len(rows):
         raise SettingsError(f"{name} has shape {np.shape(given)}. Give vectors of length d = {d}.")
-    if not np.isfinite(rows).all():
-        raise SettingsError(f"{name} holds NaN or infinity. Give finite numbers.")
     return rows
 
 
@@ -76,6 +75,12 @@ def _check_inputs(run: RunSettings, count: int, max_samples: int | None) -> None
         raise SettingsError(f"max_samples = {max_samples}, and `inputs` has only {rows}. Repeat them for epochs.")
     if not max_samples and count % run.batch:
         raise SettingsError(f"`inputs` has {rows}, which is no multiple of batch = {run.batch}. Drop the rest.")
+
+
+def _refuse_beside(argument: str, run: RunSettings, *keys: str) -> None:
+    for key in keys:
+        if getattr(run, key) != DEFAULTS[key]:
+            raise SettingsError(f"`{key}` shapes the seed's own {argument}, and you gave yours. Drop `{key}`.")
 
 
 def _are_several(vectors: Any) -> bool:
@@ -116,29 +121,30 @@ def simulate(
     if len(study.combinations) > 1:
         raise SettingsError("simulate trains one run. Give each setting one value, or define a study to sweep them.")
     if study.goes_in_rounds:
-        raise SettingsError("simulate trains one run. For `rate='best'`, call symlab.sweep.")
+        raise SettingsError("simulate trains one run. For `best`, call symlab.sweep.")
     for warning in study.warnings():
         _warn_once(warning)
-    point, seeds, run, budget = study.combinations[0]
+    point, seeds, run, budget, _ = study.combinations[0]
     run = replace(run, seed=seeds[0])
 
-    problem = run.problem()
+    features = starts = None
     if teacher is not None:
-        if run.support:
-            raise SettingsError("`support` shapes the seed's own teacher, and you gave one. Drop `support`.")
-        problem = replace(
-            problem, teacher=_directions("teacher", teacher, run.orbits, run.d).reshape(problem.teacher.shape)
-        )
+        _refuse_beside("teacher", run, "support", "features")
+        features = _directions("teacher", teacher, run.orbits, run.d)
     if start is not None:
+        _refuse_beside("start", run, "start_scale", "start_overlap")
         starts = _directions("start", start, run.width, run.d, any_length=run.weights == "free")
-        problem = replace(problem, starts=starts)
+    problem = problem_of(run, features, starts)
+    if problem.masks is not None and problem.starts[~problem.masks].any():
+        raise SettingsError("start has a weight that is not zero outside its `student_support`. Set it to zero there.")
     samples = None
     if inputs is not None:
+        _refuse_beside("inputs", run, "data", "covariance")
         run, samples = replace(run, compiled=False), _vectors("inputs", inputs, run.d)
         _check_inputs(run, len(samples), point["max_samples"])
         budget = budget if point["max_samples"] else len(samples)
 
-    training = Training(run, dynamics_for(run, problem, device=study.device, inputs=samples), budget)
+    training = Training(run, dynamics_for(run, problem, device=study.device, inputs=samples), budget, problem=problem)
     while not training.done:
         training.advance()
 

@@ -73,6 +73,8 @@ def sweep(
             raise SettingsError(f"group = {group}, returns = {returns}: both name a group of the cube. Keep `returns`.")
         returns = group
     plain = {key: x.tolist() if isinstance(x, np.ndarray | np.generic) else x for key, x in settings.items()}
+    if experiment is None:  # These arrays are values, and not lists of them.
+        plain |= {key: settings[key] for key in ("features", "data") if key in settings}
     study, store = parse_study(plain), Results(Path(results).absolute())
     studies = {(name := study_name(name or f"sweep-{digest(study.definition())[:8]}")): study}
     executor, is_local = _executor(cores, profile)

@@ -5,6 +5,7 @@ from dataclasses import MISSING, fields
 import pytest
 
 from symlab import SettingsError
+from symlab.engines.optimisers import NamedOptimiser
 from symlab.engines.settings import RunSettings
 from symlab.kinds import parse_study
 from symlab.store.files import digest
@@ -16,6 +17,10 @@ DEFAULTS = {
     **{"group": "cyclic", "orbits": 1, "support": 0, "imperfection": 0.0, "weights": "sphere", "readout_rate": 0.0},
     **{"momentum": 0.0, "repeats": 1, "error_curve": False, "asymmetry": False, "keep_overlaps": False},
     **{"lasting": False, "measures": ()},
+    **{"optimiser": NamedOptimiser("sgd"), "weight_decay": 0.0, "bias": False, "features": "random"},
+    **{"student_support": 0, "train_error": False, "gram": False},
+    **dict.fromkeys(["head", "step_size", "schedule", "strengths", "teacher_scale", "output_scale", "start_scale"]),
+    **dict.fromkeys(["start_overlap", "readout_start", "covariance", "data", "ridge", "curve_every"]),
     **dict.fromkeys(["activation", "student_r", "student_group", "rate_power", "target_error"]),
 }
 

@@ -22,6 +22,11 @@ def setting(default: Any, parse: Parser, meaning: str) -> Any:
     return declared
 
 
+def parser_of(declared: Any) -> Parser:
+    """The parser that `setting` gave a field. Any other field takes a value as it is."""
+    return next((entry.parse for entry in declared.metadata if isinstance(entry, _Parsed)), lambda value: value)
+
+
 def key_of(typed: Any) -> str:
     return str(typed).strip().lower().replace("-", "_")
 
@@ -61,8 +66,8 @@ class Section(BaseModel):
         declared = cls.model_fields[str(info.field_name)]
         if value is None and declared.default is None:
             return None
-        parsers = [entry.parse for entry in declared.metadata if isinstance(entry, _Parsed)]
-        return parsers[0](plain(value)) if parsers else value
+        is_declared = any(isinstance(entry, _Parsed) for entry in declared.metadata)
+        return parser_of(declared)(plain(value)) if is_declared else value
 
     @classmethod
     def parse(cls, data: Any, where: str = "") -> Self:

@@ -37,7 +37,7 @@ class AmbientSGD:
             settings.student.activation,
             squared=self.variation.squared,
             readout=settings.signal.sign,
-            optimiser=settings.optimiser,
+            optimiser=settings.update_rule,
             teacher_r=settings.r,
         )
         self.student = student.to(self.device).requires_grad_(False)
@@ -86,7 +86,8 @@ class AmbientSGD:
 
     def network(self) -> Network:
         parts = self.teacher.orbit, self.student.weights, self.student.readout
-        return Network(*(part.cpu().numpy().copy() for part in parts))
+        directions, weights, readout = (part.cpu().numpy().copy() for part in parts)
+        return Network(directions, weights, readout)
 
     def save(self) -> np.ndarray:
         """The weights (s, d), or if more than they change, one row that begins with them."""

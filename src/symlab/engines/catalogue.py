@@ -13,6 +13,7 @@ from ..lazy import lazily
 from . import costs
 from .dynamics import Dynamics
 from .settings import BASICS, DEFAULTS, MAX_TUNED_R, WATCHING, RunSettings
+from .written import label_of
 
 if TYPE_CHECKING:
     from ..model import reduction
@@ -243,7 +244,7 @@ _INSTEAD = {"prediction_error": "It is for one weight in the paper's model. Use 
 
 
 def _spelt(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else exactly(getattr(value, "label", value))
+    return str(value).lower() if isinstance(value, bool) else exactly(label_of(value))
 
 
 def _remedy(run: RunSettings, key: str) -> str:

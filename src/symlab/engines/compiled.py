@@ -43,7 +43,7 @@ def _teacher(settings: RunSettings, setting: spaces.Setting, columns: int) -> la
 
 
 def _student(settings: RunSettings, table: np.ndarray) -> layout.Student:
-    student, optimiser = settings.student, settings.optimiser
+    student, optimiser = settings.student, settings.update_rule
     return layout.Student(
         _shape(student.activation),
         settings.width,

@@ -6,6 +6,7 @@ They lie midway between a slow and a fast server's. `make bench` prints each for
 import math
 
 from .settings import HIT_NOTIONS, RunSettings
+from .written import label_of
 
 RUN_SECONDS = 0.015
 """To record and store a run, however short."""
@@ -48,8 +49,14 @@ def overhead(run: RunSettings, samples: float) -> float:
         return RUN_SECONDS
     setup = _TICK * (run.d * (run.width + run.orbits) * (20 + run.frame[1] / 8 + run.width) + run.directions**3 / 4)
     looks = math.log10(samples + 10) * (96 if run.recovery == "error" else 12) + 30
-    terms = 200 if run.student.activation.label == "tanh" else 1
+    terms = 200 if label_of(run.student.activation) == "tanh" else 1
     look = 2e-4 * (1 + run.width / 4) + 30 * _TICK * terms * run.width * run.r * (run.width + run.orbits)
+    if run.curve_every and run.recovery != "error":
+        looks = samples / max(run.curve_every, run.batch) + 2
+    if run.data or not run.error_is_exact:
+        vectors = run.directions + run.width * run.student.symmetry.order
+        each = run.training_rows * run.d / 8 if run.data else 0
+        look += _TICK * vectors * (each + (not run.error_is_exact) * run.test_samples * (15 + vectors / 16))
     return RUN_SECONDS + setup + looks * look * (len(run.measured) + (run.recovery == "error"))
 
 

@@ -13,6 +13,7 @@ class Declaration(NamedTuple):
     read: Parser  # makes the run's value from what `parse` gives, or from its stored form
     by_value: bool  # whether engines take its values one by one, as in "loss=squared"
     per_study: bool  # whether it has one value for a whole study, and so cannot be a dimension
+    variables: tuple[str, ...]  # those of its formula, if it is a function and not a number
 
 
 def declare(
@@ -24,7 +25,9 @@ def declare(
     read: Parser = lambda value: value,
     by_value: bool = False,
     per_study: bool = False,
+    variables: tuple[str, ...] = (),
 ) -> Any:
     """Declare a field of `RunSettings`. Its default must never change, since stored runs leave defaults out."""
-    declaration = Declaration(parse, meaning, default if asked is MISSING else asked, read, by_value, per_study)
+    asked = default if asked is MISSING else asked
+    declaration = Declaration(parse, meaning, asked, read, by_value, per_study, variables)
     return field(default=default, metadata={"declaration": declaration})

@@ -45,8 +45,21 @@ BUILT_IN = {
         "The share of E f^2 that averaging f over the group removes",
         np.float32,
     ),
+    "train_error": Measure("train_error", lambda state: state.train_error(), "The mean of (y - f)^2 over `data`"),
+    "ridge": Measure("refitted_error", lambda state: state.refitted.value, "The test error with the readout refitted"),
+    "gram": Measure("gram", lambda state: state.gram, "All inner products: the directions first, and then the weights"),
 }
 """Each under the setting that turns it on."""
+
+STANDARD_ERRORS = {
+    "error_curve": Measure(
+        "error_se", lambda state: state.error.standard_error, "The standard error of a test error that is sampled"
+    ),
+    "ridge": Measure(
+        "refitted_error_se", lambda state: state.refitted.standard_error, "The same for the refitted test error"
+    ),
+}
+"""Recorded beside those of BUILT_IN where the test error has no closed form."""
 
 
 @overload

@@ -4,14 +4,18 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..config.values import BadValueError, as_list, choice, number, parse_number, plain, swept, whole
+from ..config.values import BadValueError, as_list, choice, parse_number, plain, whole
+from ..formulas import Formula
+from ..freezing import Frozen, freeze
 from ..model.activations import NAMES, named_link
 from ..model.groups import FAMILIES, MAX_ORDER, Family, Generated, canonical
 from ..model.links import Link
+from .written import Written, bound_formula, count, names_code, read_formula, real, several
 
 BEST = "best"
 MAX_DEGREE = 12
 MAX_GENERATORS = 32
+BUILT_IN_LINKS = f"Without a formula, write a sum such as h4+0.5h6, or one of {', '.join(NAMES)}."
 
 _UNSIGNED = r"\s*(?:((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*\*?\s*)?h\s*_?(\d+)\s*"
 _TERM, _SUM = re.compile(f"([+-]?){_UNSIGNED}"), re.compile(f"[+-]?{_UNSIGNED}(?:[+-]{_UNSIGNED})*")
@@ -44,6 +48,35 @@ def parse_link(value: Any) -> Link:
     if link.p == 0:
         raise BadValueError(value, "a constant term (degree 0) says nothing of the teacher. Remove it.")
     return link
+
+
+def _is_built_in(value: Any) -> bool:
+    """Whether it is meant for `parse_link`: a name, degrees with their coefficients, or a sum such as h4+0.5h6."""
+    if not isinstance(value, str):
+        return not isinstance(value, Formula)
+    text = value.strip().lower().replace("\N{MINUS SIGN}", "-")
+    return text in NAMES or bool(_SUM.fullmatch(text))
+
+
+def parse_function(value: Any) -> str | Frozen:
+    """Read a link or an activation: a built-in one as its label, a formula, or a user's code."""
+    if not isinstance(value, Link | Formula) and names_code(value):
+        return freeze(value)
+    if _is_built_in(value):
+        return parse_link(value).label
+    try:
+        formula = read_formula(value)
+    except BadValueError as error:
+        raise BadValueError(value, f"{error} {BUILT_IN_LINKS}") from None
+    if not formula.variables:
+        raise BadValueError(value, f"this is a constant. {BUILT_IN_LINKS}")
+    return Written(formula.label)
+
+
+def read_function(value: Any) -> Link | Formula | Frozen:
+    if isinstance(value, Frozen) or Frozen.from_json(value):
+        return freeze(value)
+    return parse_link(value) if _is_built_in(value) else bound_formula(value)
 
 
 def _permutations(value: Any) -> tuple[tuple[int, ...], ...]:
@@ -81,19 +114,13 @@ def parse_group(value: Any) -> Family:
     return own
 
 
-def parse_support(value: Any) -> int:
-    return 0 if str(value).strip().lower() == "all" else int(whole(0, 2**22)(value))
+def parse_support(value: Any) -> Any:
+    return 0 if str(value).strip().lower() == "all" else count(0, 2**22)(value)
 
 
 def parse_rates(value: Any) -> Any:
     if BEST not in (typed := [str(entry).strip().lower() for entry in as_list(value)]):
-        return swept(number(1e-12, 1e300))(value)
+        return several(real(1e-12, 1e300))(value)
     if len(typed) > 1:
         raise BadValueError(value, "`best` stands alone. Put the fixed rates in a study of their own.")
     return BEST
-
-
-def parse_momentum(value: Any) -> float:
-    if (parsed := float(number(0, 1)(value))) == 1:
-        raise BadValueError(value, "choose a number from 0 to below 1, such as 0.9.")
-    return parsed

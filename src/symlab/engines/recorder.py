@@ -68,6 +68,7 @@ class Recorder:
         self.settings, self.rho = settings, np.array(settings.rho)
         self.escape_level = ESCAPE_FACTOR * overlap_scale(settings.d, settings.directions)
         self.curves: list[tuple[float, ...]] = []
+        self.latest: tuple[float, ...] = ()  # the point that the last record would add to them
         self.values: dict[str, np.ndarray] = {
             "escape_samples": np.array(math.inf),
             # The score and the length at which the curve takes its next point.
@@ -76,6 +77,8 @@ class Recorder:
             **{f"{name}_samples": np.full(len(self.rho), math.inf) for name in ("recovery", "directional", "subspace")},
             **{name: np.full(len(self.rho), math.nan) for name in _AT_RECOVERY},
         }
+        if settings.curve_every:  # All runs then have their points at the same counts.
+            self.values["next_score"] = self.values["next_length"] = np.array(math.inf)
         if prediction_error:
             self.values["error_at_recovery"] = np.full(len(self.rho), math.nan)
         if settings.recovery in HIT_NOTIONS:
@@ -93,7 +96,8 @@ class Recorder:
 
     @property
     def next_point(self) -> float:
-        return above(self.curves[-1][0], GRID)
+        last, every = self.curves[-1][0], self.settings.curve_every
+        return (last // every + 1) * every if every else above(last, GRID)
 
     @property
     def next_pause(self) -> float:
@@ -198,10 +202,18 @@ class Recorder:
         for name, value, ladder in (("next_score", leader, LEVELS), ("next_length", length, np.sqrt(LEVELS))):
             if value >= values[name]:
                 climbed, values[name] = True, np.array(above(value, ladder))
-        if climbed or samples >= self.next_point or landmarks.any():
-            self.curves.append((samples, leader, competitor, length**2))
-            if self.measured:
-                self._measure(self.look())
+        self.latest = (samples, leader, competitor, length**2)
+        if not self.curves or climbed or samples >= self.next_point or landmarks.any():
+            self._add_point()
+
+    def _add_point(self) -> None:
+        self.curves.append(self.latest)
+        if self.measured:
+            self._measure(self.look())
+
+    def _drop_point(self) -> None:
+        for curve in (self.curves, *self.measured.values()):
+            curve.pop()
 
     def _measure(self, state: State) -> None:
         for measure, curve in self.measured.items():
@@ -212,7 +224,13 @@ class Recorder:
                     f"{np.shape(value)}. Return one shape throughout a run."
                 )
 
-    def arrays(self) -> Arrays:
+    def arrays(self, end: float | None = None) -> Arrays:
+        """With `end`, the latest record's count, the curves go on to it. A run that carries on drops that point."""
+        if end is not None and end > self.curves[-1][0]:
+            self._add_point()
+            closed = self.arrays() | {"closing_point": ((), np.array(True))}
+            self._drop_point()
+            return closed
         arrays = with_axes(self.values)
         arrays |= {name: (("point",), curve) for name, curve in zip(_CURVES, np.array(self.curves).T, strict=True)}
         for measure, curve in self.measured.items():
@@ -223,3 +241,6 @@ class Recorder:
         self.values = {name: arrays[name][1].copy() for name in self.values}
         self.curves = list(zip(*(arrays[name][1] for name in _CURVES), strict=True))
         self.measured = {measure: list(arrays[measure.variable][1]) for measure in self.measured}
+        if "closing_point" in arrays:
+            self.latest = self.curves[-1]
+            self._drop_point()

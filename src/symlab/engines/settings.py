@@ -6,14 +6,31 @@ from dataclasses import KW_ONLY, MISSING, dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from ..config.values import choice, flag, number, swept, whole
+import numpy as np
+
+from ..config.values import choice, flag, number, swept
+from ..formulas import Formula
+from ..freezing import Frozen, freeze
 from ..model.groups import FAMILIES, TRIVIAL, Family, Group
 from ..model.links import Link
-from ..model.parts import PROCEDURE_NAMED, Optimiser, Procedure, Signal, StudentModel, TeacherModel, larger, signal
+from ..model.parts import (
+    PROCEDURE_NAMED,
+    Optimiser,
+    Part,
+    Procedure,
+    Signal,
+    StudentModel,
+    TeacherModel,
+    larger,
+    signal,
+)
 from ..model.theory import chance_of_overlap, chance_of_projection, reference_rate, scrambling_steps, typical_time
+from .arrays import Rows, parse_data, parse_features, read_arrays
 from .declarations import Declaration, declare
-from .measures import BUILT_IN, Measure, OwnMeasure, parse_measures
-from .parsers import parse_group, parse_link, parse_momentum, parse_rates, parse_support
+from .measures import BUILT_IN, STANDARD_ERRORS, Measure, OwnMeasure, parse_measures
+from .optimisers import SGD, NamedOptimiser, below_one, parse_optimiser
+from .parsers import parse_function, parse_group, parse_rates, parse_support, read_function
+from .written import bound_formula, count, part, read_part, real, several
 
 if TYPE_CHECKING:
     from ..model.problem import Problem
@@ -38,7 +55,8 @@ BASICS = frozenset(
 )
 """What the paper's own runs vary."""
 
-WATCHING = frozenset(
+FURTHER_CURVES = frozenset({"train_error", "gram", "ridge", "curve_every"})
+WATCHING = FURTHER_CURVES | frozenset(
     {"rho", "recovery", "target_error", "lasting", "error_curve", "asymmetry", "keep_overlaps", "measures"}
 )
 """The settings that only say what to record and when to stop. The recorder takes them, whatever the engine."""
@@ -49,13 +67,58 @@ _WITHIN_PAPERS_MODEL = (
     | {"engine", "compiled", "leaps", "width", "shifts", "loss=squared", "noise", "batch", "prediction_error"}
 )
 
+FORMULAS = frozenset({"link=formula", "activation=formula", "loss=formula", "loss=logistic"})
+IN_PYTHON = frozenset({"link=code", "activation=code", "loss=code", "optimiser=code", "head"})
+NAMED_OPTIMISERS = frozenset({"optimiser=adam", "optimiser=muon", "optimiser=sign"})
+STARTS = frozenset({"features=orthonormal", "features=formula", "features=array"}) | frozenset(
+    {"start_scale", "start_overlap", "readout_start"}
+)
+"""The settings that act through `RunSettings.problem` alone."""
+
+OPEN_MODEL = (FORMULAS | IN_PYTHON | NAMED_OPTIMISERS | STARTS) | frozenset(
+    {"step_size", "schedule", "weight_decay", "bias", "strengths", "teacher_scale", "output_scale", "covariance"}
+    | {"data", "student_support"}
+)
+"""All that goes beyond built-in parts under plain SGD on standard normal inputs, spelt as in `departures`."""
+
+_WITHIN_THEORY = frozenset({"step_size", "features=orthonormal"})
+_LOSSES = ("correlation", "squared", "logistic")
+SCHEDULES = {"cosine": "(1 + cos(pi*t/T))/2", "linear": "1 - t/T"}
+
 MAX_D = 2**22
 MAX_TUNED_R = 512
 AMBIENT_BLOCK = 64  # inputs drawn at once
 WINDOW_SAMPLES = 2048  # `kernels.lanes` solves this many at once
 
 
-_links, _groups = swept(lambda value: parse_link(value).label), swept(parse_group, str)
+_functions, _groups = several(parse_function), swept(parse_group, str)
+
+
+def _by_index(meaning: str, *variables: str) -> Any:
+    """Declare a setting that has a value for each feature, weight or channel."""
+    return declare(None, several(part()), meaning, read=bound_formula, variables=variables)
+
+
+def _sort_of(value: Any) -> str | None:
+    """How a value departs, if engines take it by its sort."""
+    sorts = {Formula: "formula", Frozen: "code", Rows: "array"}
+    return value.name if isinstance(value, NamedOptimiser) else sorts.get(type(value))
+
+
+def _degree(function: Part, variable: str) -> float:
+    if isinstance(function, Link) and function.polynomial:
+        return function.terms[-1][0]
+    return function.degree(variable) if isinstance(function, Formula) else math.inf
+
+
+def _is_even(function: Part) -> bool:
+    """Whether the sign of an overlap is unknown to matter. It is, in code and in a link of several features."""
+    if isinstance(function, Link):
+        return function.even
+    if isinstance(function, Frozen) or not function.variables <= {"z", "u", "n"}:
+        return True
+    x = np.linspace(0.1, 4, 14)
+    return bool(np.allclose(function(z=x, u=x, n=1), function(z=-x, u=-x, n=1)))
 
 
 @dataclass(frozen=True)
@@ -65,24 +128,26 @@ class RunSettings:
     A field that is None stands for what the other settings imply. The fields' order is that of a cube's dimensions.
     """
 
-    d: int = declare(MISSING, swept(whole(2, MAX_D)), "The input dimension. Required.", asked=None)
+    d: int = declare(MISSING, several(count(2, MAX_D)), "The input dimension. Required.", asked=None)
     r: int = declare(
         MISSING,
-        swept(whole(1, MAX_D)),
-        "The order of the group: the number of shifts. Give `r` or `delta`.",
+        several(count(1, MAX_D)),
+        "The order of the group: the number of shifts. Without it or `delta`, it is 1.",
         asked=None,
     )
-    link: Link = declare(
+    link: Part = declare(
         MISSING,
-        _links,
-        "Any link: `{4: 1, 6: 0.5}` or `h4+0.5h6`; `relu`, `abs`, `tanh` or `erf`.",
+        _functions,
+        "`{4: 1, 6: 0.5}` or `h4+0.5h6`; `relu`, `abs`, `tanh` or `erf`; a [formula](formulas.md) in z, or in z1 ... "
+        "zk; or `mine.py:f`.",
         asked=None,
-        read=parse_link,
+        read=read_function,
+        variables=("z",),
     )
     procedure: str = declare(
         MISSING,
         swept(choice(*PROCEDURES), PROCEDURES.index),
-        "The students to train.",
+        "The students to train. A study that gives no `r` has only the untied one.",
         asked=list(PROCEDURES),
         by_value=True,
     )
@@ -93,8 +158,8 @@ class RunSettings:
         parse_rates,
         "eta = rate d^(-rate_power) (log d)^(-damping). `best` [searches](statistics.md#the-best-rate).",
     )
-    damping: float = declare(0.0, swept(number(0, 20)), "The paper's A.")
-    width: int = declare(1, swept(whole(1, 100_000)), "The number of weights, s.")
+    damping: float = declare(0.0, several(real(0, 20)), "The paper's A.")
+    width: int = declare(1, several(count(1, 100_000)), "The number of weights, s.")
     engine: str = "reduced"
     compiled: bool = declare(
         False,
@@ -102,20 +167,27 @@ class RunSettings:
         "Run the ambient engine in Numba, on the CPU: the same samples and steps as in torch, faster.",
     )
     leaps: int = declare(
-        0, swept(whole(0, 10**12)), "Take about this many approximate steps: 10000 is recommended. 0 is exact SGD."
+        0, several(count(0, 10**12)), "Take about this many approximate steps: 10000 is recommended. 0 is exact SGD."
     )
-    shifts: int = declare(0, swept(whole(0, MAX_D)), "Augment each sample with this many random shifts, q. 0 is all r.")
-    loss: str = declare(
-        "correlation", swept(choice("correlation", "squared")), "`correlation` or `squared`.", by_value=True
+    shifts: int = declare(
+        0, several(count(0, MAX_D)), "Augment each sample with this many random shifts, q. 0 is all r."
     )
-    noise: float = declare(0.0, swept(number(0, 1e6)), "The standard deviation of Gaussian noise on the labels.")
-    batch: int = declare(1, swept(whole(1, 65_536)), "Samples a step. The step size multiplies their mean gradient.")
+    loss: Part = declare(
+        "correlation",
+        several(part(*_LOSSES, code=True)),
+        "`correlation`, `squared`, `logistic`, a formula in the label y and the prediction f, or `mine.py:f`.",
+        read=read_part(*_LOSSES),
+        by_value=True,
+        variables=("y", "f"),
+    )
+    noise: float = declare(0.0, several(real(0, 1e6)), "The standard deviation of Gaussian noise on the labels.")
+    batch: int = declare(1, several(count(1, 65_536)), "Samples a step. The step size multiplies their mean gradient.")
     recovery: str = declare(
         "directional",
         swept(choice("auto", "directional", "subspace", "both", *HIT_NOTIONS, "error", "never")),
         "What ends a run: `directional`, `subspace`, `both`, `every_weight` (each has a direction), or "
         "[`coverage`, `every_orbit`, `error` or `never`](general.md#ending-a-run). `auto` is error if there is a "
-        "`target_error`, subspace for pure h_2, and directional otherwise.",
+        "`target_error`, never where theory gives no typical time, subspace for pure h_2, and directional otherwise.",
         asked="auto",
     )
     group: Family = declare(
@@ -124,29 +196,115 @@ class RunSettings:
         f"The teacher's [group](general.md#groups): {', '.join(FAMILIES)}, or your own generators.",
         read=parse_group,
     )
-    activation: Link | None = declare(
-        None, _links, "The student's, written as a link is. By default it is the link.", read=parse_link
+    activation: Part | None = declare(
+        None,
+        _functions,
+        "The student's, written as a link is. A formula is in u and the weight's length n. By default it is the link.",
+        read=read_function,
+        variables=("u", "n"),
     )
-    orbits: int = declare(1, swept(whole(1, 1024)), "The number of independent teacher features, k.")
+    orbits: int = declare(
+        1, several(count(1, 1024)), "The number of teacher features, k. A link in z1 ... zk implies it."
+    )
     support: int = declare(
-        0, swept(parse_support), "A feature lies on this many sites, or on a square of this side. 0 or `all` is all."
+        0, several(parse_support), "A feature lies on this many sites, or on a square of this side. 0 or `all` is all."
     )
-    imperfection: float = declare(0.0, swept(number(0, 1e6)), "The length of a random vector added to each copy.")
-    student_r: int | None = declare(None, swept(whole(1, MAX_D)), "The order of the group that the student assumes.")
+    imperfection: float = declare(0.0, several(real(0, 1e6)), "The length of a random vector added to each copy.")
+    student_r: int | None = declare(None, several(count(1, MAX_D)), "The order of the group that the student assumes.")
     student_group: Family | None = declare(
         None, _groups, "Its family or generators. By default both are the teacher's.", read=parse_group
     )
     weights: str = declare(
         "sphere", swept(choice("sphere", "free")), "`sphere` keeps unit length; `free` is plain SGD.", by_value=True
     )
-    readout_rate: float = declare(0.0, swept(number(0, 1e12)), "Train the readout with this multiple of the step size.")
-    momentum: float = declare(0.0, swept(parse_momentum), "v <- momentum x v + gradient, and the step follows v.")
-    repeats: int = declare(1, swept(whole(1, 10_000)), "Steps on each batch. Counts stay in fresh samples.")
+    readout_rate: float = declare(0.0, several(real(0, 1e12)), "Train the readout with this multiple of the step size.")
+    momentum: float = declare(
+        0.0, several(real(0, 1, below_one)), "v <- momentum x v + gradient, and the step follows v."
+    )
+    repeats: int = declare(1, several(count(1, 10_000)), "Steps on each batch. Counts stay in fresh samples.")
     rate_power: float | None = declare(
-        None, swept(number(0, 12)), "By default p/2: see [step sizes](general.md#step-sizes)."
+        None, several(real(0, 12)), "By default p/2: see [step sizes](general.md#step-sizes)."
     )
     target_error: float | None = declare(
-        None, swept(number(1e-12, 1e300)), "The test error that ends a run. A cube has 0 for none."
+        None, several(real(1e-12, 1e300)), "The test error that ends a run. A cube has 0 for none."
+    )
+    head: Frozen | None = declare(
+        None,
+        several(freeze),
+        "`mine.py:Head`, a torch module from pre-activations to a prediction, in the place of activation and readout.",
+        read=freeze,
+    )
+    optimiser: NamedOptimiser | Frozen = declare(
+        SGD,
+        several(parse_optimiser),
+        "`sgd`, the default; `adam`, `muon` or `sign`, also as `{name: adam, betas: [0.9, 0.99]}`; or `mine.py:f`.",
+        asked=None,
+        read=parse_optimiser,
+        by_value=True,
+    )
+    step_size: float | None = declare(
+        None, parse_rates, "The step size itself, for every procedure. Give it or `rate`. `best` searches."
+    )
+    schedule: Formula | None = declare(
+        None,
+        several(part(*SCHEDULES)),
+        "A factor on the step size: `cosine`, `linear`, or a formula in the step t = 0 ... T - 1 and in T.",
+        read=lambda value: bound_formula(SCHEDULES.get(value, value)),
+        variables=("t", "T"),
+    )
+    weight_decay: float = declare(
+        0.0, several(real(0, 1e12)), "As in PyTorch. It is decoupled for `adam` and `muon`.", asked=None
+    )
+    bias: bool = declare(False, swept(flag), "Give each neuron a trained bias, which starts at 0.", asked=None)
+    strengths: Formula | None = _by_index("The factor on the link of feature i = 1 ... k, as a formula in i.", "i")
+    teacher_scale: float | None = declare(
+        None, several(real(-1e12, 1e12)), "The factor before the teacher's sum. By default, its terms' count^(-1/2)."
+    )
+    output_scale: float | None = declare(
+        None, several(real(1e-12, 1e12)), "The factor before the student's sum, with the same default."
+    )
+    features: Part = declare(
+        "random",
+        several(parse_features),
+        "`random`, the default; `orthonormal`; a formula for coordinate j of feature i; or from Python, an array.",
+        asked=None,
+        read=read_arrays(read_part("random", "orthonormal")),
+        by_value=True,
+        variables=("i", "j"),
+    )
+    start_scale: Formula | None = _by_index("The length at which free weight j = 1 ... s starts. By default, 1.", "j")
+    start_overlap: Formula | None = _by_index(
+        "A warm start: the overlap of weight j with one feature, taken in turn, or as a formula in i, with each.",
+        "i",
+        "j",
+    )
+    readout_start: Part = declare(
+        None,
+        several(part("normal", "signs")),
+        "The readout a_j at the start: a number, a formula in j, `normal` or `signs`.",
+        read=read_part("normal", "signs"),
+        variables=("j",),
+    )
+    covariance: Formula | None = _by_index("The variance of the input's channel j = 1 ... D, as a formula in j.", "j")
+    data: Part = declare(
+        None,
+        several(parse_data),
+        "Train on a [fixed set](general.md#a-finite-data-set) of this many samples, or from Python, on arrays.",
+        read=read_arrays(int),
+    )
+    student_support: int = declare(
+        0,
+        several(parse_support),
+        "As `support`, for the student. Untied weights take the positions in turn.",
+        asked=None,
+    )
+    ridge: float | None = declare(
+        None,
+        several(real(1e-300, 1e12)),
+        "Record `curve_refitted_error`: the test error with the readout refitted under this penalty.",
+    )
+    curve_every: int | None = declare(
+        None, several(count(1, 1e100)), "Give the curves a point every so many samples, and not 12 a decade."
     )
     rho: tuple[float, ...] = declare(
         (0.5,),
@@ -162,6 +320,12 @@ class RunSettings:
     error_curve: bool = declare(False, flag, "Record the test error: `curve_error` and `final_error`.", per_study=True)
     asymmetry: bool = declare(
         False, flag, "Record how far the network is from invariant: `curve_asymmetry`.", per_study=True
+    )
+    train_error: bool = declare(
+        False, flag, "Record the mean of (y - f)^2 over `data`: `curve_train_error`.", asked=None, per_study=True
+    )
+    gram: bool = declare(
+        False, flag, "Record all inner products of directions and weights: `curve_gram`.", asked=None, per_study=True
     )
     measures: tuple[OwnMeasure, ...] = declare(
         (),
@@ -194,8 +358,118 @@ class RunSettings:
         for field in fields(self):
             if (value := getattr(self, field.name)) != field.default:
                 by_value = field.metadata and field.metadata["declaration"].by_value
-                found.append(f"{field.name}={value}" if by_value else field.name)
+                sort = _sort_of(value) if by_value or field.name in ("link", "activation") else None
+                found.append(f"{field.name}={sort or value}" if by_value or sort else field.name)
         return tuple(found)
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether its path rests on anything in OPEN_MODEL."""
+        return not OPEN_MODEL.isdisjoint(self.departures)
+
+    @cached_property
+    def has_theory(self) -> bool:
+        """Whether theory gives it a typical time. Without one, no forecast, warning or diagnosis may assume any."""
+        if not self.is_open:
+            return True
+        return _WITHIN_THEORY.issuperset(OPEN_MODEL.intersection(self.departures)) and bool(self.signal.equivalent)
+
+    @property
+    def built_in_parts(self) -> bool:
+        """Whether the link and the activation are both a `Link`, and no head takes the activation's place."""
+        return isinstance(self.link, Link) and isinstance(self.student.activation, Link) and not self.head
+
+    @property
+    def joint_link(self) -> bool:
+        """Whether the link is a formula in z1 ... zk, and so is not summed over the features."""
+        return isinstance(self.link, Formula) and "z" not in self.link.variables
+
+    @property
+    def p(self) -> int:
+        """The lowest Hermite degree that a built-in link and activation share, or 0 for other parts."""
+        return (self.signal.equivalent or self.link).p if self.built_in_parts else 0
+
+    @property
+    def teacher_factor(self) -> float:
+        """The factor before the teacher's sum."""
+        terms = self.r if self.joint_link else self.directions
+        return terms**-0.5 if self.teacher_scale is None else self.teacher_scale
+
+    @property
+    def output_factor(self) -> float:
+        """The factor before the student's sum."""
+        return self.output_scale or (self.width * self.student.symmetry.order) ** -0.5
+
+    @property
+    def feature_strengths(self) -> np.ndarray:
+        """The factor on each feature's link, (k,)."""
+        return np.ones(self.orbits) if self.strengths is None else self.strengths(i=np.arange(1, self.orbits + 1))
+
+    @property
+    def variances(self) -> np.ndarray:
+        """The input's variance in each channel of the teacher's sites, (D,)."""
+        channels = np.arange(1, self.d // self.teacher.group.sites + 1)
+        return np.ones(len(channels)) if self.covariance is None else self.covariance(j=channels)
+
+    @property
+    def deviations(self) -> np.ndarray:
+        """The input's standard deviation in each coordinate, (d,)."""
+        return np.tile(np.sqrt(self.variances), self.teacher.group.sites)
+
+    @property
+    def start_overlaps(self) -> np.ndarray:
+        """The overlap of each weight with each feature at a warm start, (s, k). It is NaN where it stays random."""
+        assert self.start_overlap is not None
+        j, i = np.indices((self.width, self.orbits))
+        given = "i" in self.start_overlap.variables or j % self.orbits == i
+        return np.where(given, self.start_overlap(i=i + 1, j=j + 1), np.nan)
+
+    @property
+    def training_rows(self) -> int:
+        """The size n of its data set, without the rows that are held out."""
+        return self.data.shape[0] - self.data.held_out if isinstance(self.data, Rows) else self.data
+
+    @property
+    def gives_inputs(self) -> bool:
+        """Whether its inputs are the user's own, so that their law is unknown."""
+        return isinstance(self.data, Rows)
+
+    @cached_property
+    def polynomial_degree(self) -> int | None:
+        """The larger degree of a link and an activation that are polynomials in one pre-activation, or None."""
+        degree = max(_degree(self.link, "z"), _degree(self.student.activation, "u"))
+        return int(degree) if degree <= 24 and not self.joint_link else None
+
+    @property
+    def error_is_exact(self) -> bool:
+        """Whether its test error has a closed form."""
+        closed = self.polynomial_degree is not None or (self.built_in_parts and not self.bias)
+        return closed and not self.head and not self.gives_inputs
+
+    @property
+    def test_samples(self) -> int:
+        """How many samples estimate a test error that has no closed form. A wide network takes fewer."""
+        return min(max(2**21 // (self.directions + self.width * self.student.symmetry.order), 2**12), 2**14)
+
+    @property
+    def loss_formula(self) -> Formula | None:
+        """The loss as a formula in y and f, unless it is code."""
+        words = {"correlation": "-y*f", "squared": "(y - f)^2/2", "logistic": "softplus(-y*f)"}
+        return None if isinstance(self.loss, Frozen) else bound_formula(words.get(self.loss, self.loss))
+
+    @property
+    def _step_over_eta(self) -> float:
+        student = self.student
+        return math.sqrt(self.width * student.symmetry.order / self.r) * (1 if student.tied else self.shifts_used)
+
+    @property
+    def actual_step_size(self) -> float:
+        """The factor on the loss's gradient, as a mean over a batch and its augmented copies, without the schedule."""
+        return self.step_size or self._step_over_eta * self.eta
+
+    def schedule_at(self, steps: Any) -> np.ndarray:
+        """The schedule's factor at some steps. They count from 0, and each repeat of a batch is one."""
+        return np.ones(np.shape(steps)) if self.schedule is None else self.schedule(t=steps)
 
     @property
     def method(self) -> Procedure:
@@ -210,10 +484,13 @@ class RunSettings:
     def student(self) -> StudentModel:
         order = (self.student_r or self.r) if self.method.uses_group else 1
         group = Group.of(self.student_group or self.group, order) if order > 1 else TRIVIAL
-        return StudentModel(group, self.activation or self.link, self.method.shares_weights)
+        activation = self.activation or self.link
+        if isinstance(activation, Formula):
+            activation = activation.renamed("z", "u")
+        return StudentModel(group, activation, self.method.shares_weights)
 
     @property
-    def optimiser(self) -> Optimiser:
+    def update_rule(self) -> Optimiser:
         return Optimiser(self.weights == "sphere", self.readout_rate, self.momentum, self.repeats)
 
     @property
@@ -230,10 +507,10 @@ class RunSettings:
     def directions(self) -> int:
         return self.orbits * self.r
 
-    @property
+    @cached_property
     def even(self) -> bool:
         """Whether an overlap counts by its size."""
-        return self.link.even or bool(self.activation and self.activation.even)
+        return _is_even(self.link) or _is_even(self.student.activation) or bool(self.head)
 
     @property
     def frame(self) -> tuple[Group, int]:
@@ -253,9 +530,9 @@ class RunSettings:
         return self.batch * math.ceil((6 + self.moving_vectors) / self.batch)
 
     def problem(self) -> "Problem":
-        from ..model.problem import Problem  # It loads Numba, which planning does without.
+        from .problems import problem_of  # It loads Numba, which planning does without.
 
-        return Problem.draw(self.d, self.r, self.seed, self.width, self.teacher)
+        return problem_of(self)
 
     @property
     def papers_model(self) -> bool:
@@ -265,28 +542,35 @@ class RunSettings:
     def measured(self) -> list[Measure]:
         """All that it records at each point of its curves, beyond the overlaps."""
         built_in = [measure for key, measure in BUILT_IN.items() if getattr(self, key)]
+        if not self.error_is_exact:
+            built_in += [measure for key, measure in STANDARD_ERRORS.items() if getattr(self, key)]
         return built_in + [own.as_measure() for own in self.measures]
 
     @property
     def reads_network(self) -> bool:
         """Whether anything that it records needs more than the overlaps."""
-        return bool(self.measures or self.measures_output)
+        return bool(self.measures or self.measures_output or self.gram)
 
     @property
     def measures_output(self) -> bool:
         """Whether it records anything of f, in which an augmented network differs from a tied one."""
-        return self.error_curve or self.asymmetry or self.recovery == "error"
+        return bool(self.error_curve or self.asymmetry or self.train_error or self.ridge or self.recovery == "error")
 
     @property
     def keeps_its_end(self) -> bool:
         """Whether it records values at its last sample, which a longer run cannot stand in for."""
-        return self.error_curve or self.keep_overlaps
+        return self.error_curve or self.keep_overlaps or self.closes_its_curves
+
+    @property
+    def closes_its_curves(self) -> bool:
+        """Whether its curves get a last point where the budget ends, on their grid or off it."""
+        return self.is_open or not FURTHER_CURVES.isdisjoint(self.departures)
 
     @property
     def spectrum_suffices(self) -> bool:
         """Whether a weight's spectrum, in O(r) numbers, can carry its link and give all that it records."""
         lacking = (self.asymmetry and not self.method.uses_group) or (self.leaps and self.keeps_its_end)
-        return self.link.polynomial and not lacking
+        return self.built_in_parts and self.link.polynomial and not lacking
 
     @property
     def in_spectrum(self) -> bool:
@@ -310,7 +594,7 @@ class RunSettings:
 
     @property
     def default_rate_power(self) -> float:
-        one_polynomial = self.activation is None and self.link.polynomial
+        one_polynomial = self.activation is None and self.built_in_parts and self.link.polynomial
         return max(self.drift_link.p, 1 if one_polynomial else 2) / 2
 
     @property
@@ -319,6 +603,8 @@ class RunSettings:
 
     @property
     def eta(self) -> float:
+        if self.step_size:
+            return self.step_size / self._step_over_eta
         return reference_rate(self.d, 2 * self.power_of_d, self.rate, self.damping)
 
     @property
@@ -328,6 +614,8 @@ class RunSettings:
 
     def flow_samples(self, rho: float, start: float | None = None) -> float:
         """Roughly what the drift needs to reach rho from a leading overlap, by default a typical one."""
+        if not self.has_theory:
+            return math.inf
         time = typical_time(self.d, self.directions, self.drift_link, rho, self.recovery == "subspace", start)
         if not self.papers_model:
             # Copies beyond the teacher's add no pull. A repeated sample adds one of second order in the step.
@@ -342,7 +630,7 @@ class RunSettings:
     @property
     def scrambling_samples(self) -> float:
         """The samples in which the noise alone turns a weight into an unrelated one."""
-        if self.engine == "flow":
+        if self.engine == "flow" or not self.has_theory:
             return math.inf
         share, eta = self.shifts_used / self.r / self.batch, self.eta * self.repeats / (1 - self.momentum)
         return self.batch * scrambling_steps(self.d, self.link, eta, share, self.noise, self.activation)
@@ -383,17 +671,17 @@ class RunSettings:
     @property
     def drawn_to_mean(self) -> bool:
         """A linear term pulls a weight towards the mean of the r directions, where each overlap is r^(-1/2)."""
-        return self.drift_link.p == 1 and self.directions > 1 and self.recovery != "subspace"
+        return self.has_theory and self.drift_link.p == 1 and self.directions > 1 and self.recovery != "subspace"
 
     @property
     def drawn_to_opposite(self) -> bool:
         """Whether a weight may converge to minus a direction, which does not count as recovery."""
-        return self.drift_link.pulled_to_opposite and not self.even and self.recovery != "subspace"
+        return self.has_theory and self.drift_link.pulled_to_opposite and not self.even and self.recovery != "subspace"
 
     @property
     def may_stall(self) -> bool:
         open_ended = self.recovery in ("never", "error", "coverage", "every_orbit") or self.shifts_used > self.r
-        return self.large_steps or self.drawn_to_mean or self.drawn_to_opposite or open_ended
+        return self.large_steps or self.drawn_to_mean or self.drawn_to_opposite or open_ended or not self.has_theory
 
     def default_budget(self, factor: float) -> float:
         """A multiple of the typical count, rounded to two digits so that every platform agrees on it."""

@@ -1,6 +1,7 @@
 """What a measure sees of a run."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,8 +11,8 @@ from .catalogue import engine_for
 from .settings import RunSettings
 
 if TYPE_CHECKING:
-    from ..model.measures import Measures
     from ..model.reduction import Network
+    from .generalisation import Error, Generalisation
 
 
 class State:
@@ -26,7 +27,7 @@ class State:
         samples: float,
         overlaps: np.ndarray,
         network: "Network",
-        formulas: "Callable[[], Measures]",
+        formulas: "Callable[[], Generalisation]",
     ) -> None:
         self._settings, self._samples, self._overlaps = settings, samples, overlaps
         self._network, self._formulas = network, formulas
@@ -52,6 +53,17 @@ class State:
         return self._network.weights @ self._network.weights.T
 
     @property
+    def gram(self) -> np.ndarray:
+        """All inner products among the directions and the weights, in that order. The shape is (k r + s, k r + s)."""
+        vectors = np.vstack([self._network.directions, self._network.weights])
+        return vectors @ vectors.T
+
+    @property
+    def biases(self) -> np.ndarray:
+        """Each neuron's bias, which is 0 without `bias`. The shape is (s,)."""
+        return np.zeros(self._settings.width) if self._network.biases is None else self._network.biases.copy()
+
+    @property
     def readout(self) -> np.ndarray:
         """The factor a_j on each weight's neuron. The shape is (s,)."""
         return self._network.readout.copy()
@@ -74,10 +86,28 @@ class State:
             )
         return vectors.copy()
 
-    def test_error(self) -> float:
-        """The exact test error E (y - f(x))^2 on standard normal inputs, without label noise."""
+    @cached_property
+    def error(self) -> "Error":
+        """The test error as its `value`, with its `standard_error`, which is 0 for a closed form."""
         with np.errstate(all="ignore"):  # Free weights can overflow here a few steps before they diverge.
             return self._formulas().error(self._network)
+
+    @cached_property
+    def refitted(self) -> "Error":
+        """The test error in the same form, once the readout is refitted with the penalty `ridge`, or with none."""
+        with np.errstate(all="ignore"):
+            return self._formulas().refitted_error(self._network)
+
+    def test_error(self) -> float:
+        """The test error E (y - f(x))^2 under the run's own input law, without label noise."""
+        return self.error.value
+
+    def train_error(self) -> float:
+        """The mean of (y - f(x))^2 over the training set that `data` gives, whose labels have their noise."""
+        if not self._settings.data:
+            raise SymlabError("a run on fresh samples has no training error. Give `data`, or use test_error().")
+        with np.errstate(all="ignore"):
+            return self._formulas().train_error(self._network)
 
     def asymmetry(self) -> float:
         """The share of E f^2 that averaging f over the teacher's group removes."""

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..model.measures import Measures
 from ..model.problem import Problem
 from .catalogue import Placement, engine_for
 from .dynamics import Dynamics
+from .generalisation import Generalisation
 from .recorder import Arrays, Recorder
 from .settings import RunSettings
 from .state import State
@@ -23,7 +23,16 @@ def dynamics_for(
 
 
 class Training:
-    def __init__(self, settings: RunSettings, dynamics: Dynamics, budget: float, saved: Arrays | None = None) -> None:
+    def __init__(
+        self,
+        settings: RunSettings,
+        dynamics: Dynamics,
+        budget: float,
+        saved: Arrays | None = None,
+        problem: Problem | None = None,
+    ) -> None:
+        """`problem` is the one that the engine was built on, by default the seed's own."""
+        self._problem = problem
         self.settings, self.dynamics, self.budget = settings, dynamics, budget
         tied_error = dynamics.prediction_error if settings.prediction_error else None  # type: ignore[attr-defined]
         self.recorder = Recorder(settings, self._state, tied_error)
@@ -33,15 +42,17 @@ class Training:
             math.inf if engine.comes_to_rest else math.ceil(SLICE_SECONDS / engine.seconds_per_sample(settings))
         )
         self.progress, self.diverged = 0.0, False
-        self.recorder.record(0.0, *dynamics.observe())
+        with np.errstate(all="ignore"):  # A weight that starts at zero has no direction, and so no overlap.
+            self.recorder.record(0.0, *map(np.nan_to_num, dynamics.observe()))
         if saved is not None:
             self.progress = float(saved["samples_used"][1])
             self.recorder.restore(saved)
             dynamics.restore(saved["state"][1])
 
     @cached_property
-    def _formulas(self) -> Measures:
-        return Measures(self.settings.teacher, self.settings.student, self.dynamics.network().directions)
+    def _formulas(self) -> Generalisation:
+        directions = self.dynamics.network().directions
+        return Generalisation(self.settings, directions, lambda: self._problem or self.settings.problem())
 
     def _state(self) -> State:
         overlaps, network = self.dynamics.observe()[0], self.dynamics.network()
@@ -73,16 +84,23 @@ class Training:
     def _final_values(self) -> Arrays:
         final: Arrays = {}
         if self.settings.error_curve:
-            error = math.inf if self.diverged else self._state().test_error()
+            error, standard_error = (math.inf, math.nan) if self.diverged else self._state().error
             final["final_error"] = (), np.array(math.inf if math.isnan(error) else error)
+            if not self.settings.error_is_exact:
+                final["final_error_se"] = (), np.array(standard_error)
+        if self.settings.ridge:
+            final["final_refitted_error"] = (), np.array(math.inf if self.diverged else self._state().refitted.value)
+        if self.settings.train_error:
+            final["final_train_error"] = (), np.array(math.inf if self.diverged else self._state().train_error())
         if self.settings.keep_overlaps:
             final["final_overlaps"] = ("weight", "direction"), self.dynamics.observe()[0]
         return final
 
     def arrays(self) -> Arrays:
         """All that has been recorded, and all that is needed to carry on."""
+        closes = self.settings.closes_its_curves and not self.diverged
         return {
-            **self.recorder.arrays(),
+            **self.recorder.arrays(self.progress if closes else None),
             **self._final_values(),
             "samples_used": ((), np.array(self.progress)),
             "diverged": ((), np.array(self.diverged)),

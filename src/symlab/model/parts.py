@@ -3,19 +3,22 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .groups import TRIVIAL, Group
 from .links import Link
 
+Part = Any
+"""A link or an activation: a built-in `Link`, a `Formula`, or a user's `Frozen` code."""
+
 
 class TeacherModel(NamedTuple):
     """y = (k r)^(-1/2) sum_i sum_g link(<g w*_i, x>)."""
 
     group: Group
-    link: Link
+    link: Part
     orbits: int = 1
     support: int = 0  # 0 for every site
     imperfection: float = 0
@@ -32,7 +35,7 @@ class TeacherModel(NamedTuple):
 
 class StudentModel(NamedTuple):
     group: Group  # that it ties or augments with. It is trivial for the untied student
-    activation: Link
+    activation: Part
     tied: bool
 
     @property
@@ -88,7 +91,9 @@ class Signal(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def signal(link: Link, activation: Link, even_only: bool) -> Signal:
+def signal(link: Part, activation: Part, even_only: bool) -> Signal:
+    if not (isinstance(link, Link) and isinstance(activation, Link)):
+        return Signal(1.0, np.zeros(2), None)
     others = dict(activation.terms)
     products = {j: a * others[j] for j, a in link.terms if j in others and not (even_only and j % 2)}
     if not products:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .data import DataSet
 from .groups import Family, Group
 from .links import Link
 from .parts import TeacherModel
@@ -41,13 +42,17 @@ def overlaps_of(product: np.ndarray, r: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Problem:
-    """Unit vectors: `teacher` has shape (d,), or (k, d) for several features, and `starts` (s, d)."""
+    """`teacher` has shape (d,), or (k, d) for several features, and `starts` (s, d). `draw` gives unit vectors."""
 
     r: int
     teacher: np.ndarray
     starts: np.ndarray
     family: Family = "cyclic"
     flaws: np.ndarray | None = None  # (k r, d): what is added to each copy of an imperfect teacher
+    readout: np.ndarray | None = None  # (s,), at the start. `RunSettings.problem` gives it, and the biases
+    biases: np.ndarray | None = None  # (s,)
+    masks: np.ndarray | None = None  # (s, d): True where a local student's weight may be other than zero
+    data: DataSet | None = None
 
     @classmethod
     def draw(cls, d: int, r: int, seed: int, width: int = 1, teacher: TeacherModel | None = None) -> "Problem":

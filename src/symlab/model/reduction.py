@@ -1,5 +1,6 @@
 """A problem in so few coordinates that d no longer matters, with every <g v, v'> as it was. See docs/general.md."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,11 +15,17 @@ NEGLIGIBLE = 1e-12
 
 
 class Network(NamedTuple):
-    """A teacher and a student, in any coordinates that keep the inner products which a run needs."""
+    """A teacher and a student, in any coordinates that keep the inner products which a run needs.
+
+    The input's covariance is diagonal in them. With `data` they are those of R^d. A head gets u with its biases added.
+    """
 
     directions: np.ndarray  # (k r, n)
     weights: np.ndarray  # (s, n)
     readout: np.ndarray  # (s,)
+    biases: np.ndarray | None = None  # (s,)
+    deviations: np.ndarray | None = None  # (n,): the input's standard deviation along each coordinate, if it is not 1
+    head: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None  # f (batch,) from u (batch, r', s) and lengths
 
 
 def _triangular(rows: np.ndarray) -> np.ndarray:

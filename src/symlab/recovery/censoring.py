@@ -27,7 +27,7 @@ def _reason(settings: RunSettings, values: Mapping[str, np.ndarray], place: int)
     rho, used = settings.rho[place], float(values["samples_used"])
     samples, leader, projection = (values[f"curve_{name}"] for name in ("samples", "overlap", "projection"))
     late = samples >= min(used / 2, samples[-1])
-    if _wrong_sign(settings, rho, leader[late], projection[late]):
+    if settings.has_theory and _wrong_sign(settings, rho, leader[late], projection[late]):
         return "wrong_sign"
     if settings.recovery in HIT_NOTIONS:
         hits = values["hit_samples"][place].min(-1)
@@ -39,7 +39,8 @@ def _reason(settings: RunSettings, values: Mapping[str, np.ndarray], place: int)
         score = projection if span_awaited else leader
         gaining = score[-1] > RECORD_MARGIN * score[~late].max(initial=score[0])
     start = max(float(leader[~late].max(initial=leader[0])), 1e-3 / settings.d)
-    return "rising" if gaining or used < PATIENCE * settings.flow_samples(rho, start) else "stalled"
+    early = settings.has_theory and used < PATIENCE * settings.flow_samples(rho, start)
+    return "rising" if gaining or early else "stalled"
 
 
 def censoring(settings: RunSettings, values: Mapping[str, np.ndarray]) -> np.ndarray:

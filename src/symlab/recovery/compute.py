@@ -41,4 +41,4 @@ def start(run: Run, inputs: list[Record], saved: Record | None) -> Computation:
     stored = (Problem(settings.r, np.array(record["teacher"]), np.array(record["starts"])) for record in inputs)
     problem = next(stored, None) or settings.problem()
     dynamics = dynamics_for(settings, problem, **run.options)
-    return Training(settings, dynamics, run.budget, saved.arrays if saved else None)
+    return Training(settings, dynamics, run.budget, saved.arrays if saved else None, problem)

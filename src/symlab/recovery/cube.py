@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..config.values import as_list
-from ..engines.settings import DEFAULTS, RunSettings
+from ..config.values import as_list, exactly
+from ..engines.settings import DECLARED, DEFAULTS, RunSettings
+from ..engines.written import label_of
 from ..kinds.stacking import OutcomeOf, labels_of, stack
 from ..store.cubes import Cube
 from ..store.runs import Run
@@ -15,7 +16,9 @@ from .design import Design
 from .variables import VARIABLES, Variable, results_of, variables_with, weights_of, within_budget
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
-_OPTIONAL = ("error_at_recovery", "final_error", "first_passage_samples")
+_MIXED = (*(key for key, declared in DECLARED.items() if declared.variables), "data")
+"""The keys whose values may be numbers or text. A column of a table is of one type."""
+_OPTIONAL = ("error_at_recovery", "first_passage_samples", *(name for name in VARIABLES if name.startswith("final_")))
 
 
 def _cell_values(run: Run, outcome: Record | str, keep_weights: bool) -> dict[str, Any]:
@@ -57,7 +60,7 @@ def _derived_coordinate(study: Design, name: str) -> xr.Variable | None:
 def coordinates_of(study: Design) -> dict[str, Any]:
     """Every setting but rho."""
     coordinates: dict[str, Any] = labels_of(study.axes)
-    if "max_samples" in coordinates:
+    if "max_samples" in coordinates and not isinstance(study.axes["max_samples"][0], str):
         coordinates["max_samples"] = coordinates["max_samples"].astype(float)  # It can lie past int64.
     for name in study.combinations[0].point:
         if name not in (*coordinates, *_NOT_COORDINATES) and (derived := _derived_coordinate(study, name)) is not None:
@@ -102,7 +105,7 @@ def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
     cube = xr.Dataset(variables, coordinates_of(study) | {"rho": rho}, {"lasting": study.counts_lasting})
     if undecided:
         known = stack(shape[:-1], dict.fromkeys(undecided, False), bool, True)
-        cube.coords["rate"] = cube.rate.variable.where(xr.Variable(tuple(study.axes)[:-1], known))
+        cube.coords[study.searched] = cube[study.searched].variable.where(xr.Variable(tuple(study.axes)[:-1], known))
     if study.choices:
         cube.attrs["choices"] = [list(choice) for choice in study.choices]
     searches = {"rate_search": _searches(study, outcome_of)} if study.trials else {}
@@ -114,15 +117,16 @@ def describe(record: Record) -> list[dict[str, Any]]:
     run = Run.from_json(record.attrs["run"])
     settings = RunSettings.read(run.settings)
     values = results_of(settings, record.arrays, np.finfo(float).max)
-    shared = {key: getattr(settings, key) for key in DEFAULTS} | {
-        "link": settings.link.label,
+    shared = {key: label_of(getattr(settings, key)) for key in DEFAULTS} | {
+        **{key: exactly(label_of(value)) for key in _MIXED if (value := getattr(settings, key)) is not None},
         "group": str(settings.group),
-        "activation": settings.student.activation.label,
+        "activation": label_of(settings.student.activation),
         "student_r": settings.student_r or settings.r,
         "student_group": str(settings.student_group or settings.group),
-        "rate_power": settings.power_of_d,
+        "rate": None if settings.step_size else settings.rate,
+        "rate_power": None if settings.step_size else settings.power_of_d,
         "target_error": settings.target_error or 0.0,
-        "p": (settings.signal.equivalent or settings.link).p,
+        "p": settings.p,
         "exact": settings.exact,
         "measures": " ".join(own.label for own in settings.measures),
     }

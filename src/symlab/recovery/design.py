@@ -9,10 +9,13 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import model_validator
 
-from ..config.sections import setting
-from ..config.values import MAX_RUNS, as_list, flag, number, text, whole
+from ..config.sections import key_of, setting
+from ..config.values import MAX_RUNS, as_list, exactly, flag, number, text, whole
+from ..engines.measures import BUILT_IN, STANDARD_ERRORS
 from ..engines.parsers import BEST
 from ..engines.settings import DEFAULTS, PROCEDURES, RunSettings
+from ..engines.written import Written, label_of, numbers_first
+from ..formulas import Formula
 from ..kinds.study import Study
 from ..model.groups import Generated, canonical
 from ..model.parts import PROCEDURE_NAMED
@@ -30,15 +33,18 @@ MAX_RESAMPLED = 5_000_000
 _ALWAYS_DIMENSIONS = ("d", "procedure", "seed")
 _ALTERNATIVES = {"r": "delta", "delta": "r", "p": "link", "link": "p"}
 _BUDGETS = ("max_samples", "budget_factor")
+_TAKEN = {*VARIABLES, *DEFAULTS, *Grid.model_fields, *(axis for each in VARIABLES.values() for axis in each.axes)}
+"""The names that a cube may have already."""
 
 
 class Combination(NamedTuple):
     """One value of every setting, with the seeds that are asked for at it."""
 
-    point: dict[str, Any]
+    point: dict[str, Any]  # the labels that a cube has for it
     seeds: list[int] | range
     settings: RunSettings
     budget: float
+    values: dict[str, Any]  # what those stand for: a formula's number, and the code behind a name
 
     @property
     def as_asked(self) -> RunSettings:
@@ -73,6 +79,20 @@ class Design(Study, Recording, Grid):
     max_seeds: int = setting(1000, whole(2, MAX_RUNS), "The most seeds that `precision` gives one setting.")
     search_seeds: int = setting(32, whole(3, 10_000), "The seeds on which `rate: best` tries each rate.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_a_group(cls, data: Any) -> Any:
+        """With no group, the three procedures are one."""
+        if not isinstance(data, dict):
+            return data
+        grids = [grid for key, grids in data.items() if key_of(key) == "grids" for grid in as_list(grids)]
+        given = {
+            key_of(key) for grid in (data, *grids) if isinstance(grid, dict) for key in grid if grid[key] is not None
+        }
+        if given & {"r", "delta", "group", "student_r", "student_group"} or "procedure" in map(key_of, data):
+            return data
+        return data | {"procedure": "untied"}
+
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
         if (asked := sum(map(count, self._grids))) > MAX_RUNS:
@@ -88,8 +108,7 @@ class Design(Study, Recording, Grid):
     @model_validator(mode="after")
     def _check_measures(self) -> Self:
         """An analysis stores a measure's medians under its bare name, beside the settings."""
-        axes = (axis for variable in VARIABLES.values() for axis in variable.axes)
-        taken = {*VARIABLES, *DEFAULTS, *Grid.model_fields, *axes}
+        taken = {*_TAKEN, *self._keys}
         for measure in (own.as_measure() for own in self.measures or ()):
             if clash := [name for name in (measure.variable, measure.name) if name in taken]:
                 raise ValueError(f"measures = {measure.name}: a cube already has `{clash[0]}`. Rename the function.")
@@ -98,7 +117,8 @@ class Design(Study, Recording, Grid):
     @property
     def measured(self) -> list[str]:
         """The names of the quantities that its runs record as `curve_<name>`, beyond the overlaps."""
-        return [measure.name for measure in self.combinations[0].settings.measured]
+        aside = (BUILT_IN["gram"], *STANDARD_ERRORS.values())  # No figure draws these.
+        return [measure.name for measure in self.combinations[0].settings.measured if measure not in aside]
 
     def definition(self, *without: str) -> dict[str, Any]:
         grids = [grid.model_dump(mode="json", exclude_unset=True) for grid in self.grids]
@@ -106,12 +126,50 @@ class Design(Study, Recording, Grid):
 
     @cached_property
     def _grids(self) -> list[dict[str, Any]]:
-        shared = {key: getattr(self, key) for key in Grid.model_fields}
+        """Each grid, with the names of `let` as keys beside the others."""
+        shared = {key: getattr(self, key) if key in Grid.model_fields else None for key in self._keys}
+        shared |= self.let or {}
         grids = []
         for grid in self.grids:
-            own = {key: getattr(grid, key) for key in grid.model_fields_set}
+            own = {key: getattr(grid, key) for key in grid.model_fields_set - {"let"}} | (grid.let or {})
             grids.append(shared | {_ALTERNATIVES[key]: None for key in own if key in _ALTERNATIVES} | own)
         return grids or [shared]
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        """The names of `let`, and then the keys of a grid. This is the order of the cube's dimensions."""
+        names = sorted({name for grid in (self, *self.grids) for name in grid.let or {}})
+        for name in names:
+            if name in _TAKEN:
+                raise ValueError(f"let = {name}: a cube already has `{name}`. Choose another name.")
+        return names + [key for key in Grid.model_fields if key != "let"]
+
+    @cached_property
+    def _as_text(self) -> set[str]:
+        """The keys whose labels are text, since formulas or code are swept there, perhaps beside numbers."""
+        found = set()
+        for key in set(self._keys) - {"d", "r", "p", "seeds", "group", "student_group"}:
+            values = {value for grid in self._grids for value in as_list(grid[key])} - {None}
+            labels = set(map(label_of, values))
+            if len(labels) < len(values):
+                raise ValueError(f"{key}: two different functions have one name, which labels them. Rename one.")
+            if self._is_swept(key) and any(isinstance(label, str) for label in labels - {BEST}):
+                found.add(key)
+        return found
+
+    def _labels(self, asked: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+        """A number is labelled by its value, unless its formula is one of several. A function keeps its names."""
+        point: dict[str, Any] = {}
+        for key, value in values.items():
+            if key in self._as_text and asked[key] is not None:
+                point[key] = exactly(label_of(asked[key]))
+            elif isinstance(asked[key], Written) and isinstance(value, Formula) and value.variables:
+                point[key] = str(asked[key])
+            else:
+                point[key] = label_of(value)
+        if point["step_size"] is not None:
+            point |= {"rate": None, "damping": None}
+        return point | {"activation": point["activation"] or point["link"]}
 
     @cached_property
     def _own_groups(self) -> dict[str, Generated]:
@@ -130,27 +188,40 @@ class Design(Study, Recording, Grid):
         compares = "tuned_rate" in self.analyses or (len(rates) > 2 and {"high_rank", "partial"} & set(self.analyses))
         return bool(self.lasting or self.searches or compares)
 
-    def _resolved(self, point: dict[str, Any], seeds: list[int] | range) -> Combination:
+    def _resolved(self, point: dict[str, Any], values: dict[str, Any], seeds: list[int] | range) -> Combination:
         recording = {key: getattr(self, key) for key in Recording.model_fields}
         recording |= {"rho": as_list(self.rho), "lasting": self.counts_lasting}
-        run, budget = run_settings(point | recording, self._own_groups)
-        filled = {"p": (run.signal.equivalent or run.link).p, "rate_power": run.power_of_d}
-        return Combination(point | filled, seeds, run, budget)
+        run, budget = run_settings(values | recording, self._own_groups)
+        power = point["rate_power"] if "rate_power" in self._as_text else None if run.step_size else run.power_of_d
+        return Combination(point | {"p": run.p, "rate_power": power}, seeds, run, budget, values)
 
     def at_rate(self, combination: Combination, rate: float) -> Combination:
-        return self._resolved(combination.point | {"rate": rate}, combination.seeds)
+        """The combination at another value of the key that is searched."""
+        other = {self.searched: rate}
+        return self._resolved(combination.point | other, combination.values | other, combination.seeds)
+
+    def _first_rate(self, point: dict[str, Any], values: dict[str, Any]) -> float:
+        """A search begins where theory's noise rivals the drift, and without theory, at a step of order batch / d."""
+        run = self._resolved(point, values | {self.searched: 1e-3, "max_samples": 1}, []).settings
+        if not run.has_theory:
+            first = min(run.batch / run.d, 1) / 8
+        else:
+            first = run.rivalling_rate * (1e-3 / run.rate if run.step_size else 1)
+        return rate_at(2 * round(math.log2(min(first, 1e12))))
 
     @cached_property
     def asked_combinations(self) -> list[Combination]:
-        """Before any round. A search for the best rate begins where theory's noise rivals the drift."""
+        """The combinations before any round."""
         found = []
         for grid in self._grids:
             seeds = grid["seeds"] if isinstance(grid["seeds"], list) else range(grid["seeds"])
-            for point in combinations(grid):
-                if point["rate"] == BEST:
-                    run = self._resolved(point | {"rate": 1e-3, "max_samples": 1}, seeds).settings
-                    point["rate"] = rate_at(2 * round(math.log2(min(run.rivalling_rate, 1e12))))
-                found.append(self._resolved(point, seeds))
+            for asked, values in combinations(grid):
+                point = self._labels(asked, values)
+                if values["rate"] == BEST and values["step_size"] is not None:
+                    raise ValueError("rate = best: `step_size` is given too. Keep one.")
+                if values[self.searched] == BEST:
+                    point[self.searched] = values[self.searched] = self._first_rate(point, values)
+                found.append(self._resolved(point, values, seeds))
         return found
 
     @cached_property
@@ -179,13 +250,16 @@ class Design(Study, Recording, Grid):
             for asked, choice in zip(self.asked_combinations, self.choices, strict=False)
         ] or self.asked_combinations
 
-    def _varies(self, key: str) -> bool:
+    def _is_swept(self, key: str) -> bool:
         values = [grid[key] for grid in self._grids]
         if any(isinstance(value, list) for value in values):
             return True
-        if key in ("p", "link"):
-            values = [combination.point["link"] for combination in self.combinations]
         return key not in ("r", *_BUDGETS) and len(set(map(str, values))) > 1
+
+    def _varies(self, key: str) -> bool:
+        if key not in ("p", "link") or any(isinstance(grid[key], list) for grid in self._grids):
+            return self._is_swept(key)
+        return len({combination.point["link"] for combination in self.combinations}) > 1
 
     def follows(self, key: str, dimensions: list[str]) -> bool:
         """Whether the dimensions determine a setting."""
@@ -196,7 +270,7 @@ class Design(Study, Recording, Grid):
     @cached_property
     def axes(self) -> dict[str, list[Any]]:
         """The cube's dimensions, rho aside, with their labels."""
-        varying = {key for key in Grid.model_fields if key != "seeds" and self._varies(key)}
+        varying = {key for key in self._keys if key != "seeds" and self._varies(key)}
         if any(grid["link"] is not None for grid in self._grids):
             varying = varying - {"p"} | ({"link"} if varying & {"p", "link"} else set())
         else:
@@ -205,13 +279,13 @@ class Design(Study, Recording, Grid):
             varying -= {"delta"}
         if not self.follows("r", [*varying, "d", "procedure"]):
             varying.add("r")
-        names = [key for key in Grid.model_fields if key in varying and key not in _ALWAYS_DIMENSIONS]
+        names = [key for key in self._keys if key in varying and key not in _ALWAYS_DIMENSIONS]
         axes = {}
         for name in (*names, "d", "procedure"):
             labels = {combination.point[name] for combination in self.combinations}
             if None in labels:
                 raise ValueError(f"`{name}` is swept in one grid and absent from another. Give it in every grid.")
-            axes[name] = sorted(labels, key=PROCEDURES.index if name == "procedure" else None)
+            axes[name] = sorted(labels, key=PROCEDURES.index if name == "procedure" else numbers_first)
         return axes | {"seed": sorted({seed for combination in self.combinations for seed in combination.seeds})}
 
     def run_of(self, combination: Combination, seed: int) -> Run:
@@ -244,13 +318,20 @@ class Design(Study, Recording, Grid):
         tried = zip(self.combinations, self.choices, strict=False)
         trials = (self.at_rate(each, rate) for each, choice in tried for rate in choice.tried)
         return {
-            (self.position_of(each), each.point["rate"]): [self.run_of(each, seed) for seed in self.searching_seeds]
+            (self.position_of(each), each.point[self.searched]): [
+                self.run_of(each, seed) for seed in self.searching_seeds
+            ]
             for each in trials
         }
 
     @property
     def searches(self) -> bool:
-        return any(grid["rate"] == BEST for grid in self._grids)
+        return any(grid[self.searched] == BEST for grid in self._grids)
+
+    @property
+    def searched(self) -> str:
+        """The key that `best` stands for, if it does."""
+        return "step_size" if any(grid["step_size"] == BEST for grid in self._grids) else "rate"
 
     @property
     def searching_seeds(self) -> range:

@@ -2,41 +2,59 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from pydantic import create_model
+from pydantic import create_model, model_validator
 
 from ..config import values
-from ..config.sections import Section, setting
-from ..config.values import as_list, choice, number, swept, whole
+from ..config.sections import Section, key_of, parser_of, setting
+from ..config.values import as_list, choice, swept
+from ..engines import written
+from ..engines.arrays import Rows, frozen_arrays
 from ..engines.catalogue import ENGINE_VERSIONS
-from ..engines.parsers import MAX_DEGREE, parse_link
+from ..engines.parsers import MAX_DEGREE, read_function
 from ..engines.settings import DECLARED, DEFAULTS
+from ..engines.written import label_of, real, several
 from ..model.groups import MAX_ORDER, TRIVIAL, Family, Generated, Group
-from ..model.parts import larger
+from ..model.parts import Part, larger
+from .names import Binding, features_in, parse_let
 
 _FOLLOWING = {
+    "d": {
+        "let": setting(None, parse_let, "[Names of your own](formulas.md#names) for formulas. A list is a dimension."),
+    },
     "r": {
         "delta": setting(
-            None, swept(number(0, 1)), "Sets r = d^delta, which must be whole. Fractions such as 1/3 work."
+            None, several(real(0, 1)), "Sets r = d^delta, which must be whole. Fractions such as 1/3 work."
         ),
-        "p": setting(None, swept(whole(1, MAX_DEGREE)), "The degree of a pure Hermite link. Give `p` or `link`."),
+        "p": setting(
+            None, several(written.count(1, MAX_DEGREE)), "The degree of a pure Hermite link. Give `p` or `link`."
+        ),
     },
     "procedure": {"seeds": setting(10, values.seeds, "A count, for seeds 0 to n - 1, or a list of seeds.")},
     "width": {
         "engine": setting(DEFAULTS["engine"], swept(choice(*ENGINE_VERSIONS)), f"One of {', '.join(ENGINE_VERSIONS)}.")
     },
     "recovery": {
-        "max_samples": setting(None, swept(whole(1, 1e100)), "The budget. A run that spends it is censored."),
+        "max_samples": setting(None, several(written.count(1, 1e100)), "The budget. A run that spends it is censored."),
         "budget_factor": setting(
             50.0,
-            swept(number(1e-3, 1e6)),
+            several(real(1e-3, 1e6)),
             "Without `max_samples`, the budget is this many times theory's typical count.",
         ),
     },
 }
 """The keys that `RunSettings` does not declare, each under the key that it follows in a cube's dimensions."""
+
+
+class _TakesArrays(Section):
+    @model_validator(mode="before")
+    @classmethod
+    def _freeze_arrays(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: frozen_arrays(key_of(key), value) for key, value in data.items()}
 
 
 def _section(name: str, *, per_study: bool) -> Any:
@@ -45,7 +63,7 @@ def _section(name: str, *, per_study: bool) -> Any:
         if declared.per_study == per_study:
             keys |= {key: setting(declared.asked, declared.parse, declared.meaning)} | _FOLLOWING.get(key, {})
     fields: dict[str, Any] = {key: (Any, field) for key, field in keys.items()}
-    return create_model(name, __base__=Section, __module__=__name__, **fields)
+    return create_model(name, __base__=_TakesArrays, __module__=__name__, **fields)
 
 
 Grid: Any = _section("Grid", per_study=False)
@@ -54,6 +72,8 @@ Grid: Any = _section("Grid", per_study=False)
 Recording: Any = _section("Recording", per_study=True)
 """The settings of a run that hold for a whole study."""
 
+_PARSERS = {key: parser_of(field) for key, field in Grid.model_fields.items()}
+
 
 def count(grid: dict[str, Any]) -> int:
     seeds = grid["seeds"]
@@ -61,25 +81,60 @@ def count(grid: dict[str, Any]) -> int:
     return others * (len(seeds) if isinstance(seeds, list) else seeds)
 
 
-def combinations(grid: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Each combination of a grid's values, seeds aside, with those that follow from others filled in."""
+def _check_required(grid: dict[str, Any]) -> None:
     for either, other in (("r", "delta"), ("p", "link")):
-        derived = either == "r" and all(isinstance(family, Generated) for family in as_list(grid["group"]))
-        if grid[either] is None and grid[other] is None and not derived:
-            raise ValueError(f"`{either}` is missing. Give `{either}` or `{other}`.")
         if grid[either] is not None and grid[other] is not None:
-            raise ValueError(f"{either} = {grid[either]} and {other} = {grid[other]} are both given. Keep one.")
+            given = [label_of(grid[key]) for key in (either, other)]
+            raise ValueError(f"{either} = {given[0]} and {other} = {given[1]} are both given. Keep one.")
+    if grid["r"] is None and grid["delta"] is None:
+        for family in as_list(grid["group"]):
+            if not isinstance(family, Generated) and family != "cyclic":
+                raise ValueError(f"`r` is missing. Give the order of the {family} group.")
+    labelled = all(isinstance(data, Rows) and data.labelled for data in as_list(grid["data"]))
+    if grid["p"] is None and grid["link"] is None and not (labelled and (grid["activation"] or grid["head"])):
+        raise ValueError("`p` is missing. Give `p` or `link`.")
     if grid["d"] is None:
         raise ValueError("`d` is missing. Give the input dimension, as in `d: [36, 64]`.")
+
+
+def _teacher_at(at: Binding) -> Group:
+    order = _rank(at["d"], at["delta"]) if at["delta"] is not None else at["r"]
+    return _member(at["d"], at["group"], "r", order or (1 if at["group"] == "cyclic" else None))
+
+
+def _link_at(at: Binding) -> Part:
+    """Labels that the user gives need no link, and a linear one stands in."""
+    return read_function(at["link"] or {at["p"] or 1: 1})
+
+
+def _orbits_at(at: Binding) -> int:
+    """At its default of 1, the number of features follows from a link in z1 ... zk, or from an array of them."""
+    named, orbits = features_in(at.asked["link"]), at["orbits"]
+    if orbits == 1:
+        orbits = at.asked["features"].shape[0] if isinstance(at.asked["features"], Rows) else min(named, MAX_ORDER) or 1
+    if named > orbits:
+        raise ValueError(f"link = {at.asked['link']}: it names z{named}, and there are {orbits} features (`orbits`).")
+    return int(orbits)
+
+
+_DERIVED: dict[str, Callable[[Binding], Any]] = {
+    "r": lambda at: _teacher_at(at).order,
+    "p": lambda at: getattr(_link_at(at), "p", None),
+    "orbits": _orbits_at,
+}
+
+
+def combinations(grid: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each combination of a grid's values, seeds aside: as it was asked for, and with all that follows filled in."""
+    _check_required(grid)
     keys = [key for key in grid if key != "seeds"]
     for choices in itertools.product(*(as_list(grid[key]) for key in keys)):
-        point = dict(zip(keys, choices, strict=True))
-        link = parse_link(point["link"] or {point["p"]: 1})
-        teacher = _teachers_group(point["d"], point["r"], point["delta"], point["group"])
-        student = _students_group(point["d"], teacher, point["student_r"], point["student_group"])
-        point.update(r=teacher.order, p=link.p, link=link.label, activation=point["activation"] or link.label)
-        point.update(student_r=student.order, student_group=str(point["student_group"] or point["group"]))
-        yield point | {"group": str(point["group"]), "target_error": point["target_error"] or 0.0}
+        at = Binding(dict(zip(keys, choices, strict=True)), _PARSERS, _DERIVED)
+        values, teacher, link = {key: at[key] for key in keys}, _teacher_at(at), _link_at(at)
+        student = _students_group(values["d"], teacher, values["student_r"], values["student_group"])
+        values.update(r=teacher.order, link=link, orbits=_orbits_at(at), student_r=student.order)
+        values.update(student_group=str(values["student_group"] or values["group"]), group=str(values["group"]))
+        yield at.asked, values | {"target_error": values["target_error"] or 0.0}
 
 
 def _rank(d: int, delta: float) -> int:
@@ -107,10 +162,6 @@ def _member(d: int, family: Family, key: str, order: int | None) -> Group:
             f"{family} of order {group.order} has {sites} sites, and d = {d} is no multiple. Choose {near}."
         )
     return group
-
-
-def _teachers_group(d: int, r: int | None, delta: float | None, family: Family) -> Group:
-    return _member(d, family, "r", r if delta is None else _rank(d, delta))
 
 
 def _students_group(d: int, teacher: Group, order: int | None, family: Family | None) -> Group:

@@ -39,6 +39,8 @@ def _not_pure_quadratic(run: RunSettings) -> str:
 
 
 def _is_figure_1(run: RunSettings) -> bool:
+    if not run.papers_model:
+        return False
     link = [(degree, abs(factor)) for degree, factor in run.link.terms]
     same = (link, run.rate, run.damping, run.width, run.recovery) == ([(4, 1)], 0.1, 0, 1, "directional")
     return same and run.r**2 == run.d and run.rho == (0.5,)
@@ -93,11 +95,11 @@ QUADRATIC = _all_of(
 
 
 def _theorem_for(run: RunSettings) -> Premise:
-    return QUADRATIC if run.link.p == 2 else DIRECTIONAL
+    return QUADRATIC if run.papers_model and run.link.p == 2 else DIRECTIONAL
 
 
 def _with_usual_recovery(run: RunSettings) -> RunSettings:
-    return replace(run, recovery="subspace" if run.link.quadratic else "directional")
+    return replace(run, recovery="subspace" if run.papers_model and run.link.quadratic else "directional")
 
 
 HAS_A_THEOREM = Premise(lambda run: _theorem_for(run).holds(run), lambda run: _theorem_for(run).why_not(run))

@@ -14,7 +14,9 @@ _OF_THE_RECORDER = {"rho": None, "lasting": None}
 def may_stand_in(stored: dict[str, Any], run: Run) -> bool:
     """Whether a run with these settings looks for all of this run's thresholds, on the same path."""
     same_path = stored | _OF_THE_RECORDER == run.settings | _OF_THE_RECORDER and not run.is_input
-    return same_path and set(run.settings["rho"]) <= set(stored["rho"]) and stored.keys() <= run.settings.keys()
+    if not (same_path and set(run.settings["rho"]) <= set(stored["rho"]) and stored.keys() <= run.settings.keys()):
+        return False
+    return not RunSettings.read(run.settings).closes_its_curves  # Its last point is that of its own end.
 
 
 def standing_in(record: Record, run: Run) -> Record | None:

@@ -81,20 +81,20 @@ def _trials(study: Design, asked: Combination, rungs: list[int]) -> dict[int, Co
 
 def _search(study: Design, asked: Combination, outcome_of: OutcomeOf) -> Choice:
     """The rate with the least median time to a lasting passage of the last threshold, if that is not chance."""
-    first, lucky = round(2 * math.log2(asked.point["rate"])), set[int]()
+    first, lucky = round(2 * math.log2(asked.point[study.searched])), set[int]()
     times, shortfalls = dict[int, float](), dict[int, float]()
     while trials := _trials(study, asked, next_rungs(first, times, shortfalls)):
         tried = [rate_at(rung) for rung in sorted([*times, *trials])]
         for rung, trial in trials.items():
             if (found := _all_outcomes(study, trial, study.searching_seeds, outcome_of)) is None:
-                return Choice(asked.point["rate"], len(asked.seeds), tried, searching=True)
+                return Choice(asked.point[study.searched], len(asked.seeds), tried, searching=True)
             times[rung] = float(np.median([outcome.times[-1] for outcome in found]))
             shortfalls[rung] = float(np.median([outcome.shortfall for outcome in found]))
             if 0 < times[rung] < math.inf and is_luck(trial.settings, times[rung], trial.settings.rho[-1]):
                 times[rung], shortfalls[rung], lucky = math.inf, math.inf, lucky | {rung}
     best = best_rung(times)
     if not 0 < times[best] < math.inf:  # No rate learns, or none needs to.
-        return Choice(asked.point["rate"], len(asked.seeds), tried)
+        return Choice(asked.point[study.searched], len(asked.seeds), tried)
     return Choice(rate_at(best), len(asked.seeds), tried, bracketed={best - 1, best + 1} <= times.keys() - lucky)
 
 
@@ -147,7 +147,7 @@ def replay(study: Design, outcome_of: OutcomeOf, earlier: Sequence[Choice] = ())
     """
     asked, series = study.asked_combinations, defaultdict(list)
     choices = [
-        _search(study, each, outcome_of) if study.searches else Choice(each.point["rate"], len(each.seeds), [])
+        _search(study, each, outcome_of) if study.searches else Choice(each.point[study.searched], len(each.seeds), [])
         for each in asked
     ]
     for index, each in enumerate(asked if study.precision else []):

@@ -1,13 +1,18 @@
 """A run's settings as the store sees them: identity, path and predicted cost."""
 
 import math
+import re
 from functools import lru_cache
 from typing import Any
 
 from ..engines import costs
+from ..engines.arrays import Rows
 from ..engines.catalogue import ENGINE_VERSIONS, engine_for
 from ..engines.measures import OwnMeasure
+from ..engines.optimisers import NamedOptimiser
 from ..engines.settings import DEFAULTS, RunSettings
+from ..formulas import Formula
+from ..freezing import Frozen
 from ..model.groups import Generated
 from ..model.links import Link
 from ..store.runs import Cost, Run
@@ -29,11 +34,18 @@ def problem_run(d: int, r: int, seed: int, width: int) -> Run:
 def _written(value: Any) -> Any:
     if isinstance(value, Generated):
         return {"name": value.name, "generators": [list(row) for row in value.generators]}
-    if isinstance(value, OwnMeasure):
+    if isinstance(value, OwnMeasure | NamedOptimiser | Rows):
         return value.stored()
-    if isinstance(value, Link):
+    if isinstance(value, Frozen):
+        return {"name": value.name, "digest": value.digest}
+    if isinstance(value, Link | Formula):
         return value.label
     return list(map(_written, value)) if isinstance(value, tuple) else value
+
+
+def _in_path(link: str | dict[str, str]) -> str:
+    """A stored link as part of a file's name."""
+    return re.sub(r"[^\w.+-]+", "_", link if isinstance(link, str) else link["name"], flags=re.ASCII)[:60]
 
 
 def training_run(settings: RunSettings, budget: float, device: str, *, keep_weights: bool = False) -> Run:
@@ -42,7 +54,8 @@ def training_run(settings: RunSettings, budget: float, device: str, *, keep_weig
     identity = {name: _written(value) for name, value in values if name in _ALWAYS_NAMED or value != DEFAULTS[name]}
     # A run depends on its problem, so a new way to draw problems retires it too.
     identity["problem_version"] = PROBLEM_VERSION
-    folder = f"runs/{KIND}/{settings.link.label[:60]}_d{settings.d}_r{settings.r}"
+    folder = f"runs/{KIND}/{_in_path(identity['link'])}_d{settings.d}_r{settings.r}"
+    pace = f"step{settings.step_size:g}" if settings.step_size else f"rate{settings.rate:g}"
     engine = engine_for(settings)
     # Any other problem is drawn again by its run, which is quicker than to read it.
     stored = settings.papers_model and (engine.has_weights or settings.width == 1)
@@ -50,7 +63,7 @@ def training_run(settings: RunSettings, budget: float, device: str, *, keep_weig
         KIND,
         identity,
         engine.version,
-        f"{folder}/{settings.engine}_{settings.procedure}_rate{settings.rate:g}_seed{settings.seed}",
+        f"{folder}/{settings.engine}_{settings.procedure}_{pace}_seed{settings.seed}",
         Cost(engine.seconds(settings, budget), engine.megabytes(settings), 16_000 + costs.shard_bytes(settings)),
         budget,
         {"device": device} if engine.has_weights else {},
@@ -75,5 +88,5 @@ def job_label(run: Run) -> str:
     return (
         f"problems/{size}"
         if run.is_input
-        else f"students/{run.settings['link'][:60]}/{size}/{run.settings['procedure']}"
+        else f"students/{_in_path(run.settings['link'])}/{size}/{run.settings['procedure']}"
     )

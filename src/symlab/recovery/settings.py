@@ -56,14 +56,16 @@ class RecoveryStudy(Design):
         return self
 
     def _check_search(self) -> None:
-        if any(grid["rate"] != BEST for grid in self._grids):
-            raise ValueError("rate = best is in some grids and not in others. Split the study.")
+        if any(grid[self.searched] != BEST for grid in self._grids):
+            raise ValueError(f"{self.searched} = best is in some grids and not in others. Split the study.")
         if not all(each.settings.exact for each in self.combinations):
             raise ValueError(
-                "rate = best: noise is what limits a rate, so it needs exact SGD. Drop the flow and leaps."
+                f"{self.searched} = best: noise is what limits a rate, so it needs exact SGD. Drop the flow and leaps."
             )
         if any(each.settings.recovery == "never" for each in self.combinations):
-            raise ValueError("rate = best is the fastest to recover, and `recovery` is never. Give a `target_error`.")
+            raise ValueError(
+                f"{self.searched} = best is the fastest to recover, and `recovery` is never. Give a `target_error`."
+            )
         if (asked := 8 * self.search_seeds * len(self.combinations)) > MAX_RUNS:
             raise ValueError(
                 f"its searches take about {asked:,} runs, and the limit is {MAX_RUNS:,} a study. Split it."
@@ -128,7 +130,7 @@ class RecoveryStudy(Design):
             )
 
     def check_data(self) -> None:
-        for point, _, run, budget in self.combinations:
+        for point, _, run, budget, _ in self.combinations:
             if budget < run.batch and run.exact:
                 raise SettingsError(
                     f"max_samples = {point['max_samples']} is less than one batch of {run.batch}. Raise it."

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engines.measures import BUILT_IN, OwnMeasure
+from ..engines.measures import BUILT_IN, STANDARD_ERRORS, OwnMeasure
 from ..engines.settings import RunSettings
 from .censoring import censoring
 
@@ -52,10 +52,15 @@ RESULTS = {
     "curve_competitor": _curve("The second largest q_k of the same weight"),
     "curve_projection": _curve("The largest squared projection on the teacher's span"),
     **{
-        measure.variable: Variable(measure.axes(), measure.dtype, math.nan, f"{measure.meaning}; only with `{key}`")
-        for key, measure in BUILT_IN.items()
+        measure.variable: Variable(
+            measure.axes(2 if key == "gram" else 0), measure.dtype, math.nan, f"{measure.meaning}; only with `{key}`"
+        )
+        for key, measure in (*BUILT_IN.items(), *STANDARD_ERRORS.items())
     },
     "final_error": _count((), "The test error at the last sample; +inf if diverged; only with `error_curve`"),
+    "final_error_se": _count((), "Its standard error, where it is sampled"),
+    "final_refitted_error": _count((), "The refitted test error at the last sample; only with `ridge`"),
+    "final_train_error": _count((), "The training error at the last sample; only with `train_error`"),
     "final_overlaps": _count(("weight", "direction"), "The overlaps at the last sample; only with `keep_overlaps`"),
     "final_weights": _count(("weight", "coordinate"), "The weights at the last sample; only with `keep_weights`"),
     "final_readout": _count(("weight",), "The readout at the last sample; only with `keep_weights`"),

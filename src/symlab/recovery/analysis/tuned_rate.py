@@ -25,7 +25,7 @@ PREMISES = (DIRECTIONAL, SEVERAL_SHIFTS, PAPERS_SGD, LOW_RANK, *EVIDENCE)
 def _by_chance(runs: Runs, medians: xr.DataArray) -> xr.DataArray:
     """Where the noise alone could have carried a weight past rho within the median time."""
     lucky = xr.zeros_like(medians, bool)
-    for point, _, settings, _ in runs.combinations({}):
+    for point, _, settings, *_ in runs.combinations({}):
         for rho in settings.rho:
             cell = {name: (point | {"rho": rho})[str(name)] for name in medians.dims}
             median = float(medians.loc[cell])
