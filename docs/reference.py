@@ -14,8 +14,9 @@ from pydantic import BaseModel
 
 from symlab import bundle, kinds
 from symlab.kinds import FitOptions, PlotOptions
+from symlab.kinds.shipped import ANALYSES
+from symlab.pipeline.analyses import loaded
 from symlab.project import Jobs, Project
-from symlab.recovery.analyses import ANALYSES
 from symlab.recovery.grid import Grid
 from symlab.recovery.settings import RecoveryStudy
 from symlab.recovery.variables import VARIABLES
@@ -86,8 +87,7 @@ TABLES = {
     "grid": keys(Grid),
     "study": keys(RecoveryStudy, Grid.model_fields),
     "analyses": table(
-        ["analysis", "gives", "needs"],
-        ([f"`{name}`", a.meaning, ", ".join(need for need, _ in a.needs)] for name, a in ANALYSES.items()),
+        ["analysis", "gives"], ([f"`{name}`", loaded(home)[0].__doc__ or ""] for name, home in ANALYSES.items())
     ),
     **{kind: keys(kinds.kind_named(kind).study, kinds.Study.model_fields) for kind in kinds.kind_names()},
     "starter": f"```python\n{bundle.STARTER.read_text(encoding='utf-8')}```\n",

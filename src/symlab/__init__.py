@@ -11,8 +11,16 @@ if TYPE_CHECKING:
     from .engines.measures import measure
     from .engines.settings import Settings
     from .engines.state import State
+    from .estimates.analysis import Answer, Finding, analysis
+    from .estimates.estimate import Estimate, Interval
+    from .estimates.labels import named
+    from .estimates.plots import Plot
+    from .estimates.runs import Runs
+    from .estimates.tables import Number, Table
+    from .estimates.verdicts import Claim
     from .experiments.decorator import experiment
     from .laws import fit_law
+    from .pictures import open_figures
     from .queries import open_runs, open_study
     from .simulation import simulate
     from .sweeping import sweep
@@ -20,14 +28,26 @@ if TYPE_CHECKING:
 
 __all__ = [
     "SNAKEFILE",
+    "Answer",
+    "Claim",
+    "Estimate",
+    "Finding",
+    "Interval",
+    "Number",
+    "Plot",
+    "Runs",
     "Settings",
     "SettingsError",
     "State",
     "SymlabError",
+    "Table",
+    "analysis",
     "experiment",
     "fit_law",
     "load_model",
     "measure",
+    "named",
+    "open_figures",
     "open_runs",
     "open_study",
     "simulate",
@@ -36,6 +56,18 @@ __all__ = [
 
 # Imported on first use: each job of a sweep imports this package, and most need neither xarray nor torch.
 _HOMES = {
+    "Answer": ".estimates.analysis",
+    "Finding": ".estimates.analysis",
+    "analysis": ".estimates.analysis",
+    "Estimate": ".estimates.estimate",
+    "Interval": ".estimates.estimate",
+    "named": ".estimates.labels",
+    "Plot": ".estimates.plots",
+    "Runs": ".estimates.runs",
+    "Number": ".estimates.tables",
+    "Table": ".estimates.tables",
+    "Claim": ".estimates.verdicts",
+    "open_figures": ".pictures",
     "SNAKEFILE": ".bundle",
     "Settings": ".engines.settings",
     "State": ".engines.state",

@@ -12,10 +12,10 @@ from scipy.optimize import least_squares
 
 from .config.values import suggestion
 from .errors import SettingsError
-from .estimates.bootstrap import RESAMPLE, Bootstrap
-from .kinds import FitOptions
-from .recovery.resampling import over_seeds
-from .recovery.slices import slices
+from .estimates.analysis import as_dataset
+from .estimates.bootstrap import DRAW
+from .estimates.labels import slices
+from .estimates.runs import Runs
 
 
 def _arguments(law: Callable[..., Any], cube: xr.Dataset) -> tuple[list[str], dict[str, float]]:
@@ -86,25 +86,23 @@ def fit_law(
     +inf. Where that leaves a median infinite there is no fit, and `note` says so.
     """
     over = list(over) if isinstance(over, Sequence) and not isinstance(over, str) else [over]
-    options = FitOptions.parse({"resamples": resamples, "confidence": confidence})
     if not over or not all(isinstance(name, str) for name in (*over, variable)) or len(set(over)) < len(over):
         raise SettingsError(f"over = {over}, variable = {variable!r}: give names, and each dimension once.")
-    if not isinstance(cube, xr.Dataset) or not {"status", "seed", "d", "r"} <= set(cube.variables):
-        raise SettingsError(
-            "fit_law takes the runs of a recovery study, as symlab.open_study or symlab.sweep gives them."
-        )
+    if not isinstance(cube, xr.Dataset) or not {"status", "seed"} <= set(cube.variables):
+        raise SettingsError("fit_law takes the runs of a study, as symlab.open_study or symlab.sweep gives them.")
     cube = cube if "seed" in cube.dims else cube.expand_dims("seed")
-    asked = cube.status != "unused"
+    runs = Runs(cube, resamples=resamples, confidence=confidence)
+    asked = runs.asked
     known = [
         str(name) for name, values in cube.items() if values.dtype.kind == "f" and set(values.dims) <= set(asked.dims)
     ]
     for name, choices in ((variable, known), *((name, set(map(str, asked.dims)) - {"seed"}) for name in over)):
         if name not in choices:
             raise SettingsError(f"The cube has no `{name}` to fit by. {suggestion(name, sorted(choices))}")
-    (settings, starts), bootstrap = _arguments(law, cube), Bootstrap(options.resamples, options.confidence)
-    medians, used = over_seeds(bootstrap, cube[variable], asked), asked.any("seed")
-    blank = xr.full_like(medians.max(over), np.nan).transpose(..., RESAMPLE)
-    fits, misfit = {name: blank.copy() for name in starts}, blank.isel({RESAMPLE: 0}).copy()
+    (settings, starts), estimate = _arguments(law, cube), runs.median(variable)
+    medians, used = estimate.draws, runs.used
+    blank = xr.full_like(medians.max(over), np.nan).transpose(..., DRAW)
+    fits, misfit = {name: blank.copy() for name in starts}, blank.isel({DRAW: 0}).copy()
     note = xr.full_like(misfit, "", object)
     for series in slices(misfit):
         if not (mask := used.sel(series).transpose(*over)).any():
@@ -125,16 +123,17 @@ def fit_law(
                     "must return one number for each."
                 ) from error
 
-        own = medians.sel(series).transpose(RESAMPLE, *over).values[:, mask.values]
-        found, note.loc[series] = _fit_series(predict, own, np.array(list(starts.values())))
-        for name, column in zip(starts, found.T, strict=True):
+        own = medians.sel(series).transpose(DRAW, *over).values[:, mask.values]
+        parameters, note.loc[series] = _fit_series(predict, own, np.array(list(starts.values())))
+        for name, column in zip(starts, parameters.T, strict=True):
             fits[name].loc[series] = column
-        if not np.isnan(found[0]).any():
-            misfit.loc[series] = np.sqrt(np.mean(np.log(own[0] / predict(found[0])) ** 2))
-    result = {key: value for name, fit in fits.items() for key, value in bootstrap.interval(fit, name).items()}
+        if not np.isnan(parameters[0]).any():
+            misfit.loc[series] = np.sqrt(np.mean(np.log(own[0] / predict(parameters[0])) ** 2))
     # A parameter may share its name with a setting, such as p.
-    named = {
-        key: value.drop_vars(list(result), errors="ignore")
-        for key, value in (result | {"misfit": misfit, "note": note}).items()
+    clashing = [f"{name}{end}" for name in fits for end in ("", "_low", "_high")]
+    found = {
+        name: estimate.apply(lambda _, fit=fit: fit.drop_vars(clashing, errors="ignore")) for name, fit in fits.items()
     }
-    return xr.Dataset(named, attrs={"resamples": options.resamples, "confidence": options.confidence})
+    others = {"misfit": misfit, "note": note}.items()
+    result = as_dataset(found | {name: values.drop_vars(clashing, errors="ignore") for name, values in others})
+    return result.assign_attrs(resamples=runs.resamples, confidence=runs.confidence)

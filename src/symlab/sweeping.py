@@ -12,6 +12,7 @@ from .cluster.options import join_options
 from .config.values import BadValueError, whole
 from .errors import SettingsError
 from .kinds import parse_study
+from .kinds.shipped import ANALYSES
 from .machine import available_cores
 from .pipeline import preflight
 from .pipeline.console import failures_of
@@ -20,7 +21,6 @@ from .pipeline.executors import Directly, ThroughSnakemake
 from .pipeline.plan import make_plan
 from .project import Jobs, study_name
 from .queries import group_of, open_groups
-from .recovery.analyses import GROUPS
 from .store.files import digest
 from .store.results import Results
 
@@ -42,7 +42,9 @@ def _executor(cores: Any, profile: str | PathLike[str] | None) -> tuple[Executor
 def _is_cubes_group(settings: dict[str, Any]) -> bool:
     """Whether `group` names what to return, as `returns` does, and not the teacher's group."""
     group, kind = settings.get("group"), str(settings.get("kind", "recovery")).lower()
-    return group is None or (isinstance(group, str) and (group in GROUPS or kind != "recovery"))
+    return group is None or (
+        isinstance(group, str) and (group in ("", "fit", "rate_search", *ANALYSES) or kind != "recovery")
+    )
 
 
 def sweep(

@@ -10,7 +10,7 @@ import torch
 import xarray as xr
 from torch import nn
 
-from symlab.estimates.means import mean_over_seeds
+from symlab import Runs
 from symlab.experiments.training import EpochTraining, Schedule, stream
 from symlab.kinds import kind_named, parse_study
 from symlab.nn.layers import mlp
@@ -132,6 +132,7 @@ def test_a_run_that_diverges_is_marked_and_tests_its_best_model():
 def test_means_have_students_interval_and_drop_no_seed():
     samples = xr.DataArray([[1.0, 2, 4, 99], [1, 2, math.nan, 3], [5, 0, 0, 0]], dims=("case", "seed"))
     asked = samples.copy(data=np.array([[1, 1, 1, 0], [1, 1, 1, 1], [1, 0, 0, 0]], bool))
-    mean, low, high = (part.values for part in mean_over_seeds("x", samples, asked, 0.9).values())
+    runs = Runs(xr.Dataset({"status": xr.where(asked, "done", "unused")}), confidence=0.9)
+    mean, low, high = (part.values for part in runs.mean(samples).to_dataset().values())
     assert (low[0], high[0]) == pytest.approx(scipy.stats.ttest_1samp([1, 2, 4], 0).confidence_interval(0.9))
     assert np.isnan(mean[1]) and mean[2] == 5 and np.isnan(low[2])

@@ -8,12 +8,12 @@ import pytest
 import xarray as xr
 from scipy import stats
 
-from symlab.estimates.chances import coupon_collector, share
+from symlab import Runs
 from symlab.kinds import parse_study
-from symlab.recovery.analyses import analyse
-from symlab.recovery.analysis import control
-from symlab.recovery.analysis.runs import Runs
+from symlab.pipeline.analyses import analyse, check
 from symlab.recovery.cube import assemble
+from symlab.studies.paper.coverage import coupon_collector
+from symlab.theory import flow_controls
 from symlab.upkeep.verification import recompute
 
 
@@ -76,7 +76,7 @@ def test_a_built_in_ratio_is_shown_only_for_the_papers_model_and_says_so():
     settings = {"d": 96, "r": 24, "procedure": ["tied", "untied"]}
     assert "built in" in findings(theorem, **settings).tables[1].note
     beyond = findings(theorem, **settings, group="symmetric")
-    assert not beyond.tables[1].cells and "No ratio" in beyond.sentences[0]
+    assert len(beyond.tables) == 1 and not beyond.plots[1:] and "No ratio" in beyond.sentences[0]
 
 
 def test_a_rate_without_a_result_leaves_the_best_one_open():
@@ -95,9 +95,7 @@ def test_an_inconclusive_verdict_has_its_price():
 @pytest.mark.parametrize(("power", "first"), [(0, "consistent"), (0.25, "inconsistent")])
 def test_at_small_ranks_sgd_is_held_to_the_flow_and_the_flow_to_the_theorem(power, first):
     def law(cube):
-        return (
-            control.controls_and_pool(Runs(parse_study(settings), cube), control.recovery)[0].fillna(1) * cube.d**power
-        )
+        return flow_controls(Runs(cube, study=parse_study(settings)))[0].fillna(1) * cube.d**power
 
     settings = {
         "p": 4,
@@ -113,9 +111,7 @@ def test_at_small_ranks_sgd_is_held_to_the_flow_and_the_flow_to_the_theorem(powe
 @pytest.mark.parametrize(("power", "verdict"), [(0, "consistent"), (0.4, "inconsistent")])
 def test_a_published_power_is_one_draw_of_a_ten_seed_fit(power, verdict):
     def law(cube):
-        return (
-            control.controls_and_pool(Runs(parse_study(settings), cube), control.recovery)[0].fillna(0) * cube.d**power
-        )
+        return flow_controls(Runs(cube, study=parse_study(settings)))[0].fillna(0) * cube.d**power
 
     settings = {"p": 4, "d": [36, 144, 576], "delta": 0.5, "seeds": 10, "analyses": "published", "procedure": "tied"}
     found = findings(law, 0.05, **settings)
@@ -127,7 +123,7 @@ def test_no_verdict_rests_on_what_an_engine_has_built_in():
     assert not findings(theorem, **POWERS, engine="flow").claims
     assert not any("augmented" in claim.statement for claim in findings(theorem, **POWERS).claims)
     with pytest.raises(ValueError, match="needs `engine: ambient`"):
-        findings(theorem, **POWERS | {"analyses": "identity"})
+        check("tiny", parse_study(POWERS | {"p": 3, "analyses": "identity"}))
 
 
 def test_the_joint_fit_tells_d_from_r():
@@ -184,7 +180,8 @@ def test_coverage_by_width_against_a_count_by_hand():
 
 def test_chances_against_scipy_and_the_alternating_sum():
     interval = stats.binomtest(37, 50).proportion_ci(method="wilson")
-    ours = share("p", xr.DataArray(37), xr.DataArray(50), 0.95)
-    assert (ours["p_low"], ours["p_high"]) == pytest.approx(interval)
+    seeds = xr.DataArray(range(50), dims="seed")
+    ours = Runs(xr.Dataset({"status": xr.full_like(seeds, "done", object)})).share(seeds < 37)
+    assert (ours.low.item(), ours.high.item()) == pytest.approx(interval)
     exact = [sum((-1) ** j * math.comb(8, j) * (8 - j) ** s for j in range(9)) / 8**s for s in range(1, 41)]
     np.testing.assert_allclose(coupon_collector(8, 40), exact, atol=1e-14)

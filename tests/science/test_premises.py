@@ -8,8 +8,7 @@ from test_claims import POWERS, findings, theorem, verdicts
 import symlab
 from symlab.kinds import parse_study
 from symlab.model.problem import unit
-from symlab.recovery.analyses import analyse
-from symlab.recovery.analysis import scaling
+from symlab.pipeline.analyses import analyse
 from symlab.recovery.cube import assemble
 from symlab.upkeep.verification import recompute
 
@@ -117,7 +116,7 @@ def test_a_rate_that_recovers_by_chance_is_never_the_best():
 def test_a_fit_made_in_pieces_is_the_same(monkeypatch):
     settings = {"grids": [{"d": [16, 36, 64], "rate": 0.1}, {"d": 16, "rate": [0.2, 0.3], "damping": 1}], "r": 2}
     whole = findings(theorem, **settings).groups["fit"]
-    monkeypatch.setattr(scaling, "MAX_RESAMPLED", 10)
+    monkeypatch.setattr("symlab.estimates.runs.MAX_RESAMPLED", 10)
     xr.testing.assert_identical(findings(theorem, **settings).groups["fit"], whole)
 
 

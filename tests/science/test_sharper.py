@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 import xarray as xr
 from scipy import stats
+from symlab.estimates.control_variates import controlled
+from symlab.recovery.analysis.runs import Runs
+from symlab.recovery.resampling import over_seeds
 from test_claims import cube_of, theorem
 
 import symlab
 from symlab.engines.many_flows import Passage, Starts, flow_times
 from symlab.estimates.bootstrap import Bootstrap
-from symlab.estimates.control_variates import controlled
 from symlab.estimates.power_laws import power_law
 from symlab.kinds import parse_study
 from symlab.model.links import Link
 from symlab.recovery import rounds
-from symlab.recovery.analysis.runs import Runs
-from symlab.recovery.resampling import over_seeds
 from symlab.recovery.sequential import best_rung, next_counts, next_rungs, rate_at
 
 D = xr.DataArray([64.0, 125, 216, 512], dims="d")

@@ -15,7 +15,7 @@ from zarr.storage import ZipStore
 import symlab
 from symlab.cli.tables import print_rows, rows_of
 from symlab.errors import SymlabError
-from symlab.recovery.slices import named
+from symlab.estimates.labels import named
 
 SHIPPED = CHECKOUT / "results"
 

@@ -12,11 +12,11 @@ import pytest
 from lab import CHECKOUT, Lab
 from matplotlib.text import Text
 
-from symlab.estimates.drawing import style
-from symlab.estimates.typesetting import tick_labels, typeset
+from symlab.drawing.theme import style
+from symlab.drawing.typesetting import tick_labels, typeset
 from symlab.kinds import parse_study
+from symlab.pipeline.plot import drawings
 from symlab.project import Project
-from symlab.recovery.analyses import draw
 from symlab.store.cubes import open_cube, write_zipped
 from symlab.upkeep.verification import difference_from_cube
 
@@ -100,7 +100,7 @@ def test_each_study_has_a_cube_a_figure_and_a_finding(name, lab):
     assert any(cube[""].attrs[key] for key in ("claims", "sentences", "tables"))
     assert not cube[""].status.isin(["failed", "pending"]).any()
     with style(study.plot):
-        figures = [figure for _, figure, _ in draw(study, cube)]
+        figures = [figure for _, figure, _ in drawings(study, cube)]
         assert figures
         if name in ("figure1", "tuned_rate", "selection", "large", "wrong_symmetry"):
             for figure in figures:

@@ -1,81 +1,59 @@
-"""Estimates that travel with their bootstrap resamples, so that any function of them has an interval."""
+"""Resampling seeds, so that any function of a statistic has an interval."""
 
+import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-RESAMPLE = "resample"
-"""Position 0 along this dimension is the data itself; the others are its resamples."""
+DRAW = "draw"
+"""Position 0 along this dimension is the data itself, and the others are its resamples."""
 
 Statistic = Callable[..., np.ndarray]
+"""It takes an array and an `axis`, as `numpy.median` does."""
 
 
-@dataclass(frozen=True)
-class Bootstrap:
-    resamples: int = 2000
-    confidence: float = 0.95
+def _draws(samples: np.ndarray, stream: Sequence[int], statistic: Statistic, resamples: int) -> np.ndarray:
+    count = len(samples)
+    if not count or np.isnan(samples).any():
+        return np.full(resamples + 1, np.nan)
+    generator = np.random.default_rng([*stream, count])
+    values, rows = [statistic(samples[None], axis=1)], max(10**6 // count, 1)
+    for done in range(0, resamples, rows):
+        picks = generator.integers(count, size=(min(rows, resamples - done), count))
+        # One seed says nothing about the spread.
+        values.append(statistic(samples[picks], axis=1) if count > 1 else np.full(len(picks), np.nan))
+    return np.concatenate(values)
 
-    def _replicates(self, samples: np.ndarray, stream: Sequence[int], statistic: Statistic) -> np.ndarray:
-        count = len(samples)
-        if not count or np.isnan(samples).any():
-            return np.full(self.resamples + 1, np.nan)
-        generator = np.random.default_rng([*stream, count])
-        values, rows = [statistic(samples[None], axis=1)], max(10**6 // count, 1)
-        for done in range(0, self.resamples, rows):
-            picks = generator.integers(count, size=(min(rows, self.resamples - done), count))
-            # One seed says nothing about the spread.
-            values.append(statistic(samples[picks], axis=1) if count > 1 else np.full(len(picks), np.nan))
-        return np.concatenate(values)
 
-    def over_seeds(
-        self,
-        samples: xr.DataArray,
-        asked: xr.DataArray,
-        strata: Sequence[xr.DataArray],
-        statistic: Statistic = np.median,
-    ) -> xr.DataArray:
-        """A statistic of each cell's `asked` seeds, and of their resamples.
+def resampled(
+    samples: xr.DataArray, asked: xr.DataArray, strata: Sequence[xr.DataArray], statistic: Statistic, resamples: int
+) -> xr.DataArray:
+    """A statistic of each cell's `asked` seeds, and of their resamples.
 
-        Cells with equal `strata` (whole numbers) and equally many seeds resample the same seeds, so they stay paired.
-        Other cells are resampled independently.
-        """
+    Cells with equal `strata` (whole numbers) and equally many seeds resample the same seeds, so they stay paired.
+    Other cells are resampled independently.
+    """
 
-        def cell(values: np.ndarray, used: np.ndarray, *stratum: Any) -> np.ndarray:
-            return self._replicates(values[used], [int(np.nan_to_num(label)) for label in stratum], statistic)
+    def cell(values: np.ndarray, taken: np.ndarray, *stratum: Any) -> np.ndarray:
+        return _draws(values[taken], [int(np.nan_to_num(label)) for label in stratum], statistic, resamples)
 
-        result: xr.DataArray = xr.apply_ufunc(
-            cell,
-            samples.astype(float),
-            asked,
-            *strata,
-            input_core_dims=[["seed"], ["seed"], *[[] for _ in strata]],
-            output_core_dims=[[RESAMPLE]],
-            vectorize=True,
-            keep_attrs=False,
-        )
-        return result
+    core = [["seed"], ["seed"], *[[] for _ in strata]]
+    draws: xr.DataArray = xr.apply_ufunc(
+        cell, samples.astype(float), asked, *strata, input_core_dims=core, output_core_dims=[[DRAW]], vectorize=True
+    )
+    return draws.drop_attrs(deep=False)
 
-    def interval(self, replicates: xr.DataArray, name: str) -> dict[str, xr.DataArray]:
-        """`name`, `name_low` and `name_high`: the estimate and its percentile interval.
 
-        A resample with no value, such as a slope through a censored median, counts as extreme on both sides.
-        """
-        estimate, resampled = replicates.isel({RESAMPLE: 0}), replicates.isel({RESAMPLE: slice(1, None)})
-        tail, axis = (1 - self.confidence) / 2, resampled.get_axis_num(RESAMPLE)
-        known = estimate.notnull() & resampled.notnull().any(RESAMPLE)
-        low = np.quantile(resampled.fillna(-np.inf).values, tail, axis, method="lower")
-        high = np.quantile(resampled.fillna(np.inf).values, 1 - tail, axis, method="higher")
-        return {
-            name: estimate,
-            f"{name}_low": estimate.copy(data=low).where(known),
-            f"{name}_high": estimate.copy(data=high).where(known),
-        }
+def _family_code(name: str) -> int:
+    """Added to r, it tells families apart."""
+    return 0 if name == "cyclic" else zlib.crc32(name.encode()) << 20
 
-    def ratio(self, above: xr.DataArray, below: xr.DataArray, name: str) -> dict[str, xr.DataArray]:
-        """`interval` for a ratio of counts. It has no value where the lower one is censored, or zero."""
-        estimate = below.isel({RESAMPLE: 0})
-        parts = self.interval((above / below).where((estimate > 0) & (estimate < np.inf)), name)
-        return parts | {f"{name}_low": parts[f"{name}_low"].clip(min=0)}
+
+def strata_of(cube: xr.Dataset) -> list[xr.DataArray]:
+    """In a recovery study, one seed at one d and group is one teacher and one start. Elsewhere all cells are paired."""
+    if "recovery_samples" not in cube and cube.attrs.get("kind") != "recovery":
+        return []
+    families = xr.apply_ufunc(_family_code, cube.coords.get("group", "cyclic"), vectorize=True)
+    return [cube.coords.get("d", xr.DataArray(0)), cube.coords.get("r", xr.DataArray(0)) + families]

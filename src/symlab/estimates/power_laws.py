@@ -33,21 +33,19 @@ def power_law(x: xr.DataArray, y: xr.DataArray, used: xr.DataArray, dim: str) ->
     return exponent, np.e ** (mean(log_y) - exponent * mean(log_x))
 
 
-def joint_power_law(y: xr.DataArray, used: xr.DataArray, dims: tuple[str, str]) -> dict[str, xr.DataArray]:
-    """Both exponents of y = c x1^e1 x2^e2, where x1 and x2 are the labels of two dimensions.
+def joint_power(y: xr.DataArray, used: xr.DataArray, own: str, other: str) -> xr.DataArray:
+    """The exponent e of y = c x^e z^f, where x and z are the labels of the dimensions `own` and `other`.
 
-    They are NaN unless each takes MIN_POINTS values, and the two do not move together.
+    It is NaN unless each takes MIN_POINTS values, and the two do not move together.
     """
-    enough = (used.any(dims[1]).sum(dims[0]) >= MIN_POINTS) & (used.any(dims[0]).sum(dims[1]) >= MIN_POINTS)
-    count = used.sum(dims).where(enough)
+    enough = (used.any(other).sum(own) >= MIN_POINTS) & (used.any(own).sum(other) >= MIN_POINTS)
+    count = used.sum([own, other]).where(enough)
 
     def mean(values: xr.DataArray) -> xr.DataArray:
-        return values.where(used, 0).sum(dims, skipna=False) / count
+        return values.where(used, 0).sum([own, other], skipna=False) / count
 
-    first, second = (logarithm(y[dim]) - mean(logarithm(y[dim])) for dim in dims)
-    determinant = mean(first**2) * mean(second**2) - mean(first * second) ** 2
-    return {
-        dim: (mean(own * logarithm(y)) * mean(other**2) - mean(other * logarithm(y)) * mean(own * other))
-        / determinant.where(determinant > 1e-12)
-        for dim, own, other in ((dims[0], first, second), (dims[1], second, first))
-    }
+    x, z = (logarithm(y[dim]) - mean(logarithm(y[dim])) for dim in (own, other))
+    determinant = mean(x**2) * mean(z**2) - mean(x * z) ** 2
+    return (mean(x * logarithm(y)) * mean(z**2) - mean(z * logarithm(y)) * mean(x * z)) / determinant.where(
+        determinant > 1e-12
+    )

@@ -1,11 +1,16 @@
 """Tables of findings. They hold numbers, which become text only when they are shown."""
 
+import html
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..config.values import exactly
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,19 @@ class Number:
 
 
 Cell = str | Number
+Column = Any
+"""An estimate or an array, alone or with its format, or a function from a row's labels to its cell."""
 
 
-@dataclass(frozen=True)
+def file_name(words: str) -> str:
+    """
+    >>> file_name("Gain / r, at d = 64")
+    'gain_r_at_d_64'
+    """
+    return re.sub(r"\W+", "_", words.lower())[:60].strip("_") or "untitled"
+
+
+@dataclass(frozen=True, repr=False)
 class Table:
     name: str
     title: str
@@ -52,6 +67,18 @@ class Table:
     @property
     def rows(self) -> list[list[str]]:
         return [list(map(str, row)) for row in self.cells]
+
+    def __repr__(self) -> str:
+        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (self.header, *self.rows))
+        return "\n".join([self.title, *lines, self.note]).strip()
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, cells: list[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        body = row("th", self.header) + "".join(row("td", cells) for cells in self.rows)
+        return f"<table><caption>{html.escape(self.title)}</caption>{body}</table><p>{html.escape(self.note)}</p>"
 
     def stored(self) -> dict[str, Any]:
         """An entry of a cube's attribute `tables`. `cells` has the numbers, and `rows` the same as text."""
@@ -74,3 +101,39 @@ class Table:
                 if not all(map(math.isnan, bounds)):
                     columns.append((f"{name} {end}", bounds))
         return columns
+
+
+def _cells(arrays: "list[xr.DataArray]", form: str, used: "xr.DataArray") -> list[Cell]:
+    """One column, from its values and perhaps the ends of their intervals."""
+    value, *ends = (array.broadcast_like(used).transpose(*used.dims).values[used.values] for array in arrays)
+    if value.dtype.kind not in "iuf":
+        return list(map(str, value))
+    return [Number(x, form, *bounds) for x, *bounds in zip(*(x.tolist() for x in (value, *ends)), strict=True)]
+
+
+def tabulate(name: str, title: str, columns: Mapping[str, Column], used: "xr.DataArray", *, note: str = "") -> Table:
+    """A row for each combination of the columns' labels that is `used`. A column that is all blank is left out."""
+    import xarray as xr  # The report reads tables too, and starts faster without it.
+
+    from .labels import named, slices
+
+    data = {}
+    for header, column in columns.items():
+        if not callable(column):
+            values, form = column if isinstance(column, tuple) else (column, ".2f")
+            data[header] = [values] if isinstance(values, xr.DataArray) else [values.value, *values.interval()], form
+    shape = xr.broadcast(*(arrays[0].reset_coords(drop=True) for arrays, _ in data.values()))[0] if data else used
+    order = [name for name in dict.fromkeys([*used.dims, *shape.dims]) if name in shape.dims]
+    used = used.any([name for name in used.dims if name not in order]).reset_coords(drop=True)
+    used = used.reindex_like(shape, fill_value=False).broadcast_like(shape).transpose(*order)
+    labelled = used.assign_coords({name: used[name].values for name in used.dims})
+    rows = [at for at, is_used in zip(slices(labelled), used.values.flat, strict=True) if is_used]
+    cells = [
+        list(map(column, rows)) if callable(column) else _cells(*data[header], used)
+        for header, column in columns.items()
+    ]
+    shown: dict[str, Sequence[Cell]] = {"setting": list(map(named, rows))}
+    for place, (header, column) in enumerate(zip(columns, cells, strict=True)):
+        if not place or any(str(cell).strip("-") for cell in column):
+            shown[header] = column
+    return Table(name or file_name(title), title, list(shown), list(map(list, zip(*shown.values(), strict=True))), note)

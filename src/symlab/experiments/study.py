@@ -1,7 +1,7 @@
 """A study made of experiments. Each experiment is a group of its cube."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -22,10 +22,6 @@ from .grid import Experiment, cube_of
 from .runs import with_inputs
 
 if TYPE_CHECKING:
-    import xarray as xr
-
-    from ..estimates.drawing import Drawing
-    from ..estimates.findings import Findings
     from ..nn import devices
     from ..store.cubes import Cube
 else:
@@ -53,6 +49,8 @@ class ExperimentStudy(Nested, Study):
     """The heading of its part of the report."""
     arxiv: ClassVar[str] = ""
     """The paper that it tests."""
+    own_analyses: ClassVar[str] = "symlab.estimates.overview:fit"
+    """Where the analyses are that each of its studies gets."""
     precision_on_device: ClassVar[str] = "float32"
 
     device: str = setting(
@@ -94,15 +92,16 @@ class ExperimentStudy(Nested, Study):
         results = cls.results(run, record).items()
         return [run.settings | {name: np.asarray(value).item() for name, (axes, value) in results if not axes}]
 
-    @staticmethod
-    def analyse(study: Any, cube: "Cube", /) -> "Findings":
-        from ..estimates.findings import Findings  # It imports xarray.
+    def analysis_references(self) -> list[Any]:
+        return [self.own_analyses, *super().analysis_references()]
 
-        return Findings()
+    @property
+    def groups_of_runs(self) -> list[str]:
+        return list(self.groups)
 
-    @staticmethod
-    def draw(study: Any, cube: "Cube", /) -> Iterator["Drawing"]:
-        return iter(())
+    @property
+    def dimensions(self) -> dict[str, list[Any]]:
+        return {name: labels for experiment in self.groups.values() for name, labels in experiment.axes.items()}
 
     @property
     def run_options(self) -> dict[str, Any]:
@@ -113,7 +112,7 @@ class ExperimentStudy(Nested, Study):
     def as_kind(cls, name: str) -> Kind[Self]:
         parts: Any = cls
         versions, order = {name: cls.version}, list(KINDS).index(name)
-        return Kind(name, cls, versions, parts, parts, parts, parts, order=order, topic=cls.topic, arxiv=cls.arxiv)
+        return Kind(name, cls, versions, parts, parts, order=order, topic=cls.topic, arxiv=cls.arxiv)
 
     def _owned(self, run: Run) -> Run:
         return replace(run, kind=self.kind, version=self.version, label=run.label.replace("/", f"/{self.kind}/", 1))
@@ -173,7 +172,3 @@ class EpochStudy(ExperimentStudy):
     @property
     def run_options(self) -> dict[str, Any]:
         return super().run_options | ({"kept_by": "epochs"} if self.keep_models else {})
-
-
-def is_complete(group: "xr.Dataset") -> bool:
-    return not group.status.isin(["pending", "failed"]).any()

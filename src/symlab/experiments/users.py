@@ -94,6 +94,9 @@ class UserStudy(ExperimentStudy):
         experiment = self.own_signature.experiment(self.experiment.name, self.own_settings, self.run_options)
         return Layout({"": experiment}, {}, {}, exact=False, shapes_results=False)
 
+    def results_to_plot(self) -> None:
+        return None
+
     def lay_out(self) -> dict[str, Experiment]:
         return self._layout.experiments
 

@@ -1,7 +1,7 @@
 """What the pipeline knows of a kind of study."""
 
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
@@ -17,8 +17,6 @@ from .stacking import OutcomeOf
 from .study import Study, kind_names
 
 if TYPE_CHECKING:
-    from ..estimates.drawing import Drawing
-    from ..estimates.findings import Findings
     from ..store.cubes import Cube
 
 Own = TypeVar("Own", bound=Study)
@@ -37,14 +35,6 @@ class Layout(Protocol[Given]):
         """A run's rows in the table of all runs."""
 
 
-class Analysis(Protocol[Given]):
-    def analyse(self, study: Given, cube: "Cube", /) -> "Findings": ...
-
-
-class Figures(Protocol[Given]):
-    def draw(self, study: Given, cube: "Cube", /) -> Iterator["Drawing"]: ...
-
-
 class Reuse(Protocol):
     def may_stand_in(self, stored: dict[str, Any], run: Run, /) -> bool:
         """Whether a stored run with these settings, and with the same label, may know something of this run."""
@@ -59,15 +49,13 @@ def _by_folder(run: Run) -> str:
 
 @dataclass(frozen=True)
 class Kind(Generic[Own]):
-    """Its four parts are modules that are imported `lazily`, each only in the stage that needs it."""
+    """Its parts are modules that are imported `lazily`, each only in the stage that needs it."""
 
     name: str
     study: type[Own]
     versions: Mapping[str, int]  # one for each way to compute a run
     compute: Compute
     cube: Layout[Own]
-    analysis: Analysis[Own]
-    figures: Figures[Own]
     order: int  # its place in the report
     unit: str | None = None  # what a run's progress counts, if that is worth showing
     job_label: Callable[[Run], str] = _by_folder  # runs with one label may share a job; a rule reads it as wildcards

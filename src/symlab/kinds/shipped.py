@@ -8,3 +8,27 @@ KINDS = {
     "weight_space": "symlab.studies.weight_space.settings:WeightSpaceStudy",
     "experiment": "symlab.experiments.users:UserStudy",
 }
+
+ANALYSES = {
+    name: f"symlab.studies.{module}:{name}"
+    for module, names in [
+        ("paper.scaling", "scaling"),
+        ("beyond.learning", "learning"),
+        ("paper.rates", "best_rate"),
+        ("paper.control", "control_variate"),
+        ("paper.powers", "powers published"),
+        ("paper.paths", "identity race phases"),
+        ("paper.quadratic", "quadratic"),
+        ("paper.powers", "rank"),
+        ("paper.rates", "tuned_rate"),
+        ("paper.coverage", "coverage"),
+        ("paper.escape", "escape"),
+        ("paper.selection", "selection starts"),
+        ("frontier.leaps", "leap_error local_slope"),
+        ("frontier.open_questions", "high_rank partial squared strong two_notions"),
+        ("beyond.gains", "groups factor"),
+        ("beyond.errors", "wrong_symmetry invariance"),
+    ]
+    for name in names.split()
+}
+"""The analyses of a recovery study, in the order in which they run."""

@@ -1,15 +1,23 @@
 """The settings that every kind of study has."""
 
 import tokenize
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ..config.sections import Section, setting
-from ..config.values import BadValueError, choice, listed, number, text, whole
-from ..freezing import Frozen, code_in
+from ..config.values import BadValueError, Parser, as_list, choice, listed, number, suggestion, text, whole
+from ..errors import SettingsError
+from ..freezing import Frozen, code_in, freeze
 from ..paths import located
 from ..store.runs import Run, RunStore
 from .shipped import KINDS
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MAX_RESAMPLED = 5_000_000
+"""Cells times resamples in one piece of a cube that is analysed in pieces."""
 
 
 class FitOptions(Section):
@@ -35,7 +43,30 @@ def _scripts(value: Any) -> dict[str, str]:
     return sources
 
 
+def analyses_among(shipped: Collection[str]) -> Parser:
+    """The names of shipped analyses, in their own order, and then a user's."""
+
+    def parse(value: Any) -> list[str | Frozen]:
+        names, own = set(), []
+        for entry in as_list(value):
+            if isinstance(entry, str) and ":" not in entry and shipped:
+                names.add(choice(*shipped)(entry))
+            else:
+                own.append(freeze(entry))
+        return [*(name for name in shipped if name in names), *dict.fromkeys(own)]
+
+    return parse
+
+
+def _names(value: Any) -> list[str]:
+    return [text(name).strip() for name in as_list(value)]
+
+
 class PlotOptions(Section):
+    x: str | None = setting(None, text, "The setting on the horizontal axis of the figure `sweep`.")
+    y: str | None = setting(None, text, "The variable whose median that figure shows.")
+    hue: list[str] | None = setting(None, _names, "The settings in its legend.")
+    col: list[str] | None = setting(None, _names, "The settings that get a panel each.")
     formats: list[str] = setting(
         ["pdf", "png"], listed(choice("png", "pdf", "svg")), "File formats. PNG is always made."
     )
@@ -54,9 +85,51 @@ class Study(Section):
     fit: FitOptions = setting(FitOptions(), lambda value: value, "Options of the analysis. They never retrain.")
     plot: PlotOptions = setting(PlotOptions(), lambda value: value, "Options of the figures. They only redraw.")
 
+    analyses: Any = setting(None, analyses_among(()), 'Analyses of your own, as "mine.py:name".')
+
     def runs(self) -> list[Run]:
         """Every run that the study asks for, each once."""
         raise NotImplementedError
+
+    def analysis_references(self) -> list[Any]:
+        """Its analyses in order: each is frozen code, or the `module:name` of a shipped one."""
+        return list(self.analyses or ())
+
+    @property
+    def groups_of_runs(self) -> list[str]:
+        """The groups of its cube that hold runs."""
+        return [""]
+
+    @property
+    def dimensions(self) -> dict[str, list[Any]]:
+        """The settings that it sweeps, with their labels."""
+        return {}
+
+    def points(self) -> list[tuple[dict[str, Any], Any]]:
+        """The labels of each cell in use, with its settings. If there are none, a cube's coordinates stand in."""
+        return []
+
+    def upgraded(self, runs: "xr.Dataset") -> "xr.Dataset":
+        """A cube's root group, with whatever an earlier release did not store."""
+        return runs
+
+    def results_to_plot(self) -> list[str] | None:
+        """The variables of the default figure. None stands for all that its runs give."""
+        return None if self.plot.x or self.plot.y else []
+
+    def check_plot(self) -> None:
+        """Refuse options for the default figure that name no dimension, or that leave a swept one unplaced."""
+        options, dimensions = self.plot, self.dimensions.keys() - {"seed"}
+        for name in (*(options.hue or ()), *(options.col or ())):
+            if name not in dimensions:
+                raise SettingsError(f"plot: the study does not sweep `{name}`. {suggestion(name, sorted(dimensions))}")
+        placed = {options.x, *(options.hue or ()), *(options.col or ())}
+        unplaced = sorted(name for name in dimensions - placed if len(self.dimensions[name]) > 1)
+        if options.x and options.y and unplaced and not (options.x == "r" and unplaced == ["d"]):
+            raise SettingsError(
+                f"plot leaves the swept setting `{unplaced[0]}` unplaced, and symlab never pools one. "
+                "Name it under x, hue or col."
+            )
 
     def code(self) -> list[Frozen]:
         """The user's code that its settings hold, at any depth. A sweep stores it before it starts a job."""

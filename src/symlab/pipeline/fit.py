@@ -2,18 +2,20 @@
 
 from dataclasses import asdict
 
-from ..kinds import Study, kind_named
+from ..kinds import Study
 from ..store.cubes import Cube, aligned, open_cube, write_linked
 from ..store.results import Results
 from ..store.stamps import Stamp
+from .analyses import analyse
 from .keys import code_key, fit_key, vouched
 
 
 def analysed(study: Study, cube: Cube) -> Cube:
-    findings = kind_named(study.kind).analysis.analyse(study, cube)
+    findings = analyse(study, cube)
     root = (cube | findings.groups)[""].assign_attrs(
         settings=study.definition("plot"),
-        tables=[table.stored() for table in findings.tables if table.cells],
+        tables=[table.stored() for table in findings.tables],
+        plots=[plot.stored() for plot in findings.plots],
         claims=[asdict(claim) for claim in findings.claims],
         sentences=[findings.answer, *findings.sentences] if findings.answer else findings.sentences,
         answer=findings.answer,

@@ -17,6 +17,11 @@ def check(results: Results, studies: dict[str, Study], *, local: bool, dry_run: 
         if stored := [frozen.name for frozen in study.code() if not frozen.is_trusted]:
             raise SettingsError(f'{name} names `{stored[0]}` by its digest. Name its file, as "mine.py:{stored[0]}".')
         study.check_data()
+        study.check_plot()
+        if study.definition() != results.definition(name):  # A rerun is spared the import of the analyses.
+            from . import analyses
+
+            analyses.check(name, study)
         try:
             if local:
                 study.check_machine()

@@ -24,8 +24,6 @@ from .sequential import rate_at
 from .variables import VARIABLES
 
 MAX_CELLS = 5 * MAX_RUNS
-MAX_RESAMPLED = 5_000_000
-"""Cells times resamples in one piece of the group `fit`."""
 
 _ALWAYS_DIMENSIONS = ("d", "procedure", "seed")
 _ALTERNATIVES = {"r": "delta", "delta": "r", "p": "link", "link": "p"}
@@ -60,7 +58,6 @@ class Choice(NamedTuple):
 class Design(Study, Recording, Grid):
     grids: list[Grid] = setting([], as_list, "A union of grids. Each entry overrides the settings beside `grids`.")
     device: str = setting("cpu", lambda value: text(value).lower(), "The torch device of the ambient engine.")
-    analyses: list[str] = setting([], as_list, "`RecoveryStudy` reads and checks them.")
     curves: bool = setting(True, flag, "Whether the cube holds the curves. Shards always do.")
     keep_weights: bool = setting(
         False, flag, "Put the ambient engine's `final_weights` and `final_readout` in the cube."

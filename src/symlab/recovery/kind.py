@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ..engines.catalogue import ENGINE_VERSIONS
 from ..kinds.kind import Kind
 from ..lazy import lazily
-from . import analyses, reuse, runs
+from . import reuse, runs
 from .settings import RecoveryStudy
 
 if TYPE_CHECKING:
@@ -19,8 +19,6 @@ KIND = Kind[RecoveryStudy](
     ENGINE_VERSIONS | {"problem": runs.PROBLEM_VERSION},
     compute,
     cube,
-    analysis=analyses,
-    figures=analyses,
     order=0,
     topic="Tied, augmented and untied students",
     arxiv="2610.08420",

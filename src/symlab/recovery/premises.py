@@ -1,27 +1,14 @@
 """What the paper's statements assume, as conditions on a run's settings."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
 from ..config.values import exactly
 from ..engines.settings import DEFAULTS, RunSettings
+from ..estimates.needs import Premise, objection
 
 LUCK = 0.05
 """Recoveries count as chance once the noise alone would make this many in each run."""
-
-
-@dataclass(frozen=True)
-class Premise:
-    holds: Callable[[RunSettings], bool]
-    otherwise: str | Callable[[RunSettings], str]  # why a run that fails it gets no verdict
-
-    def why_not(self, run: RunSettings) -> str:
-        return self.otherwise if isinstance(self.otherwise, str) else self.otherwise(run)
-
-
-def objection(premises: Iterable[Premise], runs: list[RunSettings]) -> str:
-    """The reason of the first premise that some run fails. It is empty if they all hold."""
-    return next((premise.why_not(run) for premise in premises for run in runs if not premise.holds(run)), "")
 
 
 def _all_of(*premises: Premise) -> Premise:

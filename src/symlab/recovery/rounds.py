@@ -13,12 +13,11 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from ..estimates.bootstrap import Bootstrap
-from ..estimates.power_laws import power_law
+from ..estimates.runs import Runs
+from ..kinds.stacking import Position, stack
 from ..store.runs import Run, RunStore
 from .design import Choice, Combination, Design
 from .premises import is_luck
-from .resampling import over_seeds
 from .sequential import best_rung, next_counts, next_rungs, rate_at
 from .variables import within_budget
 
@@ -100,17 +99,19 @@ def _search(study: Design, asked: Combination, outcome_of: OutcomeOf) -> Choice:
 
 def _half_width(study: Design, cells: list[Combination], times: list[np.ndarray]) -> float:
     """The widest interval among the procedures and thresholds that have an exponent, as the group `fit` gives it."""
-    bootstrap, widths = Bootstrap(study.fit.resamples, study.fit.confidence), [0.0]
+    widths = [0.0]
     for procedure in {cell.point["procedure"] for cell in cells}:
-        medians = {}
-        for cell, values in zip(cells, times, strict=True):
-            if cell.point["procedure"] == procedure:
-                labels = {name: cell.point[name] for name in ("d", "r", "group")}
-                samples = xr.DataArray(values, labels, ("seed", "rho"))
-                medians[labels["d"]] = over_seeds(bootstrap, samples, samples >= 0).reset_coords(drop=True)
-        d = xr.DataArray(list(medians), dims="d")
-        fit = bootstrap.interval(power_law(d, xr.concat(list(medians.values()), "d"), d > 0, "d")[0], "e")
-        widths += ((fit["e_high"] - fit["e_low"]) / 2).fillna(np.inf).values[fit["e"].notnull().values].tolist()
+        own = [
+            (cell.point, values)
+            for cell, values in zip(cells, times, strict=True)
+            if cell.point["procedure"] == procedure
+        ]
+        by_size: dict[Position, np.ndarray] = {(place,): values for place, (_, values) in enumerate(own)}
+        labels = {name: ("d", [point[name] for point, _ in own]) for name in ("d", "r", "group")}
+        samples = xr.DataArray(stack((len(own),), by_size, float, np.nan), labels, ("d", "seed", "rho"))
+        cube = xr.Dataset({"recovery_samples": samples, "status": xr.where(samples.isnull(), "unused", "done")})
+        power = Runs(cube, **study.fit.model_dump()).median().power("d")
+        widths += ((power.high - power.low) / 2).fillna(np.inf).values[power.value.notnull().values].tolist()
     return max(widths)
 
 

@@ -3,26 +3,31 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import model_validator
 
 from ..config.sections import setting
-from ..config.values import MAX_RUNS, as_list, choice, exactly, listed
+from ..config.values import MAX_RUNS, as_list, exactly
 from ..engines.parsers import BEST
 from ..engines.settings import HIT_NOTIONS, RunSettings
 from ..errors import SettingsError
+from ..kinds.shipped import ANALYSES
+from ..kinds.study import MAX_RESAMPLED, analyses_among
 from ..lazy import lazily
 from ..model.parts import PROCEDURE_NAMED
 from ..store.runs import RunStore
+from ..store.upgrade import with_coordinates
 from . import premises
-from .analyses import ANALYSES, check_needs
-from .design import MAX_CELLS, MAX_RESAMPLED, Choice, Design
+from .design import MAX_CELLS, Choice, Design
 
 if TYPE_CHECKING:
-    from . import rounds
+    import xarray as xr
+
+    from . import cube, rounds
 else:
-    (rounds,) = lazily(__package__, "rounds")
+    cube, rounds = lazily(__package__, "cube", "rounds")
 
 
 def _obstacles(run: RunSettings) -> Iterator[str]:
@@ -42,18 +47,44 @@ def _obstacles(run: RunSettings) -> Iterator[str]:
 
 
 class RecoveryStudy(Design):
-    analyses: list[str] = setting(
-        ["scaling"], listed(choice(*ANALYSES), list(ANALYSES).index), "See below. The group `fit` is always there."
-    )
+    analyses: Any = setting(["scaling"], analyses_among(ANALYSES), "See below. The group `fit` is always there.")
 
     @model_validator(mode="after")
-    def _check_analyses(self) -> Self:
+    def _check_rounds(self) -> Self:
         if self.searches:
             self._check_search()
         if self.precision:
             self._check_precision()
-        check_needs(self)
         return self
+
+    def analysis_references(self) -> list[Any]:
+        """The analyses that it names, and those that its settings call for."""
+        names = list(self.analyses)
+        if self.measured and not {"wrong_symmetry", "invariance"} & set(names):
+            names.append("learning")
+        if self.searches:
+            names.append("best_rate")
+        return ["symlab.recovery.fit:fit", *(ANALYSES.get(name, name) for name in dict.fromkeys(names))]
+
+    @property
+    def dimensions(self) -> dict[str, list[Any]]:
+        return self.axes | ({"rho": self.rho} if isinstance(self.rho, list) else {})
+
+    def points(self) -> list[tuple[dict[str, Any], RunSettings]]:
+        runs = ((each.point, each.as_asked) for each in self.combinations)
+        return [(point | {"rho": rho}, replace(run, rho=(rho,))) for point, run in runs for rho in run.rho]
+
+    def upgraded(self, runs: "xr.Dataset") -> "xr.Dataset":
+        return with_coordinates(runs, cube.coordinates_of(self))
+
+    def results_to_plot(self) -> list[str] | None:
+        """`scaling` draws each other setting in a panel of its own, where a sweep of them needs one figure."""
+        swept = [name for name, labels in self.dimensions.items() if len(labels) > 1]
+        if self.plot.x or self.plot.y or (self.analyses == ["scaling"] and set(swept) - {"d", "procedure", "seed"}):
+            if not self.never_recovers:
+                return ["recovery_samples"]
+            return ["final_error" if self.error_curve else "curve_overlap"] if self.error_curve or self.curves else []
+        return []
 
     def _check_search(self) -> None:
         if any(grid["rate"] != BEST for grid in self._grids):

@@ -14,10 +14,11 @@ import jinja2
 import yaml
 
 from ..estimates.tables import Table
-from ..estimates.verdicts import RULES, VERDICTS
 from ..kinds import Kind, kind_named
 from ..terminal import counted
 from .text import latex_table, spreadsheet_text
+
+VERDICTS = ("consistent", "inconclusive", "inconsistent")
 
 
 class Chapter(NamedTuple):
@@ -117,4 +118,4 @@ def render(chapters: list[Chapter], left_out: list[str]) -> str:
     parts = [Part(kind_named(kind), list(own)) for kind, own in groupby(chapters, lambda each: each.attrs["kind"])]
     answers = [chapter.attrs for chapter in chapters if chapter.attrs["answer"]]
     opening = {"frontispiece": _frontispiece(chapters), "answers": answers, "left_out": left_out}
-    return template.render(parts=parts, rules=RULES, **opening)
+    return template.render(parts=parts, **opening)

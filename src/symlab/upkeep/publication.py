@@ -16,7 +16,8 @@ from .. import bundle
 from ..config.values import suggestion
 from ..errors import SymlabError, UntrustedCodeError
 from ..freezing import blamed_on_user, function_digest
-from ..kinds import PlotOptions, Study, kind_named
+from ..kinds import PlotOptions, Study
+from ..pipeline.analyses import loaded
 from ..pipeline.currency import Flaw, flaws_of, is_shipped
 from ..pipeline.definitions import parse_stored
 from ..pipeline.fit import analysed
@@ -81,8 +82,8 @@ def _files_of(name: str, cube: Cube, folder: Path, figures: Iterable[str]) -> di
 
 def drawn_by(study: Study) -> str:
     """A digest of the functions that draw a study's own figures, and of its options for them."""
-    figures = kind_named(study.kind).figures
-    functions = figures.drawers(study) if hasattr(figures, "drawers") else [figures.draw]
+    shipped = (reference for reference in study.analysis_references() if isinstance(reference, str))
+    functions = (function for reference in shipped for analysis in loaded(reference) for function in analysis.figures)
     return digest([study.plot.model_dump(), *map(function_digest, functions)])
 
 

@@ -1,125 +1,104 @@
 """Tables and verdicts of a hardness study."""
 
-import itertools
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ...estimates.bootstrap import Bootstrap
-from ...estimates.findings import Claim, Findings, estimate
-from ...estimates.power_laws import power_law
-from ...estimates.tables import Cell, Number, Table
-from ...estimates.verdicts import BOUND, FLOOR
-from ...store.cubes import Cube
-from .settings import CONTROLS, HardnessStudy
+import symlab
+from symlab import Claim, Finding, Interval, Number, Runs, Table
+
+from . import figures
+from .settings import CONTROLS
 
 HARD, EASY = 0.9, 0.3
-_WORDING = {"source": "Hardness", "order": 110, "engine": "float32 training (approximate)"}
+_claim = partial(Claim, source="Hardness", order=110, engine="float32 training (approximate)")
 
 
-def _medians(study: HardnessStudy, group: xr.Dataset, values: dict[str, xr.DataArray]) -> xr.Dataset:
-    bootstrap, medians = Bootstrap(study.fit.resamples, study.fit.confidence), xr.Dataset()
-    for name, samples in values.items():
-        medians.update(bootstrap.interval(bootstrap.over_seeds(samples, group.status != "unused", []), name))
-    return medians
-
-
-def _fixed(study: HardnessStudy, group: xr.Dataset) -> Findings:
-    fit = _medians(study, group, {"train": group.train_mse.isel(step=-1, drop=True), "test": group.final_test_mse})
-    rows, claims = [], []
-    for target in group.target.values:
-        line, hard = fit.sel(target=target), target in CONTROLS
-        rows.append([target, *(estimate(line, name, ".3f") for name in ("train", "test"))])
-        statement = f"Median test error on the {'hard target' if hard else 'control'} ({target}); chance is 1"
-        claims.append(
-            Claim.judged(
-                FLOOR if hard else BOUND, HARD if hard else EASY, line, "test", ".3f", statement=statement, **_WORDING
-            )
-        )
-    title = f"median errors after {study.fixed.steps:,} steps on a fixed training set"
-    sentence = "The paper's bounds are asymptotic. A finite run that fails illustrates them, and proves nothing."
-    return Findings({"fixed_fit": fit}, [Table("fixed", title, ["target", "train", "test"], rows)], claims, [sentence])
-
-
-def _fresh(study: HardnessStudy, group: xr.Dataset) -> Findings:
-    student = "cnn" if "k" in group.dims else "gnn"
-    summary = (
-        group[["learnt_step", "final_test_mse"]]
-        .median("seed")
-        .assign(learnt=(group.learnt_step < float("inf")).sum("seed"))
+@symlab.analysis(group="fixed", figures=[figures.fixed])
+def fixed_fit(runs: Runs) -> Iterator[Finding]:
+    medians = {
+        "train": runs.median(runs.cube.train_mse.isel(step=-1, drop=True)),
+        "test": runs.median("final_test_mse"),
+    }
+    yield medians
+    title = f"median errors after {runs.study.fixed.steps:,} steps on a fixed training set"
+    yield runs.table(title, {name: (values, ".3f") for name, values in medians.items()}, name="fixed")
+    hard, test = runs.cube.target.isin(list(CONTROLS)), medians["test"]
+    yield test.judge(
+        at_least=HARD, series=hard, form=".3f", claim=_claim("Median test error on the hard target, where chance is 1")
     )
-    sizes = [name for name in ("n", "k") if name in group.dims]
-    rows = [
-        [
-            *(Number(row[size]) for size in sizes),
-            Number(row.learnt, words=f"{{}}/{group.sizes['seed']}"),
-            Number(row.learnt_step, ".0f", words="censored" if row.learnt_step == float("inf") else "{}"),
-            Number(row.final_test_mse, ".3f"),
-        ]
-        for _, row in summary.to_dataframe(sizes).reset_index().iterrows()
-    ]
-    title = f"where the {student.upper()} stops learning, in {study.fresh.steps:,} steps on fresh samples"
-    return Findings(
-        tables=[Table(f"fresh_{student}", title, [*sizes, "learnt", "median step", "median test error"], rows)]
+    yield test.judge(
+        at_most=EASY, series=~hard, form=".3f", claim=_claim("Median test error on the control, where chance is 1")
     )
+    yield "The paper's bounds are asymptotic. A finite run that fails illustrates them, and proves nothing."
 
 
-def _optimisers(_study: HardnessStudy, group: xr.Dataset) -> Findings:
-    summary = xr.Dataset(
-        {"best": group.best_test_mse.min("seed"), "diverged": (group.status == "diverged").sum("seed")}
-    )
-    frame = summary.to_dataframe(["target", "optimiser", "rate"]).dropna()
-    rows = [
-        [target, optimiser, Number(rate), Number(row.best, ".3f"), Number(row.diverged)]
-        for (target, optimiser, rate), row in frame.iterrows()
-    ]
-    header = ["target", "optimiser", "rate", "best test error", "diverged"]
-    claims = [
-        Claim.judged(
-            FLOOR,
-            HARD,
-            summary.sel(target=target).min(),
-            "best",
-            ".3f",
-            statement=f"Best test error of any optimiser, rate, seed and step ({target})",
-            **_WORDING,
-        )
-        for target in group.target.values
-    ]
-    return Findings(tables=[Table("optimisers", "other optimisers on the hard targets", header, rows)], claims=claims)
+def _fresh(runs: Runs, student: str) -> Table:
+    steps, learnt = runs.median("learnt_step").value, (runs.cube.learnt_step < np.inf).sum("seed")
+    columns = {
+        "learnt": lambda at: Number(float(learnt.sel(at)), words=f"{{}}/{runs.cube.sizes['seed']}"),
+        "median step": lambda at: Number(
+            float(steps.sel(at)), ".0f", words="censored" if steps.sel(at) == np.inf else "{}"
+        ),
+        "median test error": (runs.median("final_test_mse").value, ".3f"),
+    }
+    title = f"where the {student.upper()} stops learning, in {runs.study.fresh.steps:,} steps on fresh samples"
+    return runs.table(title, columns, name=f"fresh_{student}")
 
 
-def _polynomials(study: HardnessStudy, group: xr.Dataset) -> Findings:
+@symlab.analysis(group="fresh_gnn", figures=[figures.fresh])
+def fresh_gnn(runs: Runs) -> Table:
+    return _fresh(runs, "gnn")
+
+
+@symlab.analysis(group="fresh_cnn", figures=[figures.fresh])
+def fresh_cnn(runs: Runs) -> Table:
+    return _fresh(runs, "cnn")
+
+
+@symlab.analysis(group="optimisers", figures=[figures.optimisers])
+def optimisers(runs: Runs) -> Iterator[Finding]:
+    best, diverged = runs.cube.best_test_mse.min("seed"), (runs.cube.status == "diverged").sum("seed")
+    columns = {"best test error": (best, ".3f"), "diverged": (diverged, "")}
+    yield runs.table("other optimisers on the hard targets", columns, name="optimisers")
+    claim = _claim("Best test error of any optimiser, rate, seed and step")
+    yield Interval.between(best.min(["optimiser", "rate"])).judge(at_least=HARD, form=".3f", claim=claim)
+
+
+@symlab.analysis(group="polynomials")
+def polynomials_fit(runs: Runs) -> Iterator[Finding]:
     """Each seed needs the fewest samples tried with which it succeeds, or else +inf."""
-    bootstrap, fit = Bootstrap(study.fit.resamples, study.fit.confidence), xr.Dataset()
-    succeeded = group.status.isin(["recovered", "learnt"])
-    needed = group.samples.where(succeeded, np.inf).min("samples")
-    relapses = (~succeeded & (group.samples > needed)).any("samples").sum("seed")
-    fit["relapses"] = relapses
-    medians = bootstrap.over_seeds(needed, xr.ones_like(needed, bool), [group.n])
-    fit.update(bootstrap.interval(medians, "needed") | {"successes": np.isfinite(needed).sum("seed")})
-    fit.update(bootstrap.interval(power_law(group.n, medians, group.n > 0, "n")[0], "power"))
-    rows: list[list[Cell]] = []
-    for degree, learner in itertools.product(group.degree.values, group.learner.values):
-        line = fit.sel(degree=degree, learner=learner)
-        counts = (estimate(line.sel(n=n), "needed", ",.0f") for n in group.n.values)
-        rows.append([Number(degree), learner, *counts, estimate(line, "power")])
-    header = ["degree", "learner", *(f"n = {n}" for n in group.n.values), "power of n"]
+    cube, succeeded = runs.cube, runs.cube.status.isin(["recovered", "learnt"])
+    needed, (fewest, most) = cube.samples.where(succeeded, np.inf).min("samples"), cube.samples.values[[0, -1]]
+    relapses = (~succeeded & (cube.samples > needed)).any("samples").sum("seed")
+    series = Runs(
+        xr.Dataset({"status": xr.where(needed < np.inf, "recovered", "censored"), "exact": False}),
+        strata=[cube.n],
+        study=runs.study,
+    )
+    median = series.median(needed)
+    yield {
+        "relapses": relapses,
+        "needed": median,
+        "successes": (needed < np.inf).sum("seed"),
+        "power": median.power("n"),
+    }
+    columns: dict[str, Any] = {f"n = {n}": (median.sel(n=n), ",.0f") for n in cube.n.values}
     note = (
         "The queries must recover the target exactly, and the network need only reach a test error below 0.5. "
-        f"A seed that fails with up to {int(group.samples.max()):,} samples counts as infinite. "
+        f"A seed that fails with up to {most:,} samples counts as infinite. "
         f"Of {needed.size} series of growing training sets, {int(relapses.sum())} fail again after their first success."
     )
-    title = f"the median samples needed for a sparse polynomial (seeds: {group.sizes['seed']})"
-    return Findings({"polynomials_fit": fit}, [Table("polynomials", title, header, rows, note)])
+    title = f"the median samples needed for a sparse polynomial (seeds: {cube.sizes['seed']})"
+    yield series.table(title, columns | {"power of n": median.power("n")}, name="polynomials", note=note)
+    caption = "The median samples with which each learner succeeds on the same data. Degree 1 is the control."
+    plot = median.plot(
+        "n", hue="learner", name="polynomials", xlabel="inputs $n$", label="samples needed", caption=caption, log="xy"
+    )
+    yield plot.guide(fewest, label="fewest and most tried").guide(most, label="fewest and most tried")
 
 
-def analyse(study: HardnessStudy, cube: Cube) -> Findings:
-    analyses = {
-        "fixed": _fixed,
-        "fresh_gnn": _fresh,
-        "fresh_cnn": _fresh,
-        "optimisers": _optimisers,
-        "polynomials": _polynomials,
-    }
-    return Findings.of_experiments(study, cube, {name: analyses[name] for name in study.experiments})
+ALL = (fixed_fit, fresh_gnn, fresh_cnn, optimisers, polynomials_fit)

@@ -1,23 +1,20 @@
 """The figures of a hardness study."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
 
-from ...estimates.drawing import PALETTE, REFERENCE, Drawing, intervals, panels, shared_legend
-from ...experiments.study import is_complete
-from ...store.cubes import Cube
-from .settings import CONTROLS, TEST_SAMPLES, HardnessStudy
+from symlab import Runs
+from symlab.drawing import PALETTE, REFERENCE, Drawing, panels
+
+from .settings import CONTROLS, TEST_SAMPLES
 
 _ESTIMATED = f"Errors are estimated on {TEST_SAMPLES} held-out samples; chance is 1."
 _STUDENTS = {"parity": "GNN", "planar": "CNN"}
 
 
-def _fixed(study: HardnessStudy, group: xr.Dataset) -> Drawing:
-    figure, all_axes = panels(study.plot, 2)
+def fixed(runs: Runs) -> Drawing:
+    group, (figure, all_axes) = runs.cube, panels(2)
     for axes, (hard, control) in zip(all_axes, CONTROLS.items(), strict=True):
         for target, colour in ((hard, PALETTE[3]), (control, PALETTE[0])):
             for part, dashes in (("test", "-"), ("train", "--")):
@@ -44,8 +41,10 @@ def _learning_steps(axes: Axes, steps: xr.DataArray, along: str, budget: int, pl
     axes.set(xlabel=f"${along}$", ylabel="first step with test error below 0.5", ylim=(0, 1.12 * budget))
 
 
-def _fresh(study: HardnessStudy, groups: list[xr.Dataset]) -> Drawing:
-    figure, all_axes = panels(study.plot, len(groups))
+def fresh(runs: Runs) -> Drawing:
+    study, asked = runs.study, (runs.groups[name] for name in runs.study.experiments if name.startswith("fresh"))
+    groups = [group for group in asked if not Runs(group).is_unfinished]
+    figure, all_axes = panels(len(groups))
     for axes, group in zip(all_axes, groups, strict=True):
         axes.set_title("CNN, planar target" if "k" in group.dims else "GNN, parity")
         if "k" not in group.dims:
@@ -60,8 +59,8 @@ def _fresh(study: HardnessStudy, groups: list[xr.Dataset]) -> Drawing:
     return Drawing("fresh", figure, f"{caption} {_ESTIMATED}")
 
 
-def _optimisers(study: HardnessStudy, group: xr.Dataset) -> Drawing:
-    figure, all_axes = panels(study.plot, 2)
+def optimisers(runs: Runs) -> Drawing:
+    group, (figure, all_axes) = runs.cube, panels(2)
     for axes, target in zip(all_axes, group.target.values, strict=True):
         for optimiser, marker, colour in (("adam", "o", PALETTE[0]), ("sgd", "x", PALETTE[3])):
             best = group.best_test_mse.sel(target=target, optimiser=optimiser)
@@ -79,40 +78,3 @@ def _optimisers(study: HardnessStudy, group: xr.Dataset) -> Drawing:
     return Drawing(
         "optimisers", figure, f"The lowest test error at any step of each run on a hard target. {_ESTIMATED}"
     )
-
-
-def _polynomials(study: HardnessStudy, fit: xr.Dataset) -> Drawing:
-    figure, all_axes = panels(study.plot, fit.sizes["degree"], columns=3)
-    sizes, learners = (
-        study.polynomials.samples,
-        {"queries": "queries: exact recovery", "network": "network: error below 0.5"},
-    )
-    for axes, degree in zip(all_axes, fit.degree.values, strict=True):
-        for place, (learner, label) in enumerate(learners.items()):
-            line, x, colour = fit.sel(degree=degree, learner=learner), fit.n.values * 1.04**place, PALETTE[3 * place]
-            capped = line.assign(needed_high=line.needed_high.clip(max=2 * sizes[-1]))
-            intervals(axes, x, capped, "needed", color=colour, marker="os"[place], linestyle="-", label=label)
-            axes.plot(x, np.where(line.needed == np.inf, 2 * sizes[-1], np.nan), "^", color=colour)
-        if (fit.needed == np.inf).any():
-            axes.plot([], [], "^", color=REFERENCE, label="more than the most tried")
-        for end in (sizes[0], sizes[-1]):
-            axes.axhline(end, color=REFERENCE, linestyle=":", label="fewest and most tried", zorder=1)
-        axes.set(xscale="log", yscale="log", xlabel="inputs $n$", ylabel="samples needed")
-        axes.set(title="degree 1 (control)" if degree == 1 else f"degree {degree}", ylim=(sizes[0] / 2, 3 * sizes[-1]))
-        axes.set_xticks(fit.n.values, fit.n.values)
-        axes.xaxis.set_minor_locator(NullLocator())
-    shared_legend(figure)
-    caption = "The median samples with which each learner succeeds on the same data, with intervals over seeds."
-    return Drawing("polynomials", figure, f"{caption} {_ESTIMATED}")
-
-
-def draw(study: HardnessStudy, cube: Cube) -> Iterator[Drawing]:
-    complete = {name: cube[name] for name in study.experiments if is_complete(cube[name])}
-    if "fixed" in complete:
-        yield _fixed(study, complete["fixed"])
-    if fresh := [group for name, group in complete.items() if name.startswith("fresh")]:
-        yield _fresh(study, fresh)
-    if "optimisers" in complete:
-        yield _optimisers(study, complete["optimisers"])
-    if "polynomials_fit" in cube:
-        yield _polynomials(study, cube["polynomials_fit"])

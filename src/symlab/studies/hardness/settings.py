@@ -96,8 +96,7 @@ class HardnessStudy(ExperimentStudy):
     version, topic, arxiv = 1, "Where symmetry does not help: hard invariant targets", "2401.01869"
     start: ClassVar = deferred("symlab.studies.hardness.compute:start")
     results: ClassVar = staticmethod(within_budget)
-    analyse: ClassVar = deferred("symlab.studies.hardness.analysis:analyse")
-    draw: ClassVar = deferred("symlab.studies.hardness.figures:draw")
+    own_analyses = "symlab.studies.hardness.analysis:ALL"
     FLAT: ClassVar = (
         flat("fixed", "gnn_n gnn_samples cnn_n cnn_samples k control_k")
         | flat("fixed", "steps", "fixed_")

@@ -1,16 +1,12 @@
 """Tables and verdicts of a landscape study."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
-import xarray as xr
+import symlab
+from symlab import Claim, Finding, Interval, Runs, Table
 
-from ...estimates.chances import share
-from ...estimates.findings import Claim, Findings, estimate
-from ...estimates.tables import Cell, Number, Table
-from ...estimates.verdicts import BOUND, CHANCE, FLOOR, IDENTITY, READING, Rule
-from ...store.cubes import Cube
-from .settings import LandscapeStudy
+from . import figures
 
 SOLVED_LOSS = 5e-4
 MATCHED_DISTANCE = 0.1
@@ -26,146 +22,108 @@ _POINT_COLUMNS = {
     "shortest_row": "shortest row",
     "gradient_norm": "full gradient",
 }
+ZERO, AS_READ, CERTAIN = {"equals": 0, "within": 1e-6}, {"equals": 1, "within": 0.1}, {"equals": 1, "within": 0.15}
 
 
-def _claim(statement: str, rule: Rule, prediction: float, value: Any, name: str = "value") -> Claim:
-    group = value if isinstance(value, xr.Dataset) else xr.Dataset({name: float(value)})
-    wording: dict[str, Any] = {
-        "source": "Landscape",
-        "order": 100,
-        "statement": statement,
-        "engine": "closed form (exact)",
-    }
-    return Claim.judged(rule, prediction, group, name, **wording)
+def _judged(statement: str, value: Any, **prediction: Any) -> Finding:
+    values = value if isinstance(value, Interval) else Interval.between(float(value))
+    return values.judge(
+        claim=Claim(statement, "Landscape", order=100, engine="closed form (exact)"), form=".3g", **prediction
+    )
 
 
-def _share(study: LandscapeStudy, event: xr.DataArray) -> xr.Dataset:
-    return xr.Dataset(share("share", event.sum("seed"), event.count("seed"), study.fit.confidence))
+def _point_table(runs: Runs, name: str, title: str, note: str = "") -> Table:
+    columns = {header: (runs.cube[key], ".5g") for key, header in _POINT_COLUMNS.items()}
+    return runs.table(title, columns, name=name, note=note)
 
 
-def _point_table(name: str, title: str, group: xr.Dataset, along: str) -> Table:
-    rows: list[list[Cell]] = [
-        [str(at), *(Number(float(group[key].sel({along: at})), ".5g") for key in _POINT_COLUMNS)]
-        for at in group[along].values
-    ]
-    return Table(name, title, [along, *_POINT_COLUMNS.values()], rows)
+@symlab.analysis(group="critical_points", figures=[figures.spectra])
+def critical_points(runs: Runs) -> Iterator[Finding]:
+    spurious, flattest = runs.cube.sel(point="spurious"), runs.cube.flattest_inside.min()
+    yield _point_table(runs, "critical_points", "critical points in E")
+    yield _judged("The loss at the minimum beyond the wall is not the teacher's", spurious.loss, at_least=SOLVED_LOSS)
+    yield _judged("Its lowest Hessian eigenvalue within the constraint", spurious.lowest_inside, at_least=0)
+    statement = "Its lowest eigenvalue without the constraint, over the published -0.0286"
+    yield _judged(statement, spurious.lowest_outside / -0.0286, **AS_READ)
+    yield _judged("Hypothesis: the smallest eigenvalue in size, at the three critical points", flattest, at_least=1e-6)
 
 
-def _critical_points(_study: LandscapeStudy, group: xr.Dataset) -> Findings:
-    spurious = group.sel(point="spurious")
-    claims = [
-        _claim("The loss at the minimum beyond the wall is not the teacher's", FLOOR, SOLVED_LOSS, spurious.loss),
-        _claim("Its lowest Hessian eigenvalue within the constraint", FLOOR, 0, spurious.lowest_inside),
-        _claim(
-            "Its lowest eigenvalue without the constraint, over the published -0.0286",
-            READING,
-            1,
-            spurious.lowest_outside / -0.0286,
-        ),
-        _claim(
-            "Hypothesis: the smallest eigenvalue in size, at the three critical points",
-            FLOOR,
-            1e-6,
-            group.flattest_inside.min(),
-        ),
-    ]
-    return Findings(tables=[_point_table("critical_points", "critical points in E", group, "point")], claims=claims)
+@symlab.analysis(group="hypotheses")
+def hypotheses(runs: Runs) -> Iterator[Finding]:
+    found = runs.cube.squeeze()
+    yield _judged("Hypothesis: the gradient across the wall vanishes on it", found.wall_gradient, **ZERO)
+    statement = "Hypothesis: the loss rises outwards far out (least slope at radius 100)"
+    yield _judged(statement, found.radial_slope_at_100, at_least=0)
+    yield _judged(
+        "Hypothesis: the loss is smooth (jump of the gradient across a zero row)", found.gradient_jump, **ZERO
+    )
 
 
-def _hypotheses(_study: LandscapeStudy, group: xr.Dataset) -> Findings:
-    group = group.squeeze()
-    claims = [
-        _claim("Hypothesis: the gradient across the wall vanishes on it", IDENTITY, 0, group.wall_gradient),
-        _claim(
-            "Hypothesis: the loss rises outwards far out (least slope at radius 100)",
-            FLOOR,
-            0,
-            group.radial_slope_at_100,
-        ),
-        _claim(
-            "Hypothesis: the loss is smooth (jump of the gradient across a zero row)", IDENTITY, 0, group.gradient_jump
-        ),
-    ]
-    return Findings(claims=claims)
-
-
-def _basins(_study: LandscapeStudy, group: xr.Dataset) -> Findings:
-    starts = group.sizes["theta1"] * group.sizes["theta2"]
-    solved, side = group.final_loss < SOLVED_LOSS, group.teachers_side == 1
+@symlab.analysis(group="basins", figures=[figures.basins])
+def basins(runs: Runs) -> Iterator[Finding]:
+    cube = runs.cube
+    starts, solved, side = (
+        cube.sizes["theta1"] * cube.sizes["theta2"],
+        cube.final_loss < SOLVED_LOSS,
+        cube.teachers_side == 1,
+    )
     events = {
         "start on the teacher's side": side,
         "reach the teacher": solved,
-        "end across the wall": group.crossed == 1,
+        "end across the wall": cube.crossed == 1,
         "rescued": solved & ~side,
         "lost": ~solved & side,
-        "ever across": group.ever_crossed == 1,
+        "ever across": cube.ever_crossed == 1,
     }
-    counts = xr.Dataset({name: event.sum(("theta1", "theta2")) for name, event in events.items()})
-    rows: list[list[Cell]] = [
-        [*labels, *map(Number, row)]
-        for labels, row in counts.to_dataframe(["optimiser", "basis"])[list(events)].iterrows()
-    ]
+    counts = {name: event.sum(("theta1", "theta2")) for name, event in events.items()}
+    yield runs.table(
+        f"outcomes of {starts} starts", {name: (count, "") for name, count in counts.items()}, name="basins"
+    )
     crossings = counts["ever across"].sel(optimiser="descent", basis="orthonormal")
-    claim = _claim(f"Descents, of {starts}, that ever cross the wall in the orthonormal basis", BOUND, 0, crossings)
-    return Findings(
-        tables=[Table("basins", f"outcomes of {starts} starts", ["optimiser", "basis", *events], rows)], claims=[claim]
-    )
+    yield _judged(f"Descents, of {starts}, that ever cross the wall in the orthonormal basis", crossings, at_most=0)
 
 
-def _relaxation(study: LandscapeStudy, group: xr.Dataset) -> Findings:
-    pushed, still, noisy = (
-        group.sel(nudge="unstable").isel(seed=0),
-        group.sel(nudge="none").isel(seed=0),
-        group.sel(nudge="noise"),
+@symlab.analysis(group="relaxation", figures=[figures.relaxation])
+def relaxation(runs: Runs) -> Iterator[Finding]:
+    pushed, still = (runs.cube.sel(nudge=name).isel(seed=0) for name in ("unstable", "none"))
+    matched = (noisy := runs.sel(nudge="noise")).share(noisy.cube.distance_to_teacher < MATCHED_DISTANCE)
+    yield _judged("Chance that a relaxed run ends at the teacher, up to a reordering", matched, **CERTAIN)
+    yield _judged(
+        "Peak equivariance error on the way, over the published 0.089", pushed.eq_err.max() / 0.089, **AS_READ
     )
-    matched = _share(study, noisy.distance_to_teacher < MATCHED_DISTANCE)
-    claims = [
-        _claim("Chance that a relaxed run ends at the teacher, up to a reordering", CHANCE, 1, matched, "share"),
-        _claim("Peak equivariance error on the way, over the published 0.089", READING, 1, pushed.eq_err.max() / 0.089),
-        _claim("Lowest eigenvalue at the end, over the published 0.0123", READING, 1, pushed.min_eig[-1] / 0.0123),
-    ]
-    sentence = (
+    yield _judged("Lowest eigenvalue at the end, over the published 0.0123", pushed.min_eig[-1] / 0.0123, **AS_READ)
+    yield (
         f"Relaxed and nudged along its unstable direction, the network peaks in equivariance error at step "
         f"{int(pushed.eq_err.idxmax())}, and ends at loss {float(pushed.loss[-1]):.1e}, with its rows nearest the "
         f"teacher's rows {pushed.order.values.astype(int).tolist()}, at a distance of "
         f"{float(pushed.distance_to_constraint):.2f} from the constraint. "
         f"With no nudge it ends at loss {float(still.loss[-1]):.4g}."
     )
-    return Findings(claims=claims, sentences=[sentence])
 
 
-def _random_teachers(study: LandscapeStudy, group: xr.Dataset) -> Findings:
-    spurious = (group.loss > 1e-9) & (group.lowest_inside > 0)
-    losses = group.loss.where(spurious)
-    sentence = (
-        f"Of {group.sizes['seed']} random teachers, {int(spurious.sum())} have a spurious minimum past the wall, with "
+@symlab.analysis(group="random_teachers", figures=[figures.generality])
+def random_teachers(runs: Runs) -> Iterator[Finding]:
+    cube = runs.cube
+    losses = cube.loss.where(spurious := (cube.loss > 1e-9) & (cube.lowest_inside > 0))
+    yield _judged("Chance that a random teacher has a spurious minimum", runs.share(spurious), **CERTAIN)
+    yield (
+        f"Of {cube.sizes['seed']} random teachers, {int(spurious.sum())} have a spurious minimum past the wall, with "
         f"median loss {float(losses.median()):.2g} ({float(losses.min()):.1g} to {float(losses.max()):.2g}). "
-        f"Once relaxed, {int((spurious & (group.negatives_outside > 0)).sum())} of those are saddles."
+        f"Once relaxed, {int((spurious & (cube.negatives_outside > 0)).sum())} of those are saddles."
     )
-    claim = _claim("Chance that a random teacher has a spurious minimum", CHANCE, 1, _share(study, spurious), "share")
-    return Findings(claims=[claim], sentences=[sentence])
 
 
-def _symmetric_groups(_study: LandscapeStudy, group: xr.Dataset) -> Findings:
+@symlab.analysis(group="symmetric_groups", figures=[figures.generality])
+def symmetric_groups(runs: Runs) -> Iterator[Finding]:
     note = "Where no eigenvalue is negative, relaxing the constraint cannot help."
-    table = _point_table("symmetric_groups", "the spurious minimum for S_n", group, "n")
-    return Findings(tables=[Table(table.name, table.title, table.header, table.cells, note)])
+    yield _point_table(runs, "symmetric_groups", "the spurious minimum for S_n", note)
 
 
-def _width(study: LandscapeStudy, group: xr.Dataset) -> Findings:
-    solved = _share(study, group.loss < SOLVED_LOSS)
-    rows: list[list[Cell]] = [
-        [Number(int(blocks)), estimate(solved.sel(blocks=blocks), "share")] for blocks in group.blocks.values
-    ]
-    title = f"share of {group.sizes['seed']} random starts that reach a loss below {SOLVED_LOSS:g}"
-    return Findings({"width_fit": solved}, [Table("width", title, ["blocks", "share"], rows)])
+@symlab.analysis(group="width", figures=[figures.generality])
+def width_fit(runs: Runs) -> Iterator[Finding]:
+    yield {"share": (solved := runs.share(runs.cube.loss < SOLVED_LOSS))}
+    title = f"share of {runs.cube.sizes['seed']} random starts that reach a loss below {SOLVED_LOSS:g}"
+    yield runs.table(title, {"share": solved}, name="width")
 
 
-_ANALYSES: dict[str, Callable[[LandscapeStudy, xr.Dataset], Findings]] = {
-    function.__name__[1:]: function
-    for function in (_critical_points, _hypotheses, _basins, _relaxation, _random_teachers, _symmetric_groups, _width)
-}
-
-
-def analyse(study: LandscapeStudy, cube: Cube) -> Findings:
-    return Findings.of_experiments(study, cube, {name: _ANALYSES[name] for name in study.experiments})
+ALL = (critical_points, hypotheses, basins, relaxation, random_teachers, symmetric_groups, width_fit)

@@ -1,24 +1,21 @@
 """The figures of a landscape study."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
-from ...estimates.drawing import PALETTE, REFERENCE, Drawing, panels
-from ...experiments.study import is_complete
-from ...store.cubes import Cube
-from .settings import LandscapeStudy
+from symlab import Runs
+from symlab.drawing import PALETTE, REFERENCE, Drawing, panels
 
 _EXACT = "The loss is the exact Gaussian one."
 
 
-def _spectra(study: LandscapeStudy, cube: Cube) -> Drawing:
-    group = cube["critical_points"]
-    figure, all_axes = panels(study.plot, 3, columns=3)
+def spectra(runs: Runs) -> Drawing:
+    group = runs.cube
+    figure, all_axes = panels(3, columns=3)
     for axes, point in zip(all_axes, group.point.values, strict=True):
         for space, marker in (("constrained", "o"), ("free", "x")):
             axes.plot(group.spectrum.sel(point=point, space=space), marker, markersize=4, label=space)
@@ -38,9 +35,9 @@ def _map(axes: Axes, values: xr.DataArray, title: str, **style: object) -> None:
     axes.set(title=title, xlabel=r"$\theta_1$", ylabel=r"$\theta_2$")
 
 
-def _basins(study: LandscapeStudy, cube: Cube) -> Drawing:
-    group = cube["basins"]
-    figure, (landscape, *maps) = panels(study.plot, 5, columns=3)
+def basins(runs: Runs) -> Drawing:
+    group = runs.cube
+    figure, (landscape, *maps) = panels(5, columns=3)
     _map(landscape, group.start_loss.isel(optimiser=0, basis=0).clip(min=1e-3), "loss at the start", norm=LogNorm())
     variants = [(optimiser, basis) for optimiser in group.optimiser.values for basis in group.basis.values]
     for axes, (optimiser, basis) in zip(maps, variants, strict=True):
@@ -50,10 +47,10 @@ def _basins(study: LandscapeStudy, cube: Cube) -> Drawing:
     return Drawing("basins", figure, f"{caption} {_EXACT}")
 
 
-def _relaxation(study: LandscapeStudy, cube: Cube) -> Drawing:
-    group = cube["relaxation"]
+def relaxation(runs: Runs) -> Drawing:
+    group = runs.cube
     pushed = group.sel(nudge="unstable").isel(seed=0)
-    figure, all_axes = panels(study.plot, 6, columns=3)
+    figure, all_axes = panels(6, columns=3)
     for axes, (name, label) in zip(
         all_axes, {"loss": "loss", "eq_err": "equivariance error", "min_eig": "lowest eigenvalue"}.items(), strict=False
     ):
@@ -72,21 +69,21 @@ def _relaxation(study: LandscapeStudy, cube: Cube) -> Drawing:
     return Drawing("relaxation", figure, f"{caption} {_EXACT}")
 
 
-def _teachers(axes: Axes, cube: Cube) -> None:
+def _teachers(axes: Axes, cube: dict[str, xr.Dataset]) -> None:
     group = cube["random_teachers"]
     axes.plot(group.loss.clip(min=1e-12), group.lowest_outside, "o", markersize=3)
     axes.axhline(0, color=REFERENCE, linewidth=0.7)
     axes.set(xscale="log", title="random teachers", xlabel="loss beyond the wall", ylabel="lowest free eigenvalue")
 
 
-def _groups(axes: Axes, cube: Cube) -> None:
+def _groups(axes: Axes, cube: dict[str, xr.Dataset]) -> None:
     group = cube["symmetric_groups"]
     axes.plot(group.n, group.lowest_outside, "o-", markersize=4)
     axes.axhline(0, color=REFERENCE, linewidth=0.7)
     axes.set(title="larger groups", xlabel="$n$ of $S_n$", ylabel="lowest free eigenvalue", xticks=group.n.values)
 
 
-def _widths(axes: Axes, cube: Cube) -> None:
+def _widths(axes: Axes, cube: dict[str, xr.Dataset]) -> None:
     fit = cube["width_fit"]
     axes.errorbar(fit.blocks, fit.share, np.abs([fit.share - fit.share_low, fit.share_high - fit.share]), fmt="o")
     axes.set(
@@ -98,15 +95,11 @@ def _widths(axes: Axes, cube: Cube) -> None:
     )
 
 
-def draw(study: LandscapeStudy, cube: Cube) -> Iterator[Drawing]:
-    complete = [name for name in study.experiments if is_complete(cube[name])]
-    for name, drawing in {"critical_points": _spectra, "basins": _basins, "relaxation": _relaxation}.items():
-        if name in complete:
-            yield drawing(study, cube)
-    others = {"random_teachers": _teachers, "symmetric_groups": _groups, "width": _widths}
-    if plots := [plot for name, plot in others.items() if name in complete]:
-        figure, all_axes = panels(study.plot, len(plots), columns=3)
-        for axes, plot in zip(all_axes, plots, strict=True):
-            plot(axes, cube)
-        caption = "How general the spurious minimum is. Below zero it is a saddle once the constraint is dropped."
-        yield Drawing("generality", figure, f"{caption} {_EXACT}")
+def generality(runs: Runs) -> Drawing:
+    every = {"random_teachers": _teachers, "symmetric_groups": _groups, "width": _widths}
+    plots = [plot for name, plot in every.items() if name in runs.groups and not Runs(runs.groups[name]).is_unfinished]
+    figure, all_axes = panels(len(plots), columns=3)
+    for axes, plot in zip(all_axes, plots, strict=True):
+        plot(axes, runs.groups)
+    caption = "How general the spurious minimum is. Below zero it is a saddle once the constraint is dropped."
+    return Drawing("generality", figure, f"{caption} {_EXACT}")

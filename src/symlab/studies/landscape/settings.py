@@ -62,8 +62,7 @@ class Width(Section):
 class LandscapeStudy(ExperimentStudy):
     version, topic, arxiv = 1, "Where symmetry hurts: spurious minima", "2506.02269"
     start: ClassVar = deferred("symlab.studies.landscape.compute:start")
-    analyse: ClassVar = deferred("symlab.studies.landscape.analysis:analyse")
-    draw: ClassVar = deferred("symlab.studies.landscape.figures:draw")
+    own_analyses = "symlab.studies.landscape.analysis:ALL"
     exact = True  # The loss is the population's, in closed form.
     precision_on_device = "float64"
     FLAT: ClassVar = (

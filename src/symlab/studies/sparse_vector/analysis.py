@@ -1,152 +1,144 @@
 """Tables and verdicts of a sparse-vector study."""
 
-import itertools
+from collections.abc import Iterator
+from functools import partial
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ...estimates.findings import Claim, Findings, control_claims, estimate, training_tally
-from ...estimates.means import mean_over_seeds
-from ...estimates.tables import Cell, Number, Table
-from ...store.cubes import Cube
-from . import published
-from .settings import LEARNED, SparseVectorStudy
+import symlab
+from symlab import Claim, Finding, Interval, Number, Runs
+
+from ..shared import control_verdicts, training_tally
+from . import figures, published
+from .settings import LEARNED
 
 SOS_TOLERANCE, SOS_SAMPLES, RUN_TOLERANCE = 0.03, 2500, 0.05
-_WORDING = {"source": "Sparse vector", "order": 120}
-_ESTIMATED = _WORDING | {"engine": "float32, on a finite test set (approximate)"}
+_WORDING: dict[str, Any] = {"source": "Sparse vector", "order": 120}
 _REFERENCE = (
     '"The reference" is a separate NumPy prototype written for this project, not the paper: 20 trials of 500 samples '
     "for sum-of-squares, and one training for each learned model."
 )
 
 
-def _means(study: SparseVectorStudy, group: xr.Dataset) -> xr.Dataset:
+def _means(runs: Runs) -> dict[str, Any]:
     """Intervals are over the seeds; with one seed, over its test samples alone."""
-    asked, confidence = group.status != "unused", study.fit.confidence
-    fit = xr.Dataset({"seeds": asked.sum("seed")})
-    for name in ("score", "gain", "ceiling"):
-        fit.update(mean_over_seeds(name, group[name], asked, confidence))
-    for name, (end, side) in itertools.product(("score", "gain"), (("low", -1), ("high", 1))):
-        radius = NormalDist().inv_cdf((1 + confidence) / 2) * group[f"{name}_error"].max("seed")
-        fit[f"{name}_{end}"] = fit[f"{name}_{end}"].where(fit.seeds > 1, fit[name] + side * radius)
-    return fit
+    means = {name: runs.mean(name) for name in ("score", "gain", "ceiling")}
+    for name in ("score", "gain"):
+        mean, radius = (
+            means[name],
+            NormalDist().inv_cdf((1 + runs.confidence) / 2) * runs.cube[f"{name}_error"].max("seed"),
+        )
+        ends = mean.low.where(runs.seeds > 1, mean.value - radius), mean.high.where(runs.seeds > 1, mean.value + radius)
+        means[name] = Interval.between(mean.value, *ends, runs=runs)
+    return means
 
 
-def _beside(score: xr.DataArray, other: float | None) -> Number:
-    gap = "" if other is None or score.isnull() else f" ({other:.3f}, {round(float(score) - other, 3) + 0:+.3f})"
-    return Number(float(score), ".3f", words="{}" + gap)
+def _beside(scores: xr.DataArray, reference: Any, name: str, at: dict[str, Any]) -> Number:
+    """A score, with another's and the gap between them if `reference` has one."""
+    score, other = float(scores.sel(at)), reference("sos1" if name == "sos2" else name, **at)
+    gap = "" if other is None or np.isnan(score) else f" ({other:.3f}, {round(score - other, 3) + 0:+.3f})"
+    return Number(score, ".3f", words="{}" + gap)
 
 
-def _columns(study: SparseVectorStudy) -> list[str]:
+def _scores(runs: Runs, means: Interval) -> dict[str, xr.DataArray]:
     """The two sum-of-squares estimators are equal, so one column does for both."""
-    return [name for name in study.estimators if name != "sos2" or "sos1" not in study.estimators]
+    names = runs.study.estimators
+    return {name: means.sel(estimator=name).value for name in names if name != "sos2" or "sos1" not in names}
 
 
-def _trials(fit: xr.Dataset) -> str:
-    counts = fit.seeds.max([axis for axis in fit.seeds.dims if axis != "estimator"]).to_series()
+def _trials(runs: Runs) -> str:
+    counts = runs.seeds.max([axis for axis in runs.used.dims if axis != "estimator"]).to_series()
     trials = ", ".join(f"{name} {count}" for name, count in counts.items() if count)
     return f"Trials, each with a test set of its own: {trials}."
 
 
-def _as_published(estimator: str) -> str:
-    return "sos1" if estimator == "sos2" else estimator
+def _within(tolerance: float, distance: float, statement: str) -> Finding:
+    claim = Claim(statement, engine="float32, on a finite test set (approximate)", **_WORDING)
+    return Interval.between(distance).judge(at_most=tolerance, form=".3f", claim=claim)
 
 
-def _reference_claims(study: SparseVectorStudy, fit: xr.Dataset) -> list[Claim]:
-    claims = []
-    if "sos1" in study.estimators and fit.seeds.sel(estimator="sos1").min() * study.synthetic.test >= SOS_SAMPLES:
-        scores = fit.score.sel(estimator="sos1")
-        distances = [
-            abs(float(scores.sel(scheme=scheme, covariance=covariance)) - published.REFERENCE_SOS[scheme][covariance])
-            for scheme, covariance in itertools.product(study.synthetic.schemes, study.synthetic.covariances)
+def _reference_verdicts(runs: Runs, scores: xr.DataArray) -> Iterator[Finding]:
+    if "sos1" in scores.estimator and runs.seeds.sel(estimator="sos1").min() * runs.study.synthetic.test >= SOS_SAMPLES:
+        rows = runs.series("estimator")
+        gaps = [
+            scores.sel(**at, estimator="sos1") - published.REFERENCE_SOS[at["scheme"]][at["covariance"]] for at in rows
         ]
-        worst = float(np.max(distances))
-        statement = f"Largest distance of sum-of-squares from the reference, over {scores.size} rows"
-        claims.append(Claim.at_most(SOS_TOLERANCE, worst, ".3f", statement=statement, **_ESTIMATED))
+        statement = f"Largest distance of sum-of-squares from the reference, over {len(rows)} rows"
+        yield _within(SOS_TOLERANCE, np.abs(gaps).max(), statement)
     for (scheme, covariance, estimator), reference in published.REFERENCE_RUNS.items():
-        if (
-            scheme in study.synthetic.schemes
-            and covariance in study.synthetic.covariances
-            and estimator in study.estimators
-        ):
-            score = float(fit.score.sel(scheme=scheme, covariance=covariance, estimator=estimator))
+        if (at := {"scheme": scheme, "covariance": covariance, "estimator": estimator}) in runs.series():
+            score = float(scores.sel(at))
             statement = (
                 f"Distance of {estimator} on {scheme}, {covariance} ({score:.3f}) from the reference's {reference}"
             )
-            claims.append(
-                Claim.at_most(RUN_TOLERANCE, abs(score - reference), ".3f", statement=statement, **_ESTIMATED)
-            )
-    return claims
+            yield _within(RUN_TOLERANCE, abs(score - reference), statement)
 
 
-def _synthetic(study: SparseVectorStudy, group: xr.Dataset) -> Findings:
-    fit, columns = _means(study, group), _columns(study)
-    comparable = study.at_published_size
-    rows: list[list[Cell]] = []
-    differences: dict[str, float] = {}
-    for scheme, covariance in itertools.product(study.synthetic.schemes, study.synthetic.covariances):
-        paper = published.PAPER.get((scheme, covariance), {}) if comparable else {}
-        scores = {name: fit.score.sel(scheme=scheme, covariance=covariance, estimator=name) for name in columns}
-        theirs = {name: paper[_as_published(name)] for name in columns if _as_published(name) in paper}
-        rows.append([scheme, covariance, *(_beside(scores[name], theirs.get(name)) for name in columns)])
-        differences |= {f"{name} on {scheme}, {covariance}": float(scores[name]) - theirs[name] for name in theirs}
+@symlab.analysis(group="synthetic", figures=[figures.synthetic])
+def synthetic_fit(runs: Runs) -> Iterator[Finding]:
+    study, means = runs.study, _means(runs)
+    yield means | {"seeds": runs.seeds}
+
+    def papers(name: str, scheme: str, covariance: str) -> float | None:
+        return published.PAPER.get((scheme, covariance), {}).get(name) if study.at_published_size else None
+
+    scores, rows = _scores(runs, means["score"]), runs.sel(estimator=study.estimators[0])
+    gaps = {
+        f"{name} on {symlab.named(at)}": float(values.sel(at)) - theirs
+        for at in rows.series()
+        for name, values in scores.items()
+        if (theirs := papers("sos1" if name == "sos2" else name, **at)) is not None
+    }
     title = f"mean <v, v_hat>^2 on synthetic data, where chance is {1 / study.synthetic.d:.2g}"
-    title += " (in brackets, the paper's score and ours minus it)" if differences else ""
-    sentences = training_tally("synthetic", group, study.synthetic.epochs)
-    if differences:
-        far = [f"{cell} ({gap:+.3f})" for cell, gap in differences.items() if not abs(gap) <= RUN_TOLERANCE]
-        near = (
-            f"{len(differences) - len(far)} of the paper's {len(differences)} cells are within {RUN_TOLERANCE} of ours."
-        )
-        sentences.append(near + (f" The others: {'; '.join(far)}." if far else ""))
+    title += " (in brackets, the paper's score and ours minus it)" if gaps else ""
+    columns = {name: partial(_beside, values, papers, name) for name, values in scores.items()}
+    yield rows.table(title, columns, name="synthetic", note=_trials(runs))
+    yield from training_tally("synthetic", runs.cube, study.synthetic.epochs)
+    if gaps:
+        far = [f"{cell} ({gap:+.3f})" for cell, gap in gaps.items() if not abs(gap) <= RUN_TOLERANCE]
+        others = f" The others: {'; '.join(far)}." if far else ""
+        yield f"{len(gaps) - len(far)} of the paper's {len(gaps)} cells are within {RUN_TOLERANCE} of ours.{others}"
     if {"sos1", "sos2"} <= set(study.estimators):
-        gap = float(abs(group.gain.sel(estimator="sos2")).max())
-        sentences.append(f"The scores of sos1 and sos2 differ by at most {gap:.0e}, so the tables show only the first.")
-    table = Table("synthetic", title, ["scheme", "covariance", *columns], rows, _trials(fit))
-    claims = _reference_claims(study, fit) if comparable else []
-    excuse = "No verdict against the reference: " + (
-        f"it has none of these rows, or sum-of-squares has under {SOS_SAMPLES} test samples."
-        if comparable
-        else "its scores hold only at the paper's sizes."
+        gap = float(abs(runs.cube.gain.sel(estimator="sos2")).max())
+        yield f"The scores of sos1 and sos2 differ by at most {gap:.0e}, so the tables show only the first."
+    if not study.at_published_size:
+        yield "No verdict against the reference: its scores hold only at the paper's sizes."
+    elif verdicts := list(_reference_verdicts(runs, means["score"].value)):
+        yield from (*verdicts, _REFERENCE)
+    else:
+        yield f"No verdict against the reference: it lacks these rows, or there are under {SOS_SAMPLES} test samples."
+
+
+@symlab.analysis(group="digits", figures=[figures.digits])
+def digits_fit(runs: Runs) -> Iterator[Finding]:
+    study, means = runs.study, _means(runs)
+    yield means | {"seeds": runs.seeds}
+    comparable = (study.digits.d, study.mnist) == (20, None) and 28 in study.digits.sides
+
+    def references(name: str, side: int, corruption: str) -> float | None:
+        return published.REFERENCE_DIGITS.get(name, {}).get(corruption) if comparable and side == 28 else None
+
+    scores = _scores(runs, means["score"]) | {"ceiling": means["ceiling"].sel(estimator=study.estimators[0]).value}
+    title = "mean <v, v_hat>^2 on digits" + (
+        " (in brackets, the reference's score and ours minus it)" if comparable else ""
     )
-    return Findings({"synthetic_fit": fit}, [table], claims, [*sentences, _REFERENCE if claims else excuse])
+    note = f"{_trials(runs)} The ceiling is the mean over those of {study.estimators[0]}."
+    columns = {name: partial(_beside, values, references, name) for name, values in scores.items()}
+    yield runs.sel(estimator=study.estimators[0]).table(title, columns, name="digits", note=note)
+    if gains := {name: (means["gain"].sel(estimator=name), "+.3f") for name in scores if name in LEARNED}:
+        yield runs.table("gain over sum-of-squares on the same test images", gains, name="digit_gains")
+    yield from training_tally("digits", runs.cube)
 
 
-def _digits(study: SparseVectorStudy, group: xr.Dataset) -> Findings:
-    fit, columns = _means(study, group), _columns(study)
-    learned = [name for name in columns if name in LEARNED]
-    rows: list[list[Cell]] = []
-    gains: list[list[Cell]] = []
-    for side, corruption in itertools.product(study.digits.sides, study.digits.corruptions):
-        line = fit.sel(side=side, corruption=corruption)
-        scores = {name: line.score.sel(estimator=name) for name in columns}
-        scores["ceiling"] = line.ceiling.isel(estimator=0)
-        reference = published.REFERENCE_DIGITS if (side, study.digits.d, study.mnist) == (28, 20, None) else {}
-        cells = (
-            _beside(score, reference.get(_as_published(name), {}).get(corruption)) for name, score in scores.items()
-        )
-        rows.append([str(side), corruption, *cells])
-        gains.append([*rows[-1][:2], *(estimate(line.sel(estimator=name), "gain", "+.3f") for name in learned)])
-    title = "mean <v, v_hat>^2 on digits"
-    if any("(" in str(cell) for row in rows for cell in row):
-        title += " (in brackets, the reference's score and ours minus it)"
-    note = f"{_trials(fit)} The ceiling is the mean over those of {study.estimators[0]}."
-    tables = [Table("digits", title, ["side", "corruption", *columns, "ceiling"], rows, note)]
-    if learned:
-        title = "gain over sum-of-squares on the same test images"
-        tables.append(Table("digit_gains", title, ["side", "corruption", *learned], gains))
-    return Findings({"digits_fit": fit}, tables, sentences=training_tally("digits", group))
-
-
-def _equivariance(_study: SparseVectorStudy, group: xr.Dataset) -> Findings:
+@symlab.analysis(group="equivariance")
+def equivariance(runs: Runs) -> Iterator[Finding]:
     checked = "tensor maps of orders 1 to 4 under O(4), the Lorentz group and Sp(4)"
-    return Findings(
-        claims=control_claims(checked, group.error, "each map under another group", group.control_error, **_WORDING)
+    yield from control_verdicts(
+        checked, runs.cube.error, "each map under another group", runs.cube.control_error, **_WORDING
     )
 
 
-def analyse(study: SparseVectorStudy, cube: Cube) -> Findings:
-    analyses = {"equivariance": _equivariance, "synthetic": _synthetic, "digits": _digits}
-    return Findings.of_experiments(study, cube, {name: analyses[name] for name in study.experiments})
+ALL = (equivariance, synthetic_fit, digits_fit)

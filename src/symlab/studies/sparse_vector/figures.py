@@ -1,15 +1,13 @@
 """The figures of a sparse-vector study."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from ...estimates.drawing import PALETTE, REFERENCE, Drawing, intervals, panels, shared_legend, spread
-from ...store.cubes import Cube
+from symlab import Runs
+from symlab.drawing import PALETTE, REFERENCE, Drawing, intervals, panels, shared_legend, spread
+
 from . import published
-from .settings import SparseVectorStudy
 
 _NAMES = {"sos1": "SoS", "sos2": "SoS", "ones": "Ones", "mlp": "MLP", "svh_diag": "SVH-Diag", "svh": "SVH"}
 _COLOURS = {"SoS": PALETTE[7], "Ones": PALETTE[4], "MLP": PALETTE[1], "SVH-Diag": PALETTE[2], "SVH": PALETTE[0]}
@@ -28,8 +26,9 @@ def _scores(axes: Axes, fit: xr.Dataset, along: str) -> dict[str, np.ndarray]:
     return places
 
 
-def _synthetic(study: SparseVectorStudy, fit: xr.Dataset) -> Drawing:
-    figure, all_axes = panels(study.plot, len(study.synthetic.covariances), columns=3)
+def synthetic(runs: Runs) -> Drawing:
+    study, fit = runs.study, runs.groups["synthetic_fit"]
+    figure, all_axes = panels(len(study.synthetic.covariances), columns=3)
     for axes, covariance in zip(all_axes, study.synthetic.covariances, strict=True):
         places = _scores(axes, fit.sel(covariance=covariance), "scheme")
         for place, scheme in enumerate(study.synthetic.schemes if study.at_published_size else ()):
@@ -44,8 +43,9 @@ def _synthetic(study: SparseVectorStudy, fit: xr.Dataset) -> Drawing:
     )
 
 
-def _digits(study: SparseVectorStudy, fit: xr.Dataset) -> Drawing:
-    figure, all_axes = panels(study.plot, len(study.digits.sides))
+def digits(runs: Runs) -> Drawing:
+    study, fit = runs.study, runs.groups["digits_fit"]
+    figure, all_axes = panels(len(study.digits.sides))
     for axes, side in zip(all_axes, study.digits.sides, strict=True):
         _scores(axes, fit.sel(side=side), "corruption")
         ceilings, x = fit.ceiling.sel(side=side).isel(estimator=0), np.arange(len(study.digits.corruptions))
@@ -54,9 +54,3 @@ def _digits(study: SparseVectorStudy, fit: xr.Dataset) -> Drawing:
     shared_legend(figure)
     caption = "Recovery of a digit. No vector in the subspace can score above the ceiling."
     return Drawing("digits", figure, f"{caption} {_INTERVALS}")
-
-
-def draw(study: SparseVectorStudy, cube: Cube) -> Iterator[Drawing]:
-    for name, drawing in {"synthetic_fit": _synthetic, "digits_fit": _digits}.items():
-        if name in cube:
-            yield drawing(study, cube[name])

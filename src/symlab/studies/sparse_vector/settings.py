@@ -67,8 +67,7 @@ class Digits(Section):
 class SparseVectorStudy(EpochStudy):
     version, topic, arxiv = 1, "Equivariant estimators of a sparse vector", "2406.01552"
     start: ClassVar = deferred("symlab.studies.sparse_vector.compute:start")
-    analyse: ClassVar = deferred("symlab.studies.sparse_vector.analysis:analyse")
-    draw: ClassVar = deferred("symlab.studies.sparse_vector.figures:draw")
+    own_analyses = "symlab.studies.sparse_vector.analysis:ALL"
     FLAT: ClassVar = (
         flat("synthetic", "schemes covariances n d sparsity train validation test batch epochs patience")
         | flat("digits", "corruptions sides svh_sides")

@@ -1,14 +1,16 @@
 """Tables and verdicts of a weight-space study."""
 
-import itertools
+from collections.abc import Iterator
+from typing import Any
 
 import xarray as xr
 
-from ...estimates.findings import Findings, control_claims, estimate, training_tally
-from ...estimates.means import mean_over_seeds
-from ...estimates.tables import Number, Table
-from ...store.cubes import Cube
-from .settings import CHECKS, CONTROLS, WeightSpaceStudy
+import symlab
+from symlab import Finding, Interval, Runs
+
+from ..shared import control_verdicts, training_tally
+from . import figures
+from .settings import CHECKS, CONTROLS
 
 _CHANGE = (
     "Change is the most that the strongest transformation moves the outputs of any of a row's models, "
@@ -16,101 +18,94 @@ _CHANGE = (
 )
 
 
-def _means(study: WeightSpaceStudy, **samples: xr.DataArray) -> xr.Dataset:
-    fit = xr.Dataset()
-    for name, values in samples.items():
-        fit.update(mean_over_seeds(name, values, xr.ones_like(values, bool), study.fit.confidence))
-        if name != "lead":  # With few seeds, Student's interval can pass what a score can be.
-            least, most = -1 if "tau" in name else 0, None if "error" in name else 1
-            fit.update(fit[[f"{name}_low", f"{name}_high"]].clip(least, most))
-    return fit
-
-
-def _with_lead(study: WeightSpaceStudy, scores: xr.DataArray, name: str, **others: xr.DataArray) -> xr.Dataset:
+def _means(runs: Runs, score: str, *others: str) -> dict[str, Interval]:
     """`lead` is how much better MAGEP's score is. Models share a seed's split and copies, so it is paired."""
-    better = -scores if name == "error" else scores
-    lead = {"lead": better.sel(model="magep", drop=True) - better} if "magep" in scores.model else {}
-    return _means(study, **{name: scores}, **lead, **others)
+    means = {}
+    for name in (name for name in (score, *others) if name in runs.cube):
+        # With few seeds, Student's interval can pass what a score can be.
+        mean, limits = runs.mean(name), (-1 if "tau" in name else 0, None if "error" in name else 1)
+        means[name] = Interval.between(mean.value, *(end.clip(*limits) for end in mean.interval()), runs=runs)
+    better = -runs.cube[score] if score == "error" else runs.cube[score]
+    return means | (
+        {"lead": runs.mean(better.sel(model="magep", drop=True) - better)} if "magep" in better.model else {}
+    )
 
 
-def _standing(where: str, fit: xr.Dataset) -> list[str]:
+def _standing(where: str, means: dict[str, Interval], **at: Any) -> Iterator[str]:
     """Who is ahead. A gap counts only if its interval leaves out zero."""
-    if "lead" not in fit or fit.lead_low.isnull().all() or fit.sizes["model"] == 1:
-        return []
     rivals: dict[str, list[str]] = {"ahead of": [], "behind": [], "not told apart from": []}
-    for model in (model for model in fit.model.values if model != "magep"):
-        line = fit.sel(model=model)
-        side = "ahead of" if line.lead_low > 0 else "behind" if line.lead_high < 0 else "not told apart from"
-        rivals[side].append(f"{model} ({estimate(line, 'lead', '+.3f')})")
-    return [
-        f"{where}, MAGEP is " + "; ".join(f"{side} {', '.join(names)}" for side, names in rivals.items() if names) + "."
-    ]
+    for rival, lead in means["lead"].sel(**at).series() if "lead" in means else ():
+        if rival["model"] != "magep" and lead.low.notnull():
+            side = "ahead of" if lead.low > 0 else "behind" if lead.high < 0 else "not told apart from"
+            rivals[side].append(f"{rival['model']} ({lead:+.3f})")
+    if sides := [f"{side} {', '.join(names)}" for side, names in rivals.items() if names]:
+        yield f"{where}, MAGEP is {'; '.join(sides)}."
 
 
-def _size(group: xr.Dataset, at: dict[str, str]) -> Number:
-    return Number(float(group.parameters.sel(at).max()), ".0f")
+def _table(runs: Runs, name: str, title: str, scores: dict[str, Interval]) -> Iterator[Finding]:
+    def largest(values: xr.DataArray) -> xr.DataArray:
+        return values.max([name for name in values.dims if name not in ("architecture", "start", "model")])
+
+    columns: dict[str, Any] = {"parameters": (largest(runs.cube.parameters), ".0f")}
+    columns |= {header: (values, ".3f") for header, values in scores.items()} | {
+        "change": (largest(runs.cube.change), ".0e")
+    }
+    yield runs.table(f"{title} (seeds: {runs.cube.sizes['seed']})", columns, name=name, note=_CHANGE)
+    yield from training_tally(name, runs.cube)
 
 
-def _prediction(study: WeightSpaceStudy, group: xr.Dataset) -> Findings:
-    name, axis, zoo = ("rescaling", "scale", "ReLU") if "scale" in group.dims else ("signs", "copies", "tanh")
-    levels, fit = group[axis].values, _with_lead(study, group.tau, "tau", tested_tau=group.tested_tau)
-    rows, sentences = [], []
-    for architecture, model in itertools.product(group.architecture.values, group.model.values):
-        at = {"architecture": architecture, "model": model}
-        taus = (estimate(fit.sel(at | {axis: level}), "tau", ".3f") for level in levels)
-        rows.append([architecture, model, _size(group, at), *taus, Number(float(group.change.sel(at).max()), ".0e")])
-    for architecture, level in itertools.product(group.architecture.values, dict.fromkeys(levels[[0, -1]])):
-        copies = f"at scale {level}" if axis == "scale" else f"with {level} copies"
-        sentences += _standing(
-            f"In the {architecture} {zoo} zoo {copies}", fit.sel({"architecture": architecture, axis: level})
-        )
+def _prediction(runs: Runs, name: str, axis: str, zoo: str) -> Iterator[Finding]:
+    levels = runs.cube[axis].values
+    yield (means := _means(runs, "tau", "tested_tau"))
+    for architecture in runs.cube.architecture.values:
+        for level in dict.fromkeys(levels[[0, -1]]):
+            copies = f"at scale {level}" if axis == "scale" else f"with {level} copies"
+            yield from _standing(
+                f"In the {architecture} {zoo} zoo {copies}", means, architecture=architecture, **{axis: level}
+            )
     title = f"Kendall's tau on {zoo} networks, by the copies' {'scale' if axis == 'scale' else 'signs'}"
-    title += f" (seeds: {group.sizes['seed']})"
-    table = Table(name, title, ["zoo", "model", "parameters", *map(str, levels), "change"], rows, _CHANGE)
-    return Findings({f"{name}_fit": fit}, [table], sentences=sentences + training_tally(name, group))
+    yield from _table(runs, name, title, {str(level): means["tau"].sel(**{axis: level}) for level in levels})
 
 
-def _on_sines(study: WeightSpaceStudy, group: xr.Dataset) -> Findings:
-    if "error" in group:
-        name, score = "editing", "error"
-        title = f"squared error of edited sine networks, against {float(group.error_unedited.mean()):.3f} unedited"
-    else:
-        name, score, title = "classification", "accuracy", "test accuracy on sine networks, where chance is 0.1"
-    others = {key: group[key] for key in (f"{score}_moved", f"{score}_unedited") if key in group}
-    fit, rows = _with_lead(study, group[score], score, **others), []
-    for start, model in itertools.product(group.start.values, group.model.values):
-        at = {"start": start, "model": model}
-        scores = (estimate(fit.sel(at), key, ".3f") for key in (score, f"{score}_moved"))
-        rows.append([start, model, _size(group, at), *scores, Number(float(group.change.sel(at).max()), ".0e")])
-    sentences = [
-        text
-        for start in group.start.values
-        for text in _standing(f"In {name} with {start} starts", fit.sel(start=start))
-    ]
-    header = ["start", "model", "parameters", "as fitted", "permuted and flipped", "change"]
-    table = Table(name, f"{title} (seeds: {group.sizes['seed']})", header, rows, _CHANGE)
-    return Findings({f"{name}_fit": fit}, [table], sentences=sentences + training_tally(name, group))
+def _on_sines(runs: Runs, name: str, score: str, title: str) -> Iterator[Finding]:
+    yield (means := _means(runs, score, f"{score}_moved", f"{score}_unedited"))
+    for start in runs.cube.start.values:
+        yield from _standing(f"In {name} with {start} starts", means, start=start)
+    yield from _table(runs, name, title, {"as fitted": means[score], "permuted and flipped": means[f"{score}_moved"]})
 
 
-def _symmetry(_study: WeightSpaceStudy, group: xr.Dataset) -> Findings:
-    checks, controls = ([name for name in names if name in group.check.values] for names in (CHECKS, CONTROLS))
-    claims = control_claims(
+@symlab.analysis(group="rescaling", figures=[figures.rescaling])
+def rescaling_fit(runs: Runs) -> Iterator[Finding]:
+    return _prediction(runs, "rescaling", "scale", "ReLU")
+
+
+@symlab.analysis(group="signs", figures=[figures.signs])
+def signs_fit(runs: Runs) -> Iterator[Finding]:
+    return _prediction(runs, "signs", "copies", "tanh")
+
+
+@symlab.analysis(group="classification", figures=[figures.classification])
+def classification_fit(runs: Runs) -> Iterator[Finding]:
+    return _on_sines(runs, "classification", "accuracy", "test accuracy on sine networks, where chance is 0.1")
+
+
+@symlab.analysis(group="editing", figures=[figures.editing])
+def editing_fit(runs: Runs) -> Iterator[Finding]:
+    title = f"squared error of edited sine networks, against {float(runs.cube.error_unedited.mean()):.3f} unedited"
+    return _on_sines(runs, "editing", "error", title)
+
+
+@symlab.analysis(group="symmetry")
+def symmetry(runs: Runs) -> Iterator[Finding]:
+    checks, controls = ([name for name in names if name in runs.cube.check.values] for names in (CHECKS, CONTROLS))
+    yield from control_verdicts(
         f"{len(checks)} checks of layers and networks, with scales up to 10,000 and with signs",
-        group.largest_error.sel(check=checks),
+        runs.cube.largest_error.sel(check=checks),
         ", ".join(name.replace("_", " ") for name in controls),
-        group.smallest_error.sel(check=controls),
+        runs.cube.smallest_error.sel(check=controls),
         source="Weight space",
         order=130,
     )
-    return Findings(claims=claims)
 
 
-def analyse(study: WeightSpaceStudy, cube: Cube) -> Findings:
-    analyses = {
-        "symmetry": _symmetry,
-        "rescaling": _prediction,
-        "signs": _prediction,
-        "classification": _on_sines,
-        "editing": _on_sines,
-    }
-    return Findings.of_experiments(study, cube, {name: analyses[name] for name in study.experiments})
+ALL = (symmetry, rescaling_fit, signs_fit, classification_fit, editing_fit)

@@ -1,15 +1,12 @@
 """The figures of a weight-space study."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...estimates.drawing import PALETTE, REFERENCE, Drawing, intervals, panels, shared_legend, spread
-from ...store.cubes import Cube
-from .settings import WeightSpaceStudy
+from symlab import Runs
+from symlab.drawing import PALETTE, REFERENCE, Drawing, intervals, panels, shared_legend, spread
 
 _MODELS = {
     "magep": {"label": "MAGEP", "color": PALETTE[0], "marker": "o"},
@@ -39,8 +36,8 @@ def _by_model(axes: Axes, fit: xr.Dataset, name: str) -> None:
     axes.set(xlim=(-0.5, len(styles) - 0.5))
 
 
-def _at_one_scale(study: WeightSpaceStudy, fit: xr.Dataset, parameters: xr.DataArray) -> Drawing:
-    figure, all_axes = panels(study.plot, fit.sizes["architecture"])
+def _at_one_scale(fit: xr.Dataset, parameters: xr.DataArray) -> Drawing:
+    figure, all_axes = panels(fit.sizes["architecture"])
     for axes, architecture in zip(all_axes, fit.architecture.values, strict=True):
         _by_model(axes, fit.sel(architecture=architecture).isel(scale=0), "tau")
         sizes = parameters.sel(architecture=architecture).max(["scale", "seed"]).values
@@ -50,9 +47,12 @@ def _at_one_scale(study: WeightSpaceStudy, fit: xr.Dataset, parameters: xr.DataA
     return Drawing("rescaling", figure, f"{caption} {_INTERVALS}")
 
 
-def _rescaling(study: WeightSpaceStudy, fit: xr.Dataset) -> Drawing:
+def rescaling(runs: Runs) -> Drawing:
+    study, fit = runs.study, runs.groups["rescaling_fit"]
+    if fit.sizes["scale"] == 1:
+        return _at_one_scale(fit, runs.cube.parameters)
     unprepared = 1 in study.rescaling.scales
-    figure, all_axes = panels(study.plot, len(study.rescaling.architectures) * (1 + unprepared))
+    figure, all_axes = panels(len(study.rescaling.architectures) * (1 + unprepared), columns=2)
     places = iter(all_axes)
     for architecture in study.rescaling.architectures:
         _against_scale(axes := next(places), fit.sel(architecture=architecture), "tau", "scale")
@@ -79,8 +79,9 @@ def _side_by_side(axes: Axes, fit: xr.Dataset, name: str, along: str) -> None:
     axes.set(xlabel=along, xlim=(-0.5, fit.sizes[along] - 0.5))
 
 
-def _signs(study: WeightSpaceStudy, fit: xr.Dataset) -> Drawing:
-    figure, all_axes = panels(study.plot, len(study.signs.architectures))
+def signs(runs: Runs) -> Drawing:
+    study, fit = runs.study, runs.groups["signs_fit"]
+    figure, all_axes = panels(len(study.signs.architectures))
     for axes, architecture in zip(all_axes, study.signs.architectures, strict=True):
         _side_by_side(axes, fit.sel(architecture=architecture), "tau", "copies")
         axes.set(title=f"{architecture} zoo", ylabel=_TAU)
@@ -88,8 +89,8 @@ def _signs(study: WeightSpaceStudy, fit: xr.Dataset) -> Drawing:
     return Drawing("signs", figure, f"Predicting a tanh network's accuracy, with and without sign flips. {_INTERVALS}")
 
 
-def _on_sines(study: WeightSpaceStudy, fit: xr.Dataset, score: str, level: float, label: str) -> Figure:
-    figure, all_axes = panels(study.plot, 2)
+def _on_sines(fit: xr.Dataset, score: str, level: float, label: str) -> Figure:
+    figure, all_axes = panels(2)
     titles = {score: "test networks as fitted", f"{score}_moved": "permuted and flipped"}
     top = 1 if score == "accuracy" else 1.1 * max(level, *(float(fit[name].fillna(0).max()) for name in titles))
     for axes, (name, title) in zip(all_axes, titles.items(), strict=True):
@@ -104,20 +105,14 @@ def _on_sines(study: WeightSpaceStudy, fit: xr.Dataset, score: str, level: float
     return figure
 
 
-def _classification(study: WeightSpaceStudy, fit: xr.Dataset) -> Drawing:
+def classification(runs: Runs) -> Drawing:
+    fit = runs.groups["classification_fit"]
     caption = "Telling a digit from the weights of a sine network that draws it."
-    return Drawing("classification", _on_sines(study, fit, "accuracy", 0.1, "chance"), f"{caption} {_INTERVALS}")
+    return Drawing("classification", _on_sines(fit, "accuracy", 0.1, "chance"), f"{caption} {_INTERVALS}")
 
 
-def _editing(study: WeightSpaceStudy, fit: xr.Dataset) -> Drawing:
-    figure = _on_sines(study, fit, "error", float(fit.error_unedited.mean()), "no edit")
+def editing(runs: Runs) -> Drawing:
+    fit = runs.groups["editing_fit"]
+    figure = _on_sines(fit, "error", float(fit.error_unedited.mean()), "no edit")
     caption = "Editing a sine network so that it draws its digit thicker: the mean squared error of its pixels."
     return Drawing("editing", figure, f"{caption} {_INTERVALS}")
-
-
-def draw(study: WeightSpaceStudy, cube: Cube) -> Iterator[Drawing]:
-    drawings = {"rescaling": _rescaling, "signs": _signs, "classification": _classification, "editing": _editing}
-    for name, drawing in drawings.items():
-        if (fit := cube.get(f"{name}_fit")) is None:
-            continue
-        yield _at_one_scale(study, fit, cube[name].parameters) if fit.sizes.get("scale") == 1 else drawing(study, fit)

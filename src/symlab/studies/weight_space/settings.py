@@ -153,8 +153,7 @@ class Classification(Editing):
 class WeightSpaceStudy(EpochStudy):
     version, topic, arxiv = 1, "Networks that read networks", "2410.04213"
     start: ClassVar = deferred("symlab.studies.weight_space.compute:start")
-    analyse: ClassVar = deferred("symlab.studies.weight_space.analysis:analyse")
-    draw: ClassVar = deferred("symlab.studies.weight_space.figures:draw")
+    own_analyses = "symlab.studies.weight_space.analysis:ALL"
     FLAT: ClassVar = (
         flat("prediction", "models retrain_invariant networks dense_width conv_width invariants head epochs batch rate")
         | flat("prediction", "magep_channels monomial_channels np_channels")

@@ -1,0 +1,1 @@
+"""Larger sizes, and the questions that the paper leaves open."""
