@@ -10,6 +10,7 @@ from slurm.test_slurm import beside_a_cluster
 from workflow.test_packaging import install
 
 MINE = """\
+from matplotlib.figure import Figure
 import symlab
 from tools import maths
 
@@ -22,13 +23,23 @@ def inverse(x: int, *, seed: int):
 @symlab.measure
 def leading(state):
     return maths.inverse(1) * abs(state.overlaps).max()
+
+
+def sketch(runs):
+    return Figure(figsize=(maths.inverse(4), 2))
+
+
+@symlab.analysis(figures=[sketch])
+def counted(runs):
+    yield {"dozens": maths.inverse(1) * runs.cube.sizes["seed"]}
 """
 MATHS = "def inverse(x):\n    return 12 / x\n"
 PLOT = {"formats": "png", "dpi": 40}
 STUDIES = {
     "sums": {"experiment": "mine.py:inverse", "x": [0, 3, 4], "seeds": 2, "plot": PLOT},
-    "tiny": {"p": 3, "d": 16, "r": 2, "seeds": 2, "engine": "flow", "measures": "mine.py:leading", "plot": PLOT},
+    "tiny": {"p": 3, "d": 16, "r": 2, "seeds": 2, "engine": "flow", "plot": PLOT},
 }
+STUDIES["tiny"] |= {"measures": "mine.py:leading", "analyses": "mine.py:counted"}
 
 # Another job holds the node until the sweep's jobs are queued, and the user's files are gone.
 QUEUED = """
@@ -78,6 +89,7 @@ def test_own_code_runs_and_an_exception_fails_only_its_runs(lab, site, run):
     assert "sums: 2 of 6 runs failed" in said and "maths.py, line 2, in `return 12 / x`: ZeroDivisionError" in said
     np.testing.assert_equal(lab.cube("sums").y.values, [[np.nan, np.nan], [4, 5], [3, 4]])
     assert (lab.cube().curve_leading.max("point") > 6).all()
+    assert lab.cube(group="counted").dozens == 24 and lab.files("figures/tiny/sketch.png")
     assert (lab.results / "report.html").exists()
 
     (lab.folder / "mine.py").write_text(MINE)

@@ -179,6 +179,36 @@ def test_opening_results_runs_no_code(own, caplog, monkeypatch):
     assert "Not computed again" in printed and "`scaled`" in printed and "agrees" not in printed
 
 
+ANALYSIS = """
+@symlab.analysis
+def total(runs):
+    yield {"sum": 10 * float(runs.cube.y.sum())}
+"""
+
+
+def test_a_users_analysis_runs_only_where_the_config_names_it(own, caplog, monkeypatch):
+    (own.folder / "mine.py").write_text(MINE + ANALYSIS)
+    own.edit("config.yaml", "    seeds", "    analyses: mine.py:total\n    seeds")
+    own.symlab("run")
+    own.symlab("publish")
+    shards, published = own.shards(), own.files("published/**/*")
+    own.edit("mine.py", "10 *", "100 *")
+    own.as_a_new_process()
+    with monkeypatch.context() as later:
+        later.setattr("symlab.pipeline.keys.code_key", lambda: "other")
+        assert symlab.open_study("tiny", own.results, group="total")["sum"] == 60
+    assert "These are the stored ones" in caplog.text and not own.code_ran
+
+    (own.folder / "config.yaml").rename(own.folder / "away.yaml")
+    assert "tiny keeps its stored findings" in own.symlab("redraw").stderr and not own.code_ran
+    assert "tiny is left as it is" in own.symlab("publish", "--refit").stderr and not own.code_ran
+    assert own.files("published/**/*") == published
+    own.symlab("publish", "--refit", "--config", "away.yaml")
+    assert open_cube(own.results / "published/tiny.zarr.zip")["total"]["sum"] == 600
+    own.symlab("run", "--config", "away.yaml")
+    assert own.cube(group="total")["sum"] == 600 and own.shards() == shards
+
+
 def test_stored_settings_that_name_a_file_or_hold_a_script_are_not_run(own):
     own.symlab("run")
     own.symlab("publish")

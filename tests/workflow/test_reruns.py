@@ -95,7 +95,7 @@ def test_a_larger_budget_continues_and_a_smaller_one_cuts(finished, lab):
     [
         ("estimates/power_laws.py", "MIN_POINTS = 3", "MIN_POINTS = 3  # a comment", ["0", "0", "s", "nothing"]),
         ("estimates/power_laws.py", "MIN_POINTS = 3", "MIN_POINTS = 4", ["0", "0", "s", "collect,", "fit,", "plot"]),
-        ("engines/catalogue.py", '"reduced",\n    version=1', '"reduced",\n    version=2', ["18"]),
+        ("engines/catalogue.py", 'reduced engine",\n    version=1', 'reduced engine",\n    version=2', ["18"]),
     ],
 )
 def test_an_edit_of_symlab_redoes_only_what_it_can_change(finished, tmp_path, file, old, new, expected):

@@ -167,21 +167,14 @@ def redraw(results: Results, names: list[str], configured: Mapping[str, Study]) 
 
     folder, chapters = results.root / "redrawn", []
     for name in _chosen(results, names):
-        cube, options = (
-            open_cube(cube_path(results, name)),
-            configured[name].plot if name in configured else PlotOptions(),
-        )
+        cube = open_cube(cube_path(results, name))
+        options = configured[name].plot if name in configured else PlotOptions()
         try:
             study, cube = analysed_again(cube, None)  # Today's figures need today's fits.
         except UntrustedCodeError as error:
-            log.warning("%s keeps its stored findings. %s", name, error)
+            log.warning("%s keeps its stored findings, and lacks any figure that its own code draws. %s", name, error)
             study = _study_of(cube)
-        try:
-            with blamed_on_user():
-                _, captions = draw_figures(folder / name, study.model_copy(update={"plot": options}), cube)
-        except UntrustedCodeError as error:
-            log.warning("%s is not drawn. %s", name, error)
-            captions = {}
+        _, captions = draw_figures(folder / name, study.model_copy(update={"plot": options}), cube)
         figures = {figure: (caption, folder / name / f"{figure}.png") for figure, caption in captions.items()}
         chapters.append(Chapter(cube[""].attrs, figures))
     write_bytes(folder / "report.html", render(chapters, []).encode())
