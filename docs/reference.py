@@ -90,7 +90,7 @@ TABLES = {
         ["analysis", "gives"], ([f"`{name}`", loaded(home)[0].__doc__ or ""] for name, home in ANALYSES.items())
     ),
     **{kind: keys(kinds.kind_named(kind).study, kinds.Study.model_fields) for kind in kinds.kind_names()},
-    "starter": f"```python\n{bundle.STARTER.read_text(encoding='utf-8')}```\n",
+    "starter": f"```python\n{(bundle.STARTER / 'Snakefile').read_text(encoding='utf-8')}```\n",
     "fit": keys(FitOptions),
     "plot": keys(PlotOptions),
     "project": keys(Project),

@@ -1,3 +1,4 @@
+import importlib
 import re
 import runpy
 import shlex
@@ -25,7 +26,7 @@ def test_the_reference_tables_match_the_code():
     "example",
     [
         block
-        for page in ("configuration.md", "statistics.md", "sparse_vector.md", "weight_space.md")
+        for page in ("analyses.md", "configuration.md", "statistics.md", "sparse_vector.md", "weight_space.md")
         for block in blocks(page, "yaml")
     ],
 )
@@ -81,6 +82,7 @@ def test_each_question_gets_its_study(lab):
 @pytest.mark.parametrize(
     "page",
     [
+        "analyses.md",
         "general.md",
         "questions.md",
         "landscape.md",
@@ -94,6 +96,12 @@ def test_other_examples_run(page, capsys):
     exec("".join(blocks(page, "python")), {})
     printed = capsys.readouterr().out
     assert printed.strip() and "False" not in printed
+
+
+@pytest.mark.parametrize("module", ["", ".theory", ".drawing", ".experiments"])
+def test_every_public_name_is_listed(module):
+    page = (DOCS / ("experiments.md" if module == ".experiments" else "api.md")).read_text(encoding="utf-8")
+    assert not [name for name in importlib.import_module(f"symlab{module}").__all__ if f"`{name}`" not in page]
 
 
 def test_links_lead_somewhere():

@@ -6,18 +6,16 @@ import numpy as np
 import pytest
 import xarray as xr
 from scipy import stats
-from symlab.estimates.control_variates import controlled
-from symlab.recovery.analysis.runs import Runs
-from symlab.recovery.resampling import over_seeds
 from test_claims import cube_of, theorem
+from test_estimators import runs_like
 
 import symlab
 from symlab.engines.many_flows import Passage, Starts, flow_times
-from symlab.estimates.bootstrap import Bootstrap
 from symlab.estimates.power_laws import power_law
 from symlab.kinds import parse_study
 from symlab.model.links import Link
 from symlab.recovery import rounds
+from symlab.recovery.flows import controlled
 from symlab.recovery.sequential import best_rung, next_counts, next_rungs, rate_at
 
 D = xr.DataArray([64.0, 125, 216, 512], dims="d")
@@ -52,28 +50,21 @@ def test_the_pool_has_the_law_of_the_seeds_starts(d, r):
 @pytest.mark.parametrize("seeds", [10, 50])
 def test_a_wrong_control_leaves_no_bias_and_intervals_that_cover(seeds):
     """The control has the wrong power of d, the wrong scale and the wrong shape."""
-    generator, bootstrap, trial = (
-        np.random.default_rng(seeds),
-        Bootstrap(200),
-        xr.DataArray(np.arange(300), dims="trial"),
-    )
+    generator, trial = np.random.default_rng(seeds), xr.DataArray(np.arange(300), dims="trial")
 
     def normals(count):
-        return xr.DataArray(generator.normal(size=(len(trial), len(D), count)), dims=["trial", "d", "seed"])
+        return xr.DataArray(generator.normal(size=(len(trial), len(D), count)), {"d": D}, ["trial", "d", "seed"])
 
     def control(start):
         return 7 * D**2.5 * np.exp(0.4 * start + 0.05 * start**2)
 
-    def mean(values, mask):
-        return bootstrap.over_seeds(values, mask, [D, trial], np.mean)
-
     starts = normals(seeds)
     times = D**3 * np.exp(0.5 * starts + 0.1 * normals(seeds))
-    means = controlled(mean, times, control(starts), control(normals(500)), 1e30)
-    fit = bootstrap.interval(power_law(D, means.estimate, D > 0, "d")[0], "e")
+    means = controlled(runs_like(starts, [D, trial]), times, control(starts), control(normals(500)), 1e30)
+    fit = means.estimate.power("d").to_dataset("e")
     covered = float(((fit["e_low"] <= 3) & (fit["e_high"] >= 3)).mean())
     print(f"control variate, {seeds} seeds: {covered:.1%} covered, mean exponent {float(fit['e'].mean()):.4f}")
-    errors = np.log(means.estimate.isel(resample=0) / D**3)
+    errors = np.log(means.estimate.value / D**3)
     assert abs(errors.mean()) < 3 * errors.std() / errors.size**0.5
     assert abs(fit["e"].mean() - 3) < 3 * fit["e"].std() / len(trial) ** 0.5
     assert 0.9 < covered < 0.985
@@ -85,11 +76,10 @@ def slope_intervals(trials, times, counts):
 
     `times` is (trials, sizes, seeds), and `counts` says how many of those seeds each trial has at each size.
     """
-    bootstrap = Bootstrap(200)
     samples = xr.DataArray(times, {"d": D, "r": trials}, ("r", "d", "seed"))
     asked = samples.copy(data=np.arange(samples.sizes["seed"]) < counts[..., None])
-    fit = bootstrap.interval(power_law(D, over_seeds(bootstrap, samples, asked), D > 0, "d")[0], "e")
-    return fit["e_low"].values, fit["e_high"].values
+    cube = xr.Dataset({"recovery_samples": samples, "status": xr.where(asked, "done", "unused")})
+    return (end.values for end in symlab.Runs(cube, resamples=200).median().power("d").interval())
 
 
 def test_intervals_cover_after_seeds_are_added_until_they_are_narrow():
@@ -176,9 +166,9 @@ def test_seeds_go_where_they_help_most_for_their_cost_whatever_the_scale_or_the_
 
 
 def test_a_power_law_of_ones_own_is_the_fit_of_the_cube():
-    study, cube = cube_of(theorem, d=[64, 216, 512, 1000], delta="1/3", procedure=["tied", "untied"])
-    runs = Runs(study, cube)
-    expected = runs.interval(power_law(cube.d, runs.medians, runs.used, "d")[0], "p")
+    _, cube = cube_of(theorem, d=[64, 216, 512, 1000], delta="1/3", procedure=["tied", "untied"])
+    expected = symlab.Runs(cube, resamples=200).median().power("d").to_dataset("value").drop_vars("p")
+    expected = expected.rename({f"value{end}": f"p{end}" for end in ("", "_low", "_high")})
     fit = symlab.fit_law(cube, lambda d, c=1, p=1: c * d**p, resamples=200)
     for name, values in expected.items():
         np.testing.assert_allclose(fit[name], values, rtol=1e-5)

@@ -166,7 +166,7 @@ def _quick_and_repeatable(monkeypatch):
         (figure := Figure(figsize=(1, 1))).set_facecolor(str(1 / cube[""].sizes["seed"]))
         yield "quick", figure, "It takes no time to draw, and differs between the cubes."
 
-    monkeypatch.setattr("symlab.recovery.analyses.draw", draw)
+    monkeypatch.setattr("symlab.pipeline.plot.drawings", draw)
     monkeypatch.setattr("time.process_time", lambda: 0.0)
     monkeypatch.setattr("symlab.pipeline.worker.BEAT_SECONDS", 1e9)
     monkeypatch.setattr("symlab.store.lock.RENEWAL_SECONDS", 1e6)

@@ -78,11 +78,18 @@ def merge(
     _report(merged.problems)
 
 
-def init(folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path()) -> None:
-    """Start a project: write a config.yaml with the shipped studies, and a Snakefile for rules of your own."""
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path(),
+    shipped: Annotated[bool, typer.Option("--shipped", help="Write the config with all of symlab's studies.")] = False,
+) -> None:
+    """Start a project: a small config.yaml, a mine.py for your code, and a Snakefile for rules of your own."""
     if (path := folder / DEFAULT_CONFIG).exists():
         raise SymlabError(f"{path} exists, and is left as it is. Choose another folder.")
-    files = {folder / "Snakefile": bundle.STARTER, path: bundle.CONFIG}
+    files = {folder / name: bundle.STARTER / name for name in ("Snakefile", "mine.py", "config.yaml")}
+    if shipped:
+        files = {folder / "Snakefile": bundle.STARTER / "Snakefile", path: bundle.CONFIG}
+    elif (own := folder / "mine.py").exists() and own.read_bytes() != files[own].read_bytes():
+        raise SymlabError(f"{own} exists, and is left as it is. Choose another folder, or rename it.")
     write_all(new := {file: source.read_bytes() for file, source in files.items() if not file.exists()})
-    out.print(f"Wrote {' and '.join(map(str, new))}.")
+    out.print(f"Wrote {', '.join(map(str, new))}.")
     out.print("Next, in that folder: `symlab run`, or `symlab unpack` for the published results.")

@@ -21,6 +21,7 @@ from ..store.runs import RunStore
 from ..store.upgrade import with_coordinates
 from . import premises
 from .design import MAX_CELLS, Choice, Design
+from .variables import VARIABLES
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -76,6 +77,18 @@ class RecoveryStudy(Design):
 
     def upgraded(self, runs: "xr.Dataset") -> "xr.Dataset":
         return with_coordinates(runs, cube.coordinates_of(self))
+
+    def check_plot(self) -> None:
+        x, y = self.plot.x, self.plot.y
+        known = [*VARIABLES, *(f"curve_{name}" for name in self.measured)]
+        if y and y not in known:
+            raise SettingsError(f"plot.y = {y}: the runs have no such variable. {suggestion(y, known)}")
+        if y and y.startswith("curve_") and (x not in (None, "samples") or not self.curves):
+            raise SettingsError(f"plot.y = {y} is a curve. It needs `curves: true`, and `x: samples`.")
+        axes = [*self.dimensions, "r", "samples", *(VARIABLES[y].axes if y in VARIABLES else ())]
+        if x and x not in axes:
+            raise SettingsError(f"plot: the study does not sweep `{x}`. {suggestion(x, self.dimensions)}")
+        super().check_plot()
 
     def results_to_plot(self) -> list[str] | None:
         """`scaling` draws each other setting in a panel of its own, where a sweep of them needs one figure."""

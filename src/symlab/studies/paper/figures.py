@@ -79,7 +79,8 @@ def _lines(axes: Axes, x: xr.DataArray, y: xr.DataArray, label: str = "", **look
 def _plot_trajectories(axes: Axes, runs: xr.Dataset) -> None:
     for procedure in (name for name in runs.procedure.values if name != "augmented" or "tied" not in runs.procedure):
         own = runs.sel(procedure=procedure).isel(seed=slice(MAX_SEEDS))
-        samples, look = own.curve_samples.where(own.curve_samples > 0), {"color": COLOURS[procedure], "linewidth": 0.8}
+        samples = own.curve_samples.where(own.curve_samples > 0)
+        look: dict[str, Any] = {"color": COLOURS[procedure], "linewidth": 0.8}
         _lines(axes, samples, own.curve_overlap, procedure, **look)
         _lines(axes, samples, own.curve_competitor, linestyle=":", **look)
     axes.plot([], [], ":", color=REFERENCE, label="largest competitor")
