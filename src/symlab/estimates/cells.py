@@ -138,7 +138,7 @@ class Cells:
         if "run_engine" not in self.cube:
             return quality
         names = self.cube.run_engine.broadcast_like(self.asked).values[self.asked.values]
-        return f"{' and '.join(sorted({name.split()[0] for name in set(names)}))} ({quality})"
+        return f"{' and '.join(sorted({name.split()[0] for name in set(names) if name}))} ({quality})"
 
     def provenance(self, *, intervals: bool = True) -> str:
         """The sentences that end a caption."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import model_validator
 
 from ..config.sections import setting
-from ..config.values import MAX_RUNS, as_list, exactly
+from ..config.values import MAX_RUNS, as_list, exactly, suggestion
 from ..engines.parsers import BEST
 from ..engines.settings import HIT_NOTIONS, RunSettings
 from ..errors import SettingsError
