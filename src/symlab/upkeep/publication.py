@@ -16,7 +16,8 @@ from .. import bundle
 from ..config.values import suggestion
 from ..errors import SymlabError, UntrustedCodeError
 from ..freezing import blamed_on_user, function_digest
-from ..kinds import PlotOptions, Study, kind_named
+from ..kinds import PlotOptions, Study
+from ..pipeline.analyses import loaded
 from ..pipeline.currency import Flaw, flaws_of, is_shipped
 from ..pipeline.definitions import parse_stored
 from ..pipeline.fit import analysed
@@ -81,8 +82,8 @@ def _files_of(name: str, cube: Cube, folder: Path, figures: Iterable[str]) -> di
 
 def drawn_by(study: Study) -> str:
     """A digest of the functions that draw a study's own figures, and of its options for them."""
-    figures = kind_named(study.kind).figures
-    functions = figures.drawers(study) if hasattr(figures, "drawers") else [figures.draw]
+    shipped = (reference for reference in study.analysis_references() if isinstance(reference, str))
+    functions = (function for reference in shipped for analysis in loaded(reference) for function in analysis.figures)
     return digest([study.plot.model_dump(), *map(function_digest, functions)])
 
 
@@ -166,21 +167,14 @@ def redraw(results: Results, names: list[str], configured: Mapping[str, Study]) 
 
     folder, chapters = results.root / "redrawn", []
     for name in _chosen(results, names):
-        cube, options = (
-            open_cube(cube_path(results, name)),
-            configured[name].plot if name in configured else PlotOptions(),
-        )
+        cube = open_cube(cube_path(results, name))
+        options = configured[name].plot if name in configured else PlotOptions()
         try:
             study, cube = analysed_again(cube, None)  # Today's figures need today's fits.
         except UntrustedCodeError as error:
-            log.warning("%s keeps its stored findings. %s", name, error)
+            log.warning("%s keeps its stored findings, and lacks any figure that its own code draws. %s", name, error)
             study = _study_of(cube)
-        try:
-            with blamed_on_user():
-                _, captions = draw_figures(folder / name, study.model_copy(update={"plot": options}), cube)
-        except UntrustedCodeError as error:
-            log.warning("%s is not drawn. %s", name, error)
-            captions = {}
+        _, captions = draw_figures(folder / name, study.model_copy(update={"plot": options}), cube)
         figures = {figure: (caption, folder / name / f"{figure}.png") for figure, caption in captions.items()}
         chapters.append(Chapter(cube[""].attrs, figures))
     write_bytes(folder / "report.html", render(chapters, []).encode())
