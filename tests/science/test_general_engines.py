@@ -18,6 +18,7 @@ from symlab.engines.compiled import CompiledSGD
 from symlab.engines.settings import PROCEDURES, RunSettings
 from symlab.engines.training import dynamics_for
 from symlab.kernels.network.layout import GROWTH
+from symlab.model.blocks import blocks_of
 from symlab.model.measures import Measures
 
 
@@ -60,7 +61,7 @@ def lifting(engine, literal):
     velocities = literal.v * -literal.step / engine.model[2].step
     large = setting.by_block(torch.cat([literal.directions, literal.w.detach(), velocities])[: len(small)].numpy())
     turns, columns = [], min(columns, large.shape[2])
-    for rows in setting.by_site.__self__.blocks.rows:
+    for rows in blocks_of(*engine.settings.frame).rows:
         ours, theirs = np.concatenate(small[:, rows, :columns]), np.concatenate(large[:, rows])
         # Nearly dependent vectors would lose twice the digits in ours.T @ theirs.
         turns += [polar(polar(ours).T @ theirs)] * (rows.stop - rows.start)

@@ -12,7 +12,8 @@ from ..errors import SettingsError
 from ..lazy import lazily
 from . import costs
 from .dynamics import Dynamics
-from .settings import BASICS, DEFAULTS, MAX_TUNED_R, WATCHING, RunSettings
+from .settings import BASICS, DEFAULTS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, WATCHING, RunSettings
+from .shells import can_compress
 from .written import label_of
 
 if TYPE_CHECKING:
@@ -119,6 +120,15 @@ def _too_large(run: RunSettings) -> str | None:
     )
 
 
+def _too_long(run: RunSettings) -> str | None:
+    if (needed := costs.uncompressed_megabytes(run)) <= MAX_MEGABYTES:
+        return None
+    return (
+        f"d = {run.d}, r = {run.r}, width = {run.width}: these settings keep the run in R^d, where it would need about "
+        f"{needed / 1000:.0f} GB, and the limit is {MAX_MEGABYTES // 1000}. Lower one of them."
+    )
+
+
 def _too_fast(run: RunSettings) -> str | None:
     if run.typical_samples >= 0.01:
         return None
@@ -152,7 +162,7 @@ COMPILED_AMBIENT = replace(
     module="compiled",
     build=lambda run, problem, _: compiled.CompiledSGD(run, problem),
     seconds_per_sample=costs.compiled_ambient,
-    follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS,  # Its own list, so that torch can take more.
+    follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS | (OPEN_MODEL - IN_PYTHON - {"optimiser=muon"}),
     suits=lambda run: run.compiled,
 )
 FLOW = Engine(
@@ -186,7 +196,15 @@ BLOCKS = Engine(
     seconds_per_sample=costs.blocks,
     megabytes=costs.reduction_megabytes,
     follows=COMPILED_AMBIENT.follows,
+    suits=can_compress,
     limits=(_too_wide,),
+)
+UNCOMPRESSED = replace(
+    BLOCKS,
+    seconds_per_sample=costs.compiled_ambient,
+    megabytes=costs.uncompressed_megabytes,
+    suits=lambda _: True,
+    limits=(_too_long,),
 )
 GENERAL_CHAIN = replace(
     BLOCKS,
@@ -233,7 +251,7 @@ LEAPING_BLOCKS = replace(
 )
 
 ENGINES = (
-    *(TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN, BLOCKS, LEAPING_CHAIN, LEAPING_BLOCKS),
+    *(TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN, BLOCKS, UNCOMPRESSED, LEAPING_CHAIN, LEAPING_BLOCKS),
     *(AMBIENT, COMPILED_AMBIENT),
     *(FLOW, BLOCK_FLOW),
 )

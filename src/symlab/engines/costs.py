@@ -5,7 +5,8 @@ They lie midway between a slow and a fast server's. `make bench` prints each for
 
 import math
 
-from .settings import HIT_NOTIONS, RunSettings
+from .settings import AMBIENT_BLOCK, HIT_NOTIONS, RunSettings
+from .shells import can_compress, shells_of
 from .written import label_of
 
 RUN_SECONDS = 0.015
@@ -25,6 +26,9 @@ def _columns(run: RunSettings, samples: float) -> tuple[float, float]:
     """The numbers in a reduced vector after so many samples of a block, and those of them that are the teacher's."""
     sites, teachers = run.frame[1], run.directions if run.imperfection or run.frame[1] == 1 else run.orbits
     whole, taught = (sites * _block_size(run) * count for count in (teachers + run.moving_vectors + samples, teachers))
+    if run.covariance:
+        shells, rest = shells_of(run)
+        whole, taught = (len(shells) * count + len(rest) * run.teacher.group.sites for count in (whole, taught))
     return min(whole, run.d), min(taught, run.d)
 
 
@@ -36,9 +40,15 @@ def reduction_megabytes(run: RunSettings) -> float:
     return 300 + 8e-6 * (literal + own + 4 * pulls * taught + run.batch * run.frame[1] * 4 * (run.width + 8))
 
 
+def uncompressed_megabytes(run: RunSettings) -> float:
+    vectors = 7 * (run.width + 8) + 6 * (run.directions + 8) + run.batch * (1 + run.shifts_used) + AMBIENT_BLOCK
+    return 300 + 8e-6 * run.d * (vectors + 2 * (run.training_rows or 0))
+
+
 def shard_bytes(run: RunSettings) -> float:
     """The bytes of a shard that grow with the settings."""
-    whole = run.d if run.engine == "ambient" else 2 * run.r if run.in_spectrum else _columns(run, run.block_samples)[0]
+    in_full = run.engine == "ambient" or not can_compress(run)
+    whole = run.d if in_full else 2 * run.r if run.in_spectrum else _columns(run, run.block_samples)[0]
     per_direction = run.keep_overlaps + len(run.rho) * (run.recovery in HIT_NOTIONS)
     return 8 * (whole * run.moving_vectors + per_direction * run.width * run.directions)
 
@@ -73,12 +83,15 @@ def _compiled(run: RunSettings, numbers: float, taught: float, products: float, 
 
 
 def compiled_ambient(run: RunSettings) -> float:
-    return _compiled(run, run.d, run.d, run.d * run.shifts_used, run.shifts_used)
+    extra_passes = 10 * ("optimiser=adam" in run.departures) + 3 * (not can_compress(run) and not run.data)
+    products = run.d * (run.shifts_used + extra_passes / run.batch)
+    return _compiled(run, run.d, 0 if run.data else run.d, products, run.shifts_used)
 
 
 def blocks(run: RunSettings) -> float:
     (numbers, taught), size = _columns(run, (run.block_samples + run.batch) / 2), _block_size(run)
-    step = _compiled(run, numbers, taught, 1.5 * numbers * size, run.frame[1] * size)
+    pieces = len(shells_of(run)[0]) + 1 if run.covariance else 1
+    step = _compiled(run, numbers, taught, 1.5 * numbers * size, pieces * run.frame[1] * size)
     return step * (min(2 * run.leaps * (1 + run.width) / run.typical_samples, 2) or 1)
 
 

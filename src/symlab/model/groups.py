@@ -193,6 +193,10 @@ class Group:
             moved *= signs[..., None]
         return moved.reshape(*outer, len(sources), -1)
 
+    def in_channels(self, vectors: np.ndarray, channels: np.ndarray | slice) -> np.ndarray:
+        """Vectors (n, d) with only some channels at each site."""
+        return vectors.reshape(len(vectors), self.sites, -1)[..., channels].reshape(len(vectors), -1)
+
     def places_of(self, other: "Group") -> np.ndarray | None:
         """Where another group's elements stand among these, or None if it is no subgroup."""
         sites = max(self.sites, other.sites)

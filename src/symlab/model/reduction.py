@@ -58,27 +58,34 @@ class Reduction:
         turned = np.empty((count, sites, channels))
         for vector, out in zip([*teachers, *starts], turned, strict=True):
             np.matmul(blocks.frame.T, vector.reshape(sites, channels), out=out)
+        # What is negligible depends on a vector's length. Scaling by a power of two rounds nothing.
+        scales = np.ldexp(1.0, np.frexp([0.7 * np.linalg.norm(vector) for vector in turned])[1])[:, None, None]
+        turned /= scales
         kept = np.zeros((count, sites, min(max(sizes) * count, channels)))
         for block, size in zip(blocks.rows, sizes, strict=True):
             factor = _triangular(turned[:, block].reshape(-1, channels))
-            kept[:, block, : factor.shape[1]] = factor.reshape(count, size, -1)
+            kept[:, block, : factor.shape[1]] = factor.reshape(count, size, -1) * scales
         taught = np.arange(kept.shape[2]) < len(teachers) * np.repeat(sizes, sizes)[:, None]
         return Reduction(blocks, channels, taught, kept[: len(teachers)], kept[len(teachers) :])
 
     @staticmethod
-    def of(problem: Problem, group: Group, sites: int) -> "Reduction":
-        """Reduce under a group that holds the teacher's, or the trivial one if the student never meets a group."""
+    def of(problem: Problem, group: Group, sites: int, shell: np.ndarray | slice = slice(None)) -> "Reduction":
+        """Reduce under a group that holds the teacher's, or the trivial one if the student never meets a group.
+
+        `shell` picks some channels of the teacher's sites, and leaves out the others.
+        """
         own = problem.symmetry
         teachers = np.atleast_2d(problem.teacher) if problem.flaws is None else problem.directions()
+        teachers, starts = own.in_channels(teachers, shell), own.in_channels(problem.starts, shell)
         # A small problem first, so that the orbit is never written out in R^d.
-        small = Reduction._of(teachers, problem.starts, *((own, own.sites) if group == TRIVIAL else (group, sites)))
+        small = Reduction._of(teachers, starts, *((own, own.sites) if group == TRIVIAL else (group, sites)))
         directions = small.by_site(small.directions)
         if problem.flaws is None:
             directions = own.orbit(directions).reshape(-1, directions.shape[1])
         if group != TRIVIAL or own.sites == 1:
             return replace(small, directions=small.by_block(directions))
         flat = Reduction._of(directions, small.by_site(small.starts), TRIVIAL, 1)
-        return replace(flat, channels=problem.starts.shape[1])
+        return replace(flat, channels=starts.shape[1])
 
     def by_site(self, vectors: np.ndarray) -> np.ndarray:
         """(n, sites, columns) -> (n, sites x columns), on which the group acts as it does on R^d."""

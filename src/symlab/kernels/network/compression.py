@@ -20,7 +20,9 @@ def _reflect(weights: np.ndarray, at: int, pivot: np.ndarray, count: int, length
 
 
 @kernel
-def compress(rows: np.ndarray, weights: np.ndarray, width: int, samples: int, pivot: np.ndarray) -> None:
+def compress(
+    rows: np.ndarray, weights: np.ndarray, width: int, samples: int, pivot: np.ndarray, any_length: bool
+) -> None:
     """An LQ factorisation of the columns past the teacher's, after so many samples. Dependent rows take no column."""
     bundles, columns = len(weights), weights.shape[2]
     for first in range(len(rows)):
@@ -29,13 +31,18 @@ def compress(rows: np.ndarray, weights: np.ndarray, width: int, samples: int, pi
             continue
         end = rows[first, KEPT] + size * samples
         for bundle in range(bundles):
+            squares = full_like(load8(weights, 0), 0 if any_length else 1)
+            if any_length:  # What counts as negligible is then relative to each vector's length in this block.
+                start = 8 * (bundle * len(rows) + first) * columns
+                for at in range(start, start + 8 * size * columns, 8):
+                    squares = fma(load8(weights, at), load8(weights, at), squares)
             for unit in range(min(width - 8 * (bundle % ((width + 7) >> 3)), 8)):
                 for row in range(first, first + size):
                     count, at = (end - done + 3) & -4, 8 * ((bundle * len(rows) + row) * columns + done) + unit
                     for column in range(np.uint64(count)):
                         pivot[column] = item(weights, at + 8 * np.int64(column))
                     length = math.sqrt(lane(inner(weights, at - unit, pivot, 0, count, 8, 1), unit))
-                    if not length > 1e-12:
+                    if not length > 1e-12 * math.sqrt(lane(squares, unit)):
                         continue
                     for later in range(bundle, bundles):
                         for other in range(later * len(rows) + first, later * len(rows) + first + size):

@@ -6,6 +6,7 @@ lanes: `weights` has shape (bundles, rows, columns, 8). Spare lanes and spare co
 The student meets an input through *entries*: the inner products of each weight row with some input rows. A table turns
 those into u_c = <w, g_c x>, for each copy c of the input. In R^d there is one weight row, the input rows are the copies
 themselves, and the table is the identity. In a reduction, rows come in blocks, and it holds the group's matrices.
+With a covariance, each shell of channels of equal variance has its own rows.
 """
 
 from typing import Any, NamedTuple
@@ -20,24 +21,21 @@ from ..simd import fma, full_like, item, load8, store
 # in its block, among which it has the place WITHIN. GROWTH is 0 where nothing is compressed.
 FIRST, COUNT, TAUGHT, KEPT, GROWTH, WITHIN = range(6)
 
-POLYNOMIAL, RELU, ABS, TANH, ERF = range(5)
+SGD, SIGN, ADAM = range(3)
+
+# The rows of `Work.sums`. The first four are minus the loss's derivative: along each weight, and in its readout, its
+# bias and its length. The last two are the weight's squared length after a step, and its length before it.
+ALONG, BY_READOUT, BY_BIAS, BY_LENGTH, SQUARES, LENGTHS = range(6)
 
 ROUND = 32
 """The blocks of samples whose chi-squares are drawn at once."""
 
 
-class Shape(NamedTuple):
-    """A link or an activation."""
-
-    kind: int
-    powers: np.ndarray  # of a polynomial, highest first
-    slope_powers: np.ndarray
-
-
 class Space(NamedTuple):
     key: int
     literal: bool  # whether this is R^d
-    channels: int  # the columns of a site in R^d
+    channels: np.ndarray  # (rows,): the columns that each would have, were nothing compressed. In R^d, those of a site
+    deviations: np.ndarray  # (rows, columns): the standard deviation of each, or nothing if all are 1
     block: int  # the samples that are drawn at once. A reduction is compressed after as many
     rows: np.ndarray
     offsets: np.ndarray  # (block + 1,): where each sample's normals begin
@@ -46,15 +44,30 @@ class Space(NamedTuple):
 
 
 class Teacher(NamedTuple):
-    link: Shape
+    link: np.ndarray  # a program of z, or of z1 ... zk
     places: np.ndarray  # (taught,): the teacher's columns, as places within a weight or an input
-    directions: np.ndarray  # (taught, k r)
+    features: np.ndarray  # (taught, k r): the directions, at their own lengths
+    directions: np.ndarray  # the same at unit length
     span: np.ndarray  # (taught, rank), orthonormal
-    shares: np.ndarray  # (k r,): (k r)^(-1/2), and 0 on padding
+    order: int  # r
+    shares: np.ndarray  # the factor on each of the link's k r values, or its r values if it takes all k features
+    real: np.ndarray  # 1 for each of those values, and 0 on padding
+
+
+class Rule(NamedTuple):
+    """An optimiser. Gradients are in the kernel's own unit, and so are `decay` and `epsilon`."""
+
+    kind: int
+    momentum: float  # or Adam's first beta
+    square_momentum: float
+    epsilon: float
+    decay: float  # is added to the gradient
+    decoupled_decay: float
 
 
 class Student(NamedTuple):
-    activation: Shape
+    activation: np.ndarray  # a program of u and n
+    loss: np.ndarray  # minus the loss, as a program of f and y. It is empty for the correlation and the squared loss
     width: int
     copies: int
     scale: float  # of its output
@@ -62,17 +75,36 @@ class Student(NamedTuple):
     analysis: np.ndarray  # its transpose
     identity: bool  # whether both are
     real: np.ndarray  # (8 x bundles,): 1 on the lanes that hold a weight
-    step: float  # eta / (sqrt(r) batch)
+    across_copies: (
+        bool  # whether pre-activations are laid out as (weights, copies), so that a narrow student fills lanes
+    )
+    real_units: np.ndarray  # 1 for each pre-activation, and 0 on padding
+    real_copies: np.ndarray
+    reads_lengths: bool
+    biased: bool
+    support: np.ndarray  # laid out as the weights are: 1 where they may move. It is empty if that is everywhere
+    step: float  # the step size. For SGD, times the unit in which the kernel counts gradients
     sphere: bool
     readout_rate: float
-    momentum: float
+    rule: Rule
     repeats: int
 
 
 class State(NamedTuple):
-    weights: np.ndarray  # with momentum, as many bundles of velocities follow
-    readout: np.ndarray  # (2, 8 x bundles): its values and its velocities
+    weights: np.ndarray  # as many bundles follow for each moment that the optimiser keeps
+    readout: np.ndarray  # (3, 8 x bundles): its values and their two moments
+    biases: np.ndarray
     clock: np.ndarray  # with leaps: the samples that they stand for, and those drawn
+
+
+class Feed(NamedTuple):
+    """What Python works out for a window of batches. An array is empty where a run has no use for it."""
+
+    first: int  # the number of batches before the window
+    factors: np.ndarray  # (batches, repeats): the schedule's
+    order: np.ndarray  # (batches, batch): rows of a finite data set
+    inputs: np.ndarray  # (n, d and padding): that set
+    labels: np.ndarray
 
 
 class Batch(NamedTuple):
@@ -89,11 +121,15 @@ class Batch(NamedTuple):
 class Work(NamedTuple):
     entries: np.ndarray  # (entries, 8 x bundles)
     gains: np.ndarray  # (batch, entries, 8 x bundles): minus the loss's derivative in each entry
-    sums: np.ndarray  # (3, 8 x bundles): its part along each weight, its derivative in the readout, squared lengths
-    values: np.ndarray  # for each unit and copy
-    slopes: np.ndarray
-    first: np.ndarray  # spare rows
-    second: np.ndarray
+    sums: np.ndarray  # (6, 8 x bundles)
+    pulls: np.ndarray  # minus the weights' gradient, or nothing where plain SGD moves them at once
+    results: np.ndarray  # of the instructions of a program
+    values: np.ndarray  # for each unit and copy: u, and then the activation. Its second half holds n
+    outputs: np.ndarray  # for each copy: f. Its second half holds y
+    slopes: np.ndarray  # in u
+    length_slopes: np.ndarray
+    residuals: np.ndarray  # for each copy: minus the loss's derivative in f
+    first: np.ndarray  # a spare row
 
 
 class Watch(NamedTuple):
@@ -103,6 +139,7 @@ class Watch(NamedTuple):
     overlaps: np.ndarray  # (s, k r)
     lengths: np.ndarray  # (s,)
     slacks: np.ndarray  # (2, 8 x bundles): how far each may lie from its anchor, and how much of that is surely left
+    any_length: bool  # whether a free weight may be as short as it likes, down to 0
 
 
 @inline

@@ -9,7 +9,7 @@ from ..draws import horner
 from ..general import Pace
 from ..jit import kernel
 from ..simd import load8, store
-from .layout import State, Student, Teacher, Watch, Work, combine
+from .layout import SQUARES, State, Student, Teacher, Watch, Work, combine
 from .step import normalise
 
 
@@ -57,11 +57,11 @@ def follow_drift(
     """Scaling back to unit length stands in for the projection, and is stable however long the leap."""
     weights, columns = state.weights, state.weights.shape[2]
     for j in range(student.width):
-        work.sums[2, j] = 1
+        work.sums[SQUARES, j] = 1
         for index in range(len(teacher.places)):
             at = j >> 3, teacher.places[index] // columns, teacher.places[index] % columns, j & 7
             push = time * drift.pushes[j, index]
-            work.sums[2, j] += push * (2 * weights[at] + push)
+            work.sums[SQUARES, j] += push * (2 * weights[at] + push)
             weights[at] += push
         state.readout[0, j] += time * student.readout_rate * drift.pushes[j, -1]
     normalise(rows, weights, work, samples)

@@ -13,8 +13,8 @@ from ..draws import fill_chi_squares, fill_normals
 from ..jit import inline, kernel, part
 from ..simd import convert, fma, full_like, item, load8, store, total
 from ..variations import Variation, choose_shifts, draw_variation
-from .activation import activate
-from .layout import GROWTH, KEPT, ROUND, WITHIN, Batch, Space, Teacher, Work, combine, live_columns
+from .layout import GROWTH, KEPT, ROUND, WITHIN, Batch, Feed, Space, Teacher, Work, combine, live_columns
+from .programs import evaluate
 
 
 @inline
@@ -30,7 +30,7 @@ def _draw(space: Space, variation: Variation, batch: Batch, block: int) -> None:
         for place in range(len(batch.chi_squares)):
             sample, row = divmod(place, len(space.rows))
             if space.rows[row, GROWTH]:
-                freedom = space.channels - _opened(space.rows, row, sample)
+                freedom = space.channels[row] - _opened(space.rows, row, sample)
                 fill_chi_squares(space.key, block // ROUND, 8 + 2 * place, freedom, batch.chi_squares[place], ROUND)
     batch.drawn[0], batch.drawn[1] = block, block // ROUND
 
@@ -48,20 +48,24 @@ def _unpack(space: Space, batch: Batch, block: int, sample: int, slot: int) -> N
             inputs[slot, row, opened] = math.sqrt(
                 np.float64(batch.chi_squares[sample * len(rows) + row, block % ROUND])
             )
+        if len(space.deviations):
+            for column in range(0, opened + 1, 8):
+                deviations = load8(space.deviations, row * inputs.shape[2] + column)
+                store(inputs, first + column, load8(inputs, first + column) * deviations)
         at += opened
 
 
 @part
 def _copy(space: Space, variation: Variation, inputs: np.ndarray, slot: int) -> None:
     """In R^d, write each g x in use below x."""
-    _, rows, columns = inputs.shape
+    (_, rows, columns), channels = inputs.shape, space.channels[0]
     for row in range(1, rows):
         element, at = variation.chosen[row - 1], (slot * rows + row) * columns
         for site in range(space.sources.shape[1]):
-            source = slot * rows * columns + space.sources[element, site] * space.channels
-            for column in range(0, space.channels, 8):
+            source = slot * rows * columns + space.sources[element, site] * channels
+            for column in range(0, channels, 8):
                 store(inputs, at + column, load8(inputs, source + column) * space.signs[element, site])
-            at += space.channels
+            at += channels
         store(inputs, at, full_like(load8(inputs, 0), 0))
 
 
@@ -70,8 +74,8 @@ def _label(teacher: Teacher, inputs: np.ndarray, slot: int, work: Work) -> float
     first, label = slot * inputs.shape[1] * inputs.shape[2], full_like(load8(inputs, 0), 0)
     for index in range(len(teacher.places)):
         work.first[index] = item(inputs, first + item(teacher.places, index))
-    combine(teacher.directions, work.first, 0, 1, work.values, 0)
-    activate(teacher.link, work.values, work.slopes, len(teacher.shares))
+    combine(teacher.features, work.first, 0, 1, work.values, 0)
+    evaluate(teacher.link, work.values, teacher.order, 0, teacher.real, work.values, work.slopes, work.results)
     for at in range(0, len(teacher.shares), 8):
         label = fma(load8(work.values, at), load8(teacher.shares, at), label)
     return total(label)
@@ -79,13 +83,27 @@ def _label(teacher: Teacher, inputs: np.ndarray, slot: int, work: Work) -> float
 
 @inline
 def take_in(
-    space: Space, teacher: Teacher, variation: Variation, batch: Batch, work: Work, block: int, sample: int, slot: int
+    space: Space,
+    teacher: Teacher,
+    variation: Variation,
+    feed: Feed,
+    batch: Batch,
+    work: Work,
+    block: int,
+    sample: int,
+    slot: int,
 ) -> None:
     """Put one sample of a block in its slot of the batch."""
     if block != batch.drawn[0]:
         _draw(space, variation, batch, block)
-    _unpack(space, batch, block, sample, slot)
-    batch.labels[slot] = _label(teacher, batch.inputs, slot, work) + variation.noise * variation.errors[sample]
+    if len(feed.order):
+        row = item(feed.order, block * space.block + sample - feed.first * variation.batch)
+        (_, rows, columns), batch.labels[slot] = batch.inputs.shape, item(feed.labels, row)
+        for column in range(0, feed.inputs.shape[1], 8):
+            store(batch.inputs, slot * rows * columns + column, load8(feed.inputs, row * feed.inputs.shape[1] + column))
+    else:
+        _unpack(space, batch, block, sample, slot)
+        batch.labels[slot] = _label(teacher, batch.inputs, slot, work) + variation.noise * variation.errors[sample]
     if variation.shifts:
         choose_shifts(variation, sample)
     if space.literal:

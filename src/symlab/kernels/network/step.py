@@ -4,11 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import inline, part
-from ..simd import fma, full_like, item, load8, sqrt, store, total
+from ..jit import inline, kernel, part
+from ..simd import fma, full_like, item, load8, maximum, sqrt, store
 from ..variations import Variation
-from .activation import activate
-from .layout import COUNT, FIRST, Batch, State, Student, Work, combine, inner, live_columns
+from .gains import fill_gains
+from .layout import (
+    ALONG,
+    BY_BIAS,
+    BY_LENGTH,
+    BY_READOUT,
+    COUNT,
+    FIRST,
+    LENGTHS,
+    SQUARES,
+    Batch,
+    State,
+    Student,
+    Work,
+    inner,
+    live_columns,
+)
+from .optimisers import move
 
 
 @inline
@@ -40,75 +56,6 @@ def _meet(rows: np.ndarray, weights: np.ndarray, inputs: np.ndarray, work: Work,
                 store(work.entries, out, inner(weights, at, inputs, first, live, 8, 1))
         entry += count
     return entry
-
-
-@inline
-def _mix(table: np.ndarray, identity: bool, rows: np.ndarray, lanes: int, count: int, out: np.ndarray, at: int) -> None:
-    """Write out the first `count` rows of the table's transpose times some rows of lanes."""
-    for row in range(count):
-        for lane in range(0, lanes, 8):
-            if identity:
-                store(out, at + row * lanes + lane, load8(rows, row * lanes + lane))
-            else:
-                store(out, at + row * lanes + lane, inner(rows, lane, table, row, len(table), lanes, table.shape[1]))
-
-
-@part
-def _learn_across_weights(
-    student: Student, variation: Variation, readout: np.ndarray, batch: Batch, work: Work, slot: int, entries: int
-) -> None:
-    """Fill in a slot's gains. The lanes go on holding weights."""
-    lanes, used, outputs, whole = len(student.real), slot * batch.used.shape[1], work.second, 0.0
-    _mix(student.synthesis, student.identity, work.entries, lanes, student.copies, work.values, 0)
-    activate(student.activation, work.values, work.slopes, student.copies * lanes)
-    for copy in range(student.copies * variation.squared):
-        output = full_like(load8(readout, 0), 0)
-        for lane in range(0, lanes, 8):
-            output = fma(load8(work.values, copy * lanes + lane), load8(readout, lane), output)
-        outputs[copy] = student.scale * total(output)
-        whole += item(outputs, copy)
-    for copy in range(student.copies):
-        predicted = item(outputs, copy) if variation.squared and not variation.tied else whole
-        residual = (item(batch.labels, slot) - predicted) * item(batch.used, used + copy)
-        for lane in range(0, lanes, 8):
-            at = copy * lanes + lane
-            store(work.sums, lanes + lane, fma(load8(work.values, at), residual, load8(work.sums, lanes + lane)))
-            store(work.slopes, at, load8(work.slopes, at) * load8(readout, lane) * residual)
-    _mix(
-        student.analysis, student.identity, work.slopes, lanes, entries, work.gains, slot * work.gains.shape[1] * lanes
-    )
-
-
-@part
-def _learn_across_copies(
-    student: Student, variation: Variation, readout: np.ndarray, batch: Batch, work: Work, slot: int, entries: int
-) -> None:
-    """Learn from one sample with copies in the lanes, so that a narrow student fills them too."""
-    lanes, copies, residuals = len(student.real), batch.used.shape[1], work.second
-    label, outputs = batch.labels[slot], full_like(load8(readout, 0), 0)
-    for j in range(student.width):
-        combine(student.synthesis, work.entries, j, lanes, work.values, j * copies)
-    activate(student.activation, work.values, work.slopes, student.width * copies)
-    for copy in range(0, copies, 8):
-        output = full_like(outputs, 0)
-        for j in range(student.width * variation.squared):
-            output = fma(load8(work.values, j * copies + copy), student.scale * item(readout, j), output)
-        store(residuals, copy, (label - output) * load8(batch.used, slot * copies + copy))
-        outputs = fma(output, load8(batch.used, slot * copies + copy), outputs)
-    if variation.squared and variation.tied:
-        for copy in range(0, copies, 8):
-            store(residuals, copy, (label - total(outputs)) * load8(batch.used, slot * copies + copy))
-    for j in range(student.width):
-        together = full_like(outputs, 0)
-        for copy in range(0, copies, 8):
-            at, residual = j * copies + copy, load8(residuals, copy)
-            store(work.slopes, at, load8(work.slopes, at) * (residual * item(readout, j)))
-            together = fma(load8(work.values, at), residual, together)
-        if student.readout_rate:
-            work.sums[1, j] += total(together)
-        combine(student.analysis, work.slopes, j * copies, 1, work.first, 0)
-        for entry in range(np.uint64(entries)):
-            work.gains[np.uint64(slot), entry, np.uint64(j)] = work.first[entry]
 
 
 @inline
@@ -151,16 +98,23 @@ def _along_one(weights: np.ndarray, place: int, x: np.ndarray, first: int, count
 def _descend(
     rows: np.ndarray, student: Student, weights: np.ndarray, x: np.ndarray, work: Work, samples: int, step: float
 ) -> None:
-    """Move each weight, and note its new squared length."""
+    """Move each weight by plain SGD, and note its new squared length. Or only fill in `work.pulls`, if it has room."""
     (slots, entries, lanes), columns = work.gains.shape, x.shape[2]
     velocities, zero = lanes * len(rows) * columns, full_like(load8(weights, 0), 0)
+    momentum, at_once = student.rule.momentum, len(work.pulls) == 0
     for lane in range(0, lanes, 8):
-        radial = load8(work.sums, lane) * (-1.0 if student.sphere else 0.0)
+        # The multiple of the weight itself in minus its gradient.
+        radial = zero - (student.rule.decay if at_once else 0.0)
+        if student.sphere:
+            radial = load8(work.sums, ALONG * lanes + lane) * -1.0
+        elif student.reads_lengths:
+            length = load8(work.sums, LENGTHS * lanes + lane)
+            radial = radial + load8(work.sums, BY_LENGTH * lanes + lane) / maximum(length, 1e-300)
         squares, entry = 1.0 - load8(student.real, lane), 0
         for row in range(len(rows)):
             first, count = item(rows, 6 * row + FIRST), item(rows, 6 * row + COUNT)
             start, live = (lane * len(rows) + 8 * row) * columns, live_columns(rows, row, samples)
-            if slots * count == 1 and not student.momentum:
+            if slots * count == 1 and at_once and not momentum:
                 gain = load8(work.gains, entry * lanes + lane) * step
                 squares = squares + _along_one(weights, start, x, first * columns, live, fma(radial, step, 1.0), gain)
                 live = 0
@@ -174,21 +128,35 @@ def _descend(
                         g = g0, g1, fma(gain, item(x, at + 2), g[2]), fma(gain, item(x, at + 3), g[3])
                         gains, at = gains + lanes, at + columns
                 g = _fma4(_load4(weights, place), radial, g)
-                if student.momentum:
-                    g = _fma4(_load4(weights, velocities + place), student.momentum, g)
+                if not at_once:
+                    _store4(work.pulls, place, g)
+                    continue
+                if momentum:
+                    g = _fma4(_load4(weights, velocities + place), momentum, g)
                     _store4(weights, velocities + place, g)
                 w = _fma4(g, step, _load4(weights, place))
                 _store4(weights, place, w)
                 squares = squares + fma(w[0], w[0], fma(w[1], w[1], fma(w[2], w[2], w[3] * w[3])))
             entry += count
-        store(work.sums, 2 * lanes + lane, squares)
+        store(work.sums, SQUARES * lanes + lane, squares)
+
+
+@kernel
+def _square_lengths(weights: np.ndarray, real: np.ndarray, sums: np.ndarray) -> None:
+    size = weights.shape[1] * weights.shape[2]
+    for lane in range(0, len(real), 8):
+        even, odd = 1.0 - load8(real, lane), full_like(load8(real, 0), 0)
+        for at in range(lane * size, (lane + 8) * size, 32):
+            w = _load4(weights, at)
+            even, odd = even + fma(w[0], w[0], w[1] * w[1]), odd + fma(w[2], w[2], w[3] * w[3])
+        store(sums, SQUARES * len(real) + lane, even + odd)
 
 
 @inline
 def normalise(rows: np.ndarray, weights: np.ndarray, work: Work, samples: int) -> None:
     lanes = work.sums.shape[1]
     for lane in range(0, lanes, 8):
-        scale = 1.0 / sqrt(load8(work.sums, 2 * lanes + lane))
+        scale = 1.0 / sqrt(load8(work.sums, SQUARES * lanes + lane))
         for row in range(len(rows)):
             first = (lane * len(rows) + 8 * row) * weights.shape[2]
             for place in range(first, first + 8 * live_columns(rows, row, samples), 32):
@@ -205,30 +173,32 @@ def take_step(
     work: Work,
     samples: int,
     step: float,
+    count: int,
 ) -> None:
-    """`samples` counts those of the block, up to the end of the batch."""
-    lanes, readout = len(student.real), state.readout
-    for at in range(0, 2 * lanes, 8):
-        store(work.sums, at, full_like(load8(readout, 0), 0))
-    for slot in range(variation.batch):
-        entries, gains = (
-            _meet(rows, state.weights, batch.inputs, work, slot, samples),
-            slot * work.gains.shape[1] * lanes,
-        )
-        if student.copies == 1 or student.width > 4:
-            _learn_across_weights(student, variation, readout, batch, work, slot, entries)
-        else:
-            _learn_across_copies(student, variation, readout, batch, work, slot, entries)
+    """Take step number `count`, from 1. `samples` counts those of the block, up to the end of the batch."""
+    lanes, sums, rule = len(student.real), work.sums, student.rule
+    for at in range(0, SQUARES * lanes, 8):
+        store(sums, at, full_like(load8(sums, 0), 0))
+    if student.reads_lengths:
+        _square_lengths(state.weights, student.real, sums)
         for lane in range(0, lanes, 8):
-            radial = load8(work.sums, lane)
-            for at in range(lane, entries * lanes, lanes):
-                radial = fma(load8(work.gains, gains + at), load8(work.entries, at), radial)
-            store(work.sums, lane, radial)
+            store(sums, LENGTHS * lanes + lane, sqrt(load8(sums, SQUARES * lanes + lane)))
+    for slot in range(variation.batch):
+        entries = _meet(rows, state.weights, batch.inputs, work, slot, samples)
+        fill_gains(student, variation, state, batch, work, slot, entries)
+    for lane in range(0, lanes, 8):
+        for row in range(BY_BIAS, BY_LENGTH + 1):
+            store(sums, row * lanes + lane, load8(sums, row * lanes + lane) * load8(state.readout, lane))
     _descend(rows, student, state.weights, batch.inputs, work, samples, step)
+    if len(work.pulls):
+        for at in range(0, len(student.support), 8):
+            store(work.pulls, at, load8(work.pulls, at) * load8(student.support, at))
+        decay = 0.0 if student.sphere else rule.decay  # On the sphere it is projected away.
+        move(rule, decay, state.weights, len(work.pulls), work.pulls, 0, step, count)
+        _square_lengths(state.weights, student.real, sums)
     if student.sphere:
         normalise(rows, state.weights, work, samples)
-    for lane in range(0, lanes if student.readout_rate else 0, 8):
-        gradient = load8(work.sums, lanes + lane) * load8(student.real, lane)
-        velocity = fma(load8(readout, lanes + lane), student.momentum, gradient)
-        store(readout, lanes + lane, velocity)
-        store(readout, lane, fma(velocity, student.readout_rate * step, load8(readout, lane)))
+    if student.readout_rate:
+        move(rule, rule.decay, state.readout, lanes, sums, BY_READOUT * lanes, student.readout_rate * step, count)
+    if student.biased:
+        move(rule, rule.decay, state.biases, lanes, sums, BY_BIAS * lanes, step, count)

@@ -7,7 +7,7 @@ from ..layout import Fence
 from ..simd import rolled
 from ..variations import Variation
 from .compression import compress
-from .layout import Batch, Space, State, Student, Teacher, Watch, Work
+from .layout import Batch, Feed, Space, State, Student, Teacher, Watch, Work
 from .leaps import Drift, follow_drift, plan_leap
 from .samples import take_in
 from .step import take_step
@@ -25,6 +25,7 @@ def advance(
     batch: Batch,
     work: Work,
     watch: Watch,
+    feed: Feed,
     fence: Fence,
     samples: float,
     until: float,
@@ -44,15 +45,19 @@ def advance(
         for slot in range(variation.batch):
             if sample == space.block:
                 block, sample = block + 1, 0
-            take_in(space, teacher, variation, batch, work, block, sample, slot)
+            take_in(space, teacher, variation, feed, batch, work, block, sample, slot)
             sample += 1
-        for _ in range(student.repeats):
-            take_step(space.rows, student, variation, state, batch, work, sample, student.step * math.sqrt(length))
+        taken = int(samples / variation.batch)
+        for repeat in range(student.repeats):
+            step = student.step * (feed.factors[taken - feed.first, repeat] if len(feed.factors) else math.sqrt(length))
+            take_step(
+                space.rows, student, variation, state, batch, work, sample, step, taken * student.repeats + repeat + 1
+            )
         samples += length * variation.batch
         if leaping:
             time = (length - math.sqrt(length)) / drift.pace.samples_per_time
             follow_drift(drift, space.rows, teacher, student, state, work, sample, time)
             clock[0], clock[1] = samples, clock[1] + 1
         if sample == space.block:
-            compress(space.rows, state.weights, student.width, sample, work.first)
+            compress(space.rows, state.weights, student.width, sample, work.first, watch.any_length)
     return samples

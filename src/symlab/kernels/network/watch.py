@@ -11,7 +11,7 @@ from ..chain import distance_to_fence
 from ..jit import entry, inline, kernel
 from ..layout import Fence
 from ..simd import every, fma, full_like, item, lane, load8, maximum, sqrt, store
-from .layout import Student, Teacher, Watch, Work, combine
+from .layout import SGD, SQUARES, Student, Teacher, Watch, Work, combine
 
 
 @kernel
@@ -31,7 +31,7 @@ def _look(teacher: Teacher, sphere: bool, weights: np.ndarray, watch: Watch, spa
         combine(teacher.span, watch.anchors, anchor + unit, 8, spare, 0)
         for k in range(teacher.span.shape[1]):
             inside += spare[k] * spare[k]
-        sound = abs(squares - 1) < 0.01 if sphere else 1e-200 < squares < math.inf
+        sound = abs(squares - 1) < 0.01 if sphere else squares < math.inf and (watch.any_length or squares > 1e-200)
         watch.lengths[j] = math.sqrt(inside) if sound else math.nan
 
 
@@ -47,9 +47,9 @@ def is_inside(
 ) -> bool:
     """Whether every weight is within the fence. Unless `afresh`, it looks only at bundles that may have reached it."""
     size, lanes, inside = 8 * weights.shape[1] * weights.shape[2], len(student.real), True
-    tangent = student.sphere and not student.momentum and student.repeats == 1
+    tangent = student.sphere and student.rule.kind == SGD and not student.rule.momentum and student.repeats == 1
     for bundle in range(len(watch.anchors)):
-        squares, anchor = load8(work.sums, 2 * lanes + 8 * bundle), 8 * bundle * watch.anchors.shape[1]
+        squares, anchor = load8(work.sums, SQUARES * lanes + 8 * bundle), 8 * bundle * watch.anchors.shape[1]
         if tangent and not afresh:  # By Pythagoras, the new squared length gives the length of the step.
             left = load8(watch.slacks, lanes + 8 * bundle) - sqrt(maximum(full_like(squares, 1), squares) - (1 - 1e-14))
             store(watch.slacks, lanes + 8 * bundle, left)
