@@ -31,6 +31,9 @@ def _print_plan(plan: Plan) -> None:
         stages = ", ".join(part.stages) or "nothing"
         rows.append([name, f"{len(part.runs):,}", f"{len(part.missing):,}", typical, stages, worst])
     print_table(None, ["study", "runs", "new", "CPU time", "then", "CPU time at worst"], rows)
+    for name, part in plan.studies.items():
+        for note in part.study.notes() if part.missing else ():
+            out.print(f"{name}: {note}")
     for sentence in chain.from_iterable(map(edits, plan.studies.values())):
         out.print(sentence)
     later = max((part.study.analysis_megabytes() for part in plan.studies.values() if part.stages), default=0)

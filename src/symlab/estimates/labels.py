@@ -7,11 +7,14 @@ from typing import Any, TypeVar
 import xarray as xr
 
 from ..config.values import exactly
+from ..engines.settings import DECLARED
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
 At = dict[str, Any]
 """A label for each of some dimensions."""
 
+_PLAIN = ("link", "procedure", "loss", "recovery", "group", "weights", "optimiser")
+"""The settings whose labels speak for themselves."""
 _ZERO = {"leaps": "exact SGD", "support": "full support", "shifts": "all shifts"}
 
 
@@ -29,7 +32,9 @@ def part(data: Labelled, at: Mapping[str, Any]) -> Labelled:
 
 def _words(key: str, value: Any) -> str:
     if isinstance(value, str):
-        return f"{key.replace('_', ' ')} {value}" if key in ("activation", "student_group") else value
+        if key in DECLARED and key not in _PLAIN:
+            return f"{key.replace('_', ' ')} {value}"
+        return value
     if key in _ZERO and value == 0:
         return _ZERO[key]
     return f"{value:,.0f} {key}" if key in ("leaps", "samples") else f"{key} = {exactly(value)}"

@@ -161,6 +161,10 @@ class Study(Section):
         """What the user should know before any work starts."""
         return []
 
+    def notes(self) -> list[str]:
+        """What a dry run says of how its runs are computed."""
+        return []
+
     def analysis_megabytes(self) -> float:
         """Roughly, the most memory that collecting, fitting or drawing takes. A figure has up to twelve panels."""
         return 600 + 8e-6 * 6 * (self.plot.width * self.plot.dpi) ** 2

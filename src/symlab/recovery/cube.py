@@ -13,7 +13,7 @@ from ..store.cubes import Cube
 from ..store.runs import Run
 from ..store.shards import Record
 from .design import Design
-from .variables import VARIABLES, Variable, results_of, variables_with, weights_of, within_budget
+from .variables import VARIABLES, Variable, judged_by, results_of, variables_with, weights_of, within_budget
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
 _MIXED = (*(key for key, declared in DECLARED.items() if declared.variables), "data")
@@ -70,17 +70,18 @@ def coordinates_of(study: Design) -> dict[str, Any]:
 
 
 def _searches(study: Design, outcome_of: OutcomeOf) -> xr.Dataset:
-    """The times to the last threshold at each rate that was tried."""
-    axes = {name: labels for name, labels in study.axes.items() if name != "seed"}
-    axes |= {"search_seed": list(study.searching_seeds), "rate": sorted({rate for _, rate in study.trials})}
+    """The times to the last threshold, or the final errors, at each rate or step size that was tried."""
+    name = judged_by(study.combinations[0].settings.recovery)
+    axes = {key: labels for key, labels in study.axes.items() if key != "seed"}
+    axes |= {"search_seed": list(study.searching_seeds), study.searched: sorted({rate for _, rate in study.trials})}
     times = {}
     for (position, rate), runs in study.trials.items():
         for place, run in enumerate(runs):
             if not isinstance(outcome := outcome_of(run), str):
-                time = within_budget(outcome.arrays, run.budget)["recovery_samples"][-1]
-                times[*position, place, axes["rate"].index(rate)] = time
+                time = within_budget(outcome.arrays, run.budget)[name].flat[-1]
+                times[*position, place, axes[study.searched].index(rate)] = time
     array = stack(tuple(map(len, axes.values())), times, float, np.nan)
-    return xr.Dataset({"recovery_samples": (tuple(axes), array)}, labels_of(axes))
+    return xr.Dataset({name: (tuple(axes), array)}, labels_of(axes))
 
 
 def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:

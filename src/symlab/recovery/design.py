@@ -13,7 +13,7 @@ from ..config.sections import key_of, setting
 from ..config.values import MAX_RUNS, as_list, exactly, flag, number, text, whole
 from ..engines.measures import BUILT_IN, STANDARD_ERRORS
 from ..engines.parsers import BEST
-from ..engines.settings import DEFAULTS, PROCEDURES, RunSettings
+from ..engines.settings import DEFAULTS, FURTHER_CURVES, PROCEDURES, RunSettings
 from ..engines.written import Written, label_of, numbers_first
 from ..formulas import Formula
 from ..kinds.study import Study
@@ -105,7 +105,8 @@ class Design(Study, Recording, Grid):
     @model_validator(mode="after")
     def _check_measures(self) -> Self:
         """An analysis stores a measure's medians under its bare name, beside the settings."""
-        taken = {*_TAKEN, *self._keys}
+        unrecorded = (key for key in FURTHER_CURVES & BUILT_IN.keys() if not getattr(self, key))
+        taken = {*_TAKEN, *self._keys}.difference(*((key, BUILT_IN[key].variable) for key in unrecorded))
         for measure in (own.as_measure() for own in self.measures or ()):
             if clash := [name for name in (measure.variable, measure.name) if name in taken]:
                 raise ValueError(f"measures = {measure.name}: a cube already has `{clash[0]}`. Rename the function.")
@@ -165,7 +166,7 @@ class Design(Study, Recording, Grid):
             else:
                 point[key] = label_of(value)
         if point["step_size"] is not None:
-            point |= {"rate": None, "damping": None}
+            point |= {"rate": None}
         return point | {"activation": point["activation"] or point["link"]}
 
     @cached_property
@@ -194,14 +195,14 @@ class Design(Study, Recording, Grid):
 
     def at_rate(self, combination: Combination, rate: float) -> Combination:
         """The combination at another value of the key that is searched."""
-        other = {self.searched: rate}
+        other = {self.searched: rate} if self.searches else {}
         return self._resolved(combination.point | other, combination.values | other, combination.seeds)
 
     def _first_rate(self, point: dict[str, Any], values: dict[str, Any]) -> float:
         """A search begins where theory's noise rivals the drift, and without theory, at a step of order batch / d."""
         run = self._resolved(point, values | {self.searched: 1e-3, "max_samples": 1}, []).settings
         if not run.has_theory:
-            first = min(run.batch / run.d, 1) / 8
+            first = min(run.batch / run.d, 1) / 8 * 1e-3 / run.actual_step_size
         else:
             first = run.rivalling_rate * (1e-3 / run.rate if run.step_size else 1)
         return rate_at(2 * round(math.log2(min(first, 1e12))))

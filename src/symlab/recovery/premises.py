@@ -43,6 +43,7 @@ PAPERS_SGD = _all_of(
         lambda run: f"the theorems assume the default of {' and '.join(_variations(run))}",
     ),
 )
+HERMITE = Premise(lambda run: run.has_theory, "it needs built-in parts under plain SGD, of which theory speaks")
 SMALL_STEPS = Premise(lambda run: not run.large_steps, "the rate is so large that SGD's noise rivals its drift")
 # The theorems end just short of r = sqrt(d), where the paper's own figures lie.
 LOW_RANK = Premise(lambda run: run.r**2 <= run.d or not run.papers_model, "r is above sqrt(d)")
@@ -133,5 +134,6 @@ def luck_warning(runs: Iterable[tuple[RunSettings, float]]) -> list[str]:
     lucky = [run for run, budget in runs if run.large_steps and is_luck(run, budget, min(run.rho))]
     if not lucky:
         return []
-    sizes, rate = ", ".join(map(str, sorted({run.d for run in lucky}))), exactly(min(run.rate for run in lucky))
-    return [f"At d = {sizes}, from rate {rate} on, a weight thrown about at random can reach rho by chance. Raise d."]
+    sizes, key = ", ".join(map(str, sorted({run.d for run in lucky}))), "step_size" if lucky[0].step_size else "rate"
+    least = exactly(min(run.step_size or run.rate for run in lucky))
+    return [f"At d = {sizes}, from {key} {least} on, a weight thrown about at random can reach rho by chance. Raise d."]

@@ -19,7 +19,7 @@ from ..store.runs import Run, RunStore
 from .design import Choice, Combination, Design
 from .premises import is_luck
 from .sequential import best_rung, next_counts, next_rungs, rate_at
-from .variables import within_budget
+from .variables import judged_by, within_budget
 
 _REMEMBERED = 2**18
 
@@ -27,7 +27,7 @@ _REMEMBERED = 2**18
 class Outcome(NamedTuple):
     """What the rounds need to know of one run, within its budget."""
 
-    times: np.ndarray  # to recovery, at each threshold
+    times: np.ndarray  # to recovery, at each threshold. A run that never ends is judged by its final test error
     shortfall: float = 1  # how far its second half stayed from its goal; +inf if it diverged
 
 
@@ -39,7 +39,7 @@ def _shortfall(run: Run, values: dict[str, np.ndarray]) -> float:
     if (values["status"] == "diverged").any():
         return math.inf
     late = values["curve_samples"] >= values["curve_samples"][-1] / 2
-    if run.settings["recovery"] == "error" and "curve_error" in values:
+    if run.settings["recovery"] in ("error", "never") and "curve_error" in values:
         return float(np.median(values["curve_error"][late]))
     scores = values["curve_projection" if run.settings["recovery"] == "subspace" else "curve_overlap"]
     goal = 1 if run.settings["recovery"] == "error" else run.settings["rho"][-1]
@@ -54,7 +54,8 @@ def outcomes_in(store: RunStore) -> OutcomeOf:
             if len(_outcomes) > _REMEMBERED:
                 _outcomes.clear()
             values = within_budget(store.read(run, shard).arrays, run.budget)
-            _outcomes[key] = Outcome(values["recovery_samples"], _shortfall(run, values))
+            judged = values[judged_by(run.settings["recovery"])]
+            _outcomes[key] = Outcome(np.atleast_1d(judged), _shortfall(run, values))
         return _outcomes[key]
 
     return outcome_of
@@ -79,21 +80,24 @@ def _trials(study: Design, asked: Combination, rungs: list[int]) -> dict[int, Co
 
 
 def _search(study: Design, asked: Combination, outcome_of: OutcomeOf) -> Choice:
-    """The rate with the least median time to a lasting passage of the last threshold, if that is not chance."""
-    first, lucky = round(2 * math.log2(asked.point[study.searched])), set[int]()
+    """The rate with the least median time to a lasting passage of the last threshold, if that is not chance.
+
+    Where `recovery` is never, the final test error takes the place of that time.
+    """
+    first, lucky = round(2 * math.log2(asked.values[study.searched])), set[int]()
     times, shortfalls = dict[int, float](), dict[int, float]()
     while trials := _trials(study, asked, next_rungs(first, times, shortfalls)):
         tried = [rate_at(rung) for rung in sorted([*times, *trials])]
         for rung, trial in trials.items():
             if (found := _all_outcomes(study, trial, study.searching_seeds, outcome_of)) is None:
-                return Choice(asked.point[study.searched], len(asked.seeds), tried, searching=True)
+                return Choice(asked.values[study.searched], len(asked.seeds), tried, searching=True)
             times[rung] = float(np.median([outcome.times[-1] for outcome in found]))
             shortfalls[rung] = float(np.median([outcome.shortfall for outcome in found]))
             if 0 < times[rung] < math.inf and is_luck(trial.settings, times[rung], trial.settings.rho[-1]):
                 times[rung], shortfalls[rung], lucky = math.inf, math.inf, lucky | {rung}
     best = best_rung(times)
     if not 0 < times[best] < math.inf:  # No rate learns, or none needs to.
-        return Choice(asked.point[study.searched], len(asked.seeds), tried)
+        return Choice(asked.values[study.searched], len(asked.seeds), tried)
     return Choice(rate_at(best), len(asked.seeds), tried, bracketed={best - 1, best + 1} <= times.keys() - lucky)
 
 
@@ -148,7 +152,7 @@ def replay(study: Design, outcome_of: OutcomeOf, earlier: Sequence[Choice] = ())
     """
     asked, series = study.asked_combinations, defaultdict(list)
     choices = [
-        _search(study, each, outcome_of) if study.searches else Choice(each.point[study.searched], len(each.seeds), [])
+        _search(study, each, outcome_of) if study.searches else Choice(each.values[study.searched], len(each.seeds), [])
         for each in asked
     ]
     for index, each in enumerate(asked if study.precision else []):

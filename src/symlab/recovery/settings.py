@@ -10,8 +10,13 @@ from pydantic import model_validator
 
 from ..config.sections import setting
 from ..config.values import MAX_RUNS, as_list, exactly, suggestion
+from ..engines.catalogue import engine_for, why_d_counts
+from ..terminal import counted
 from ..engines.parsers import BEST
 from ..engines.settings import HIT_NOTIONS, RunSettings
+from ..engines.written import Written
+from ..formulas import Formula
+from .grid import Grid
 from ..errors import SettingsError
 from ..kinds.shipped import ANALYSES
 from ..kinds.study import MAX_RESAMPLED, analyses_among
@@ -106,9 +111,11 @@ class RecoveryStudy(Design):
             raise ValueError(
                 f"{self.searched} = best: noise is what limits a rate, so it needs exact SGD. Drop the flow and leaps."
             )
-        if any(each.settings.recovery == "never" for each in self.combinations):
+        some_never = any(each.settings.recovery == "never" for each in self.combinations)
+        if some_never and not (self.never_recovers and self.error_curve):
             raise ValueError(
-                f"{self.searched} = best is the fastest to recover, and `recovery` is never. Give a `target_error`."
+                f"{self.searched} = best is the fastest to recover, and `recovery` is never. Give a `target_error`, "
+                "or for the least test error at the end of the budget, error_curve: true in a study of such runs alone."
             )
         if (asked := 8 * self.search_seeds * len(self.combinations)) > MAX_RUNS:
             raise ValueError(
@@ -142,7 +149,7 @@ class RecoveryStudy(Design):
         return self.choosing(rounds.replay(self, rounds.outcomes_in(store), self._earlier_choices(stored_cube)))
 
     def _without_effect(self) -> Iterator[str]:
-        points = [combination.point for combination in self.combinations]
+        points = [combination.values for combination in self.combinations]
         ambient = any(point["engine"] == "ambient" for point in points)
         methods = [PROCEDURE_NAMED[name] for name in self.axes["procedure"]]
         if self.prediction_error and not all(method.uses_group for method in methods):
@@ -167,6 +174,11 @@ class RecoveryStudy(Design):
             yield "`target_error` has no effect: only `recovery: error` takes it."
         if any((run.readout_rate or run.weights == "free") and run.loss == "correlation" for run in runs):
             yield "The correlation loss lets a readout, or free weights, grow without end. Consider loss: squared."
+        formulas = (value for grid in self._grids for entry in grid.values() for value in as_list(entry))
+        used = {name for text in formulas if isinstance(text, Written) for name in Formula.read(text).variables}
+        for name in self._keys:
+            if name not in Grid.model_fields and name not in used:
+                yield f"`{name}` has no effect: it is under `let`, and no formula uses it."
         if any(run.recovery == "coverage" and run.width < run.directions for run in runs):
             yield (
                 "`recovery: coverage` counts weights, and there are fewer than directions. Raise `width`, or for a "
@@ -191,6 +203,17 @@ class RecoveryStudy(Design):
             *(f"Runs{self._where(points)} may never recover: {why}." for why, points in stalling.items()),
             *premises.luck_warning((combination.settings, combination.budget) for combination in fixed),
             *self._without_effect(),
+        ]
+
+    def notes(self) -> list[str]:
+        runs: dict[tuple[str, str | None], int] = defaultdict(int)
+        for each in self.combinations:
+            engine = engine_for(each.settings)
+            runs[engine.called, why_d_counts(each.settings, engine)] += len(each.seeds)
+        return [
+            f"{counted(count, 'cell')} on {called}. "
+            + (f"A sample's cost grows with d: {why}." if why else "A sample's cost does not grow with d.")
+            for (called, why), count in runs.items()
         ]
 
     def _where(self, points: list[dict[str, Any]]) -> str:

@@ -84,6 +84,11 @@ def variables_with(measures: Iterable[OwnMeasure], runs: list[dict[str, Any]]) -
     return variables
 
 
+def judged_by(recovery: str) -> str:
+    """The variable that a search for the best rate minimises."""
+    return "final_error" if recovery == "never" else "recovery_samples"
+
+
 def results_of(settings: RunSettings, arrays: Mapping[str, Any], budget: float) -> dict[str, np.ndarray]:
     """A run's values of the variables in RESULTS, and of its measures."""
     values = within_budget(arrays, budget)

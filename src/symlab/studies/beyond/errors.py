@@ -81,7 +81,9 @@ def wrong_symmetry(all_runs: Runs) -> Iterator[Finding]:
             + "."
         )
     yield warning
-    rate = "the best of the rates" if "rate" in runs.cube.dims else f"rate {Number(float(runs.cube.rate))}"
+    rate = "the best of the rates" if "rate" in runs.cube.dims else "the study's step size"
+    if "rate" in runs.cube.coords and not runs.cube.rate.ndim:
+        rate = f"rate {Number(float(runs.cube.rate))}"
     title = f"the median test error after {Number(float(last))} samples, at {rate}"
     yield runs.table(title, {"error": (errors.sel(samples=last), ".3g")}, name="wrong_symmetry")
     caption = "Median test errors at the study's best rate: with a perfect teacher (left), and the right group (right)."

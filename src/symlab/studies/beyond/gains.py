@@ -9,6 +9,7 @@ import xarray as xr
 
 import symlab
 from symlab import Answer, Estimate, Finding, Runs, Settings, named
+from symlab.theory import HERMITE
 from symlab.model.activations import correlation
 
 from ..paper.rates import searched_gain
@@ -59,7 +60,7 @@ def _better_guess(runs: Runs, gain: Estimate, advantage: Estimate, distinct: xr.
     return f"The {name}." if (within | ~runs.used.any("procedure")).all() else f"The {name} fits better."
 
 
-@symlab.analysis(needs=[BOTH])
+@symlab.analysis(needs=[HERMITE, BOTH])
 def groups(runs: Runs) -> Iterator[Finding]:
     """The gain of tying against the group's order, and against its number of distinct directions."""
     gain, distinct, r = searched_gain(runs), runs.sel(procedure="tied").per_cell(_distinct_directions), runs.cube.r
@@ -102,7 +103,7 @@ def _powers(runs: Runs, values: Estimate, along: str, name: str, subject: str) -
         )
 
 
-@symlab.analysis(needs=[BOTH])
+@symlab.analysis(needs=[HERMITE, BOTH])
 def factor(runs: Runs) -> Iterator[Finding]:
     """Whether the gain of tying is r in every setting."""
     gain, tied, r = searched_gain(runs), runs.median().sel(procedure="tied"), runs.cube.r

@@ -7,6 +7,7 @@ import xarray as xr
 
 import symlab
 from symlab import Answer, Finding, Interval, Runs, Settings
+from symlab.theory import HERMITE
 from symlab.theory import (
     DIRECTIONAL,
     EVIDENCE,
@@ -42,7 +43,7 @@ def _steps(runs: Runs) -> TwoSteps:
     )
 
 
-@symlab.analysis
+@symlab.analysis(needs=[HERMITE])
 def powers(runs: Runs) -> Iterator[Finding]:
     """Verdicts on the powers of d (Theorems 3.2 and 3.7)."""
     steps, theory, power = _steps(runs), runs.groups["fit"].theory_exponent, runs.stored("fit", "corrected_exponent")
@@ -56,7 +57,7 @@ def powers(runs: Runs) -> Iterator[Finding]:
         yield power.judge(theory, within=POWER, claim=claim(source, statement, *steps.premises), series=series)
 
 
-@symlab.analysis(needs=[listed("r")])
+@symlab.analysis(needs=[HERMITE, listed("r")])
 def rank(runs: Runs) -> Iterator[Finding]:
     """A joint fit of the powers of d and r."""
     cube, fits = runs.cube, dict[str, Interval]()
@@ -89,7 +90,7 @@ def _ten_seed_medians(pool: np.ndarray, ratios: np.ndarray, d: int, count: int) 
     return np.median(generator.choice(pool, drawn.shape) * drawn, axis=1)
 
 
-@symlab.analysis
+@symlab.analysis(needs=[HERMITE])
 def published(runs: Runs) -> Iterator[Finding]:
     """Verdicts on the exponents of the paper's Figure 1."""
     cube, (controls, pool), theirs = runs.cube, flow_controls(runs), published_power(runs)

@@ -51,8 +51,8 @@ def _passage_note(runs: Runs) -> str:
     return "These are first passages, and whether they last was not checked."
 
 
-def _rates_plot(times: Interval, chosen: xr.DataArray, caption: str) -> Plot:
-    plot = times.plot("rate", hue="procedure", name="rates", label="samples to recovery", caption=caption, log="xy")
+def _rates_plot(times: Interval, chosen: xr.DataArray, caption: str, key: str = "rate", label: str = "samples to recovery") -> Plot:
+    plot = times.plot(key, hue="procedure", name="rates", label=label, caption=caption, log="xy")
     return plot.guide(x=chosen, label="chosen rate")
 
 
@@ -73,25 +73,32 @@ def searched_gain(runs: Runs) -> Estimate:
 def best_rate(runs: Runs) -> Iterator[Finding]:
     """The rates that a search chose, and the separation at them. A study with `rate: best` has it without asking."""
     cube, bracketed, lasting, seeds = runs.cube, _bracketed(runs), _lasting_share(runs), runs.study.search_seeds
-    rates = runs.per_cell(lambda run: run.rate).where(cube.rate.notnull())
-    yield {"best_rate": rates, "bracketed": bracketed, "median": runs.median(), "lasting": lasting}
-    columns = {
-        "rate": lambda at: Number(float(rates.sel(at)), words="{}" if bracketed.sel(at) else "{} (not bracketed)"),
-        "median samples": (runs.median(), ".3g"),
-        "first passages that last": lasting,
+    key, by_error = runs.study.searched, runs.study.never_recovers
+    rates = runs.per_cell(lambda run: getattr(run, key)).where(cube[key].notnull())
+    median = runs.median("final_error") if by_error else runs.median()
+    yield {"best_rate": rates, "bracketed": bracketed, "median": median, "lasting": lasting}
+    columns: dict[str, Any] = {
+        key: lambda at: Number(float(rates.sel(at)), words="{}" if bracketed.sel(at) else "{} (not bracketed)"),
+        "median final error" if by_error else "median samples": (median, ".3g"),
     }
+    if not by_error:
+        columns["first passages that last"] = lasting
     note = (
         f"Each rate was chosen on {seeds} other seeds. One not bracketed may not be the best: "
-        f"no rate learnt, the search ran out, or a larger one recovers by chance. {_passage_note(runs)}"
+        f"no rate learnt, the search ran out, or a larger one recovers by chance."
     )
+    if not by_error:
+        note += f" {_passage_note(runs)}"
     yield runs.table("the best rates", columns, name="best_rates", note=note)
     if "rate_search" in runs.groups:
-        times = runs.groups["rate_search"].recovery_samples
+        times = runs.groups["rate_search"]["final_error" if by_error else "recovery_samples"]
         quartiles = (times.reduce(np.quantile, "search_seed", q=q, method="inverted_cdf") for q in (0.5, 0.25, 0.75))
         last = {"rho": -1} if "rho" in rates.dims else {}
         searched = Interval.between(*quartiles).only(runs.used.isel(last, drop=True))
         caption = f"The search for each best rate: medians and quartiles over {seeds} seeds that serve only this."
-        yield _rates_plot(searched, rates.isel(last).drop_vars("rate"), f"{caption} {runs.provenance(intervals=False)}")
+        caption += f" {runs.provenance(intervals=False)}"
+        label = "final test error" if by_error else "samples to recovery"
+        yield _rates_plot(searched, rates.isel(last).drop_vars(key), caption, key, label)
     if {"tied", "untied"} <= set(cube.procedure.values) and runs.holds([PAPERS_MODEL]).all():
         gain = searched_gain(runs)
         for name in (name for name in ("d", "r") if cube.sizes.get(name, 0) >= 3):
