@@ -27,6 +27,7 @@ VARIED = [
     *[("student_group", "dihedral"), ("weights", "free"), ("readout_rate", 5), ("momentum", 0.5), ("repeats", 2)],
     *[("rho", (0.3,)), ("recovery", "never"), ("target_error", 0.1), ("lasting", True), ("prediction_error", True)],
     *[("error_curve", True), ("asymmetry", True), ("keep_overlaps", True)],
+    *[("train_error", True), ("gram", True), ("ridge", 0.1), ("curve_every", 3)],
     ("measures", (OwnMeasure(Frozen("spread", "0" * 16)),)),
 ]
 BESIDE = {

@@ -39,7 +39,9 @@ def by_python(text, **values):
 def random_formula(rng, depth):
     """One text as people type it, and the same in Python."""
     if not depth or rng.random() < 0.1:
-        return rng.choice([("u", "u"), ("u", "u"), ("n", "n"), ("π", "pi"), ("02", "2.0"), (".5", ".5"), ("3E-1", ".3")])
+        return rng.choice(
+            [("u", "u"), ("u", "u"), ("n", "n"), ("π", "pi"), ("02", "2.0"), (".5", ".5"), ("3E-1", ".3")]
+        )
     (a, x), (b, y), gap = random_formula(rng, depth - 1), random_formula(rng, depth - 1), rng.choice(["", " "])
     name = rng.choice(list(FUNCTIONS))
     typed, python = rng.choice([("+", "+"), ("-", "-"), ("\N{MINUS SIGN}", "-"), ("*", "*"), ("·", "*"), ("/", "/")])
@@ -145,9 +147,12 @@ def test_a_number_may_be_a_formula_and_only_its_value_counts():
 
 def test_a_list_of_names_or_of_formulas_is_a_dimension():
     study = parse_study({"p": 3, "d": [16, 64], "let": {"a": [2, 1]}, "noise": ["a/d", 0.5], "batch": "d / 8"})
-    assert study.axes | {"seed": 0} == {
-        **{"a": [1, 2], "noise": ["0.5", "a/d"], "d": [16, 64], "procedure": ["untied"], "seed": 0}
-    }
+    assert list(study.axes.items())[:4] == [
+        ("a", [1, 2]),
+        ("noise", ["0.5", "a/d"]),
+        ("d", [16, 64]),
+        ("procedure", ["untied"]),
+    ]
     runs = [each.settings for each in study.combinations if each.point["noise"] == "a/d"]
     assert {(run.noise, run.batch) for run in runs} == {(1 / 16, 2), (2 / 16, 2), (1 / 64, 8), (2 / 64, 8)}
     assert parse_study(study.definition()).runs() == study.runs()

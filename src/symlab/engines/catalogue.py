@@ -9,6 +9,7 @@ import numpy as np
 
 from ..config.values import exactly
 from ..errors import SettingsError
+from ..freezing import Frozen
 from ..lazy import lazily
 from . import costs
 from .dynamics import Dynamics
@@ -41,6 +42,7 @@ class Placement(NamedTuple):
 Refusal = Callable[[RunSettings], str | None]
 
 _BESIDE_THE_PATH = WATCHING | {"engine", "compiled"}
+_PACED = BASICS | {"step_size"}  # An engine that steps by `eta` follows either key.
 _VARIATIONS = frozenset({"shifts", "noise", "batch", "loss=squared"})
 GENERAL_MODEL = frozenset(
     {"width", "group", "activation", "orbits", "support", "imperfection", "student_r", "student_group", "readout_rate"}
@@ -173,7 +175,7 @@ FLOW = Engine(
     build=lambda run, problem, _: flow.PopulationFlow(run, problem.geometry()),
     seconds_per_sample=lambda run: 0.1 * run.width / run.typical_samples,
     megabytes=lambda run: 300 + 8e-5 * run.d,
-    follows=BASICS | {"shifts", "batch"},
+    follows=_PACED | {"shifts", "batch"},
     unaffected_by=_BESIDE_THE_PATH | {"noise"},
     suits=lambda run: run.spectrum_suffices,
     limits=(_too_fast,),
@@ -212,7 +214,7 @@ GENERAL_CHAIN = replace(
     build=lambda run, problem, _: reduced_general.GeneralChain(run, problem.geometry()),
     seconds_per_sample=costs.general_chain,
     megabytes=lambda run: 300 + 8e-6 * (10 * run.d + 2 * min(run.r, MAX_TUNED_R) ** 2 + 400 * run.r),
-    follows=BASICS | _VARIATIONS,
+    follows=_PACED | _VARIATIONS,
     unaffected_by=_BESIDE_THE_PATH | {"prediction_error"},
     suits=lambda run: run.spectrum_suffices,
     limits=(),
@@ -221,7 +223,7 @@ TUNED_CHAIN = replace(
     GENERAL_CHAIN,
     build=lambda run, problem, _: reduced.ReducedChain(run, problem.geometry()),
     seconds_per_sample=costs.tuned_chain,
-    follows=BASICS,
+    follows=_PACED,
     unaffected_by=_BESIDE_THE_PATH,
     suits=lambda run: run.spectrum_suffices and run.r <= MAX_TUNED_R,
 )
@@ -230,7 +232,7 @@ TIME_LANES = replace(
     module="time_lanes",
     build=lambda run, problem, _: time_lanes.TimeLanes(run, problem.geometry()),
     seconds_per_sample=costs.time_lanes,
-    follows=BASICS | {"shifts", "noise", "loss=squared"},
+    follows=_PACED | {"shifts", "noise", "loss=squared"},
     suits=_windows_pay,
     kernel="time lanes",
 )
@@ -238,7 +240,7 @@ TIME_LANES = replace(
 LEAPING_CHAIN = replace(
     GENERAL_CHAIN,
     called="a leap",
-    follows=BASICS | {"leaps", "shifts", "noise"},
+    follows=_PACED | {"leaps", "shifts", "noise"},
     suits=lambda run: run.leaps > 0 and run.spectrum_suffices,
     limits=(_too_few_leaps,),
 )
@@ -291,3 +293,20 @@ def engine_for(run: RunSettings) -> Engine:
     widest = next(engine for engine in reversed(named) if engine.suits(run))
     key = max(widest.lacks(run), key=lambda each: sum(each in engine.lacks(run) for engine in named))
     raise SettingsError(f"{key} = {_spelt(getattr(run, key))}: {widest.called} does not take it. {_remedy(run, key)}")
+
+
+def why_d_counts(run: RunSettings, engine: Engine) -> str | None:
+    """Why the time that a sample takes grows with d, if it does."""
+    if run.engine == "ambient":
+        return "that engine forms each input in R^d"
+    if run.data:
+        return "`data` is a set of inputs in R^d"
+    if isinstance(run.optimiser, Frozen):
+        return "an optimiser of your own may not commute with rotations, and then each step is taken in R^d"
+    if run.optimiser.name in ("adam", "sign"):
+        return f"{run.optimiser.name} does not commute with rotations, so each step is taken in R^d"
+    if (shells := len(np.unique(run.variances))) * (run.orbits + run.moving_vectors) > len(
+        run.variances
+    ) and shells > 1:
+        return f"`covariance` has {shells} different variances, and only channels of equal variance can be merged"
+    return "these settings need each input in R^d" if engine.has_weights else None

@@ -585,7 +585,7 @@ class RunSettings:
     @property
     def plain(self) -> bool:
         """Whether it is the paper's own SGD, at an r that the reduced engine's tuned kernels can train."""
-        return self.r <= MAX_TUNED_R and (BASICS | WATCHING | {"compiled"}).issuperset(self.departures)
+        return self.r <= MAX_TUNED_R and (BASICS | WATCHING | {"compiled", "step_size"}).issuperset(self.departures)
 
     @property
     def shifts_used(self) -> int:

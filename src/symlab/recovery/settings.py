@@ -11,21 +11,21 @@ from pydantic import model_validator
 from ..config.sections import setting
 from ..config.values import MAX_RUNS, as_list, exactly, suggestion
 from ..engines.catalogue import engine_for, why_d_counts
-from ..terminal import counted
 from ..engines.parsers import BEST
 from ..engines.settings import HIT_NOTIONS, RunSettings
 from ..engines.written import Written
-from ..formulas import Formula
-from .grid import Grid
 from ..errors import SettingsError
+from ..formulas import Formula
 from ..kinds.shipped import ANALYSES
 from ..kinds.study import MAX_RESAMPLED, analyses_among
 from ..lazy import lazily
 from ..model.parts import PROCEDURE_NAMED
 from ..store.runs import RunStore
 from ..store.upgrade import with_coordinates
+from ..terminal import counted
 from . import premises
 from .design import MAX_CELLS, Choice, Design
+from .grid import Grid
 from .variables import VARIABLES
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import xarray as xr
 
 import symlab
 from symlab import Answer, Estimate, Finding, Runs, Settings, named
-from symlab.theory import HERMITE
 from symlab.model.activations import correlation
+from symlab.theory import HERMITE
 
 from ..paper.rates import searched_gain
 from ..paper.scaling import NO_RATIO

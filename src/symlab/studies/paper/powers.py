@@ -7,12 +7,12 @@ import xarray as xr
 
 import symlab
 from symlab import Answer, Finding, Interval, Runs, Settings
-from symlab.theory import HERMITE
 from symlab.theory import (
     DIRECTIONAL,
     EVIDENCE,
     FIGURE_1,
     HAS_A_THEOREM,
+    HERMITE,
     THEOREM,
     Premise,
     flow_controls,

@@ -51,7 +51,9 @@ def _passage_note(runs: Runs) -> str:
     return "These are first passages, and whether they last was not checked."
 
 
-def _rates_plot(times: Interval, chosen: xr.DataArray, caption: str, key: str = "rate", label: str = "samples to recovery") -> Plot:
+def _rates_plot(
+    times: Interval, chosen: xr.DataArray, caption: str, key: str = "rate", label: str = "samples to recovery"
+) -> Plot:
     plot = times.plot(key, hue="procedure", name="rates", label=label, caption=caption, log="xy")
     return plot.guide(x=chosen, label="chosen rate")
 
