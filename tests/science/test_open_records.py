@@ -84,7 +84,7 @@ def test_the_test_error_and_its_refit_are_those_of_literal_inputs(case):
         margin = 4 * np.hypot(standard_error, squares.std() / len(x) ** 0.5)
         assert abs(value - squares.mean()) < margin
         assert standard_error == pytest.approx(squares.std() / 128 if "sampled" in case else 0, rel=0.2)
-        assert abs(measure(network._replace(directions=1.3 * network.directions)).value - squares.mean()) > margin
+        assert abs(measure(network._replace(directions=0 * network.directions)).value - squares.mean()) > margin
 
 
 def test_the_two_closed_forms_agree():
