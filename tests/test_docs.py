@@ -26,7 +26,15 @@ def test_the_reference_tables_match_the_code():
     "example",
     [
         block
-        for page in ("analyses.md", "configuration.md", "statistics.md", "sparse_vector.md", "weight_space.md")
+        for page in (
+            "analyses.md",
+            "configuration.md",
+            "formulas.md",
+            "general.md",
+            "statistics.md",
+            "sparse_vector.md",
+            "weight_space.md",
+        )
         for block in blocks(page, "yaml")
     ],
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from heads import Head
 
 import symlab
 from symlab.config.values import flag
@@ -12,8 +13,10 @@ from symlab.engines import catalogue
 from symlab.engines.catalogue import ENGINES, Placement, engine_for
 from symlab.engines.declarations import declare
 from symlab.engines.measures import OwnMeasure
+from symlab.engines.optimisers import NamedOptimiser
 from symlab.engines.settings import DEFAULTS, RunSettings
-from symlab.freezing import Frozen
+from symlab.formulas import Formula
+from symlab.freezing import Frozen, freeze
 from symlab.kernels.layout import Fence
 from symlab.kinds import parse_study
 from symlab.model.links import Link
@@ -28,9 +31,17 @@ VARIED = [
     *[("rho", (0.3,)), ("recovery", "never"), ("target_error", 0.1), ("lasting", True), ("prediction_error", True)],
     *[("error_curve", True), ("asymmetry", True), ("keep_overlaps", True)],
     *[("train_error", True), ("gram", True), ("ridge", 0.1), ("curve_every", 3)],
+    *[("step_size", 1e-4), ("schedule", Formula.read("1/(t + 1)")), ("weight_decay", 0.5), ("bias", True)],
+    *[("strengths", Formula(2.0)), ("teacher_scale", 2.0), ("output_scale", 2.0), ("covariance", Formula.read("1/j"))],
+    *[("features", Formula.read("1/j")), ("start_scale", Formula(2.0)), ("start_overlap", Formula(0.3))],
+    *[("readout_start", Formula(2.0)), ("data", 5), ("student_support", 2), ("optimiser", NamedOptimiser("adam"))],
+    *[("link", Formula.read("z^2")), ("activation", Formula.read("u^2")), ("loss", "logistic")],
+    ("head", freeze(Head)),
     ("measures", (OwnMeasure(Frozen("spread", "0" * 16)),)),
 ]
 BESIDE = {
+    ("weight_decay", 0.5): {"weights": "free"},
+    ("start_scale", Formula(2.0)): {"weights": "free"},
     ("procedure", "tied"): {"procedure": "untied"},
     ("procedure", "augmented"): {"procedure": "untied"},
     ("shifts", 2): {"procedure": "augmented"},
@@ -63,7 +74,7 @@ def test_a_setting_changes_the_path_or_is_said_not_to_or_rules_the_engine_out(en
             try:
                 assert engine_for(after) is not engine, key
             except symlab.SettingsError as refusal:
-                assert "Use engine: " in str(refusal), key
+                assert "Use engine: " in str(refusal) or all(other.lacks(after) for other in ENGINES), key
             continue
         if before not in paths:
             paths[before] = overlaps_after_training(engine, before)
@@ -73,33 +84,33 @@ def test_a_setting_changes_the_path_or_is_said_not_to_or_rules_the_engine_out(en
 
 
 @dataclass(frozen=True)
-class WithBias(RunSettings):
-    bias: bool = declare(False, flag, "A setting that no engine has heard of.")
+class WithDropout(RunSettings):
+    dropout: bool = declare(False, flag, "A setting that no engine has heard of.")
 
 
 def test_a_new_setting_is_refused_until_an_engine_takes_it(monkeypatch):
-    plain = WithBias(48, 6, Link.of(3), "tied")
+    plain = WithDropout(48, 6, Link.of(3), "tied")
     assert plain.papers_model and engine_for(plain) is catalogue.TUNED_CHAIN
-    biased = replace(plain, bias=True)
-    assert not biased.papers_model
+    dropping = replace(plain, dropout=True)
+    assert not dropping.papers_model
     for name in catalogue.ENGINE_VERSIONS:
-        with pytest.raises(symlab.SettingsError, match=r"bias = true: .* No engine does"):
-            engine_for(replace(biased, engine=name))
+        with pytest.raises(symlab.SettingsError, match=r"dropout = true: .* No engine does"):
+            engine_for(replace(dropping, engine=name))
 
-    taker = replace(catalogue.AMBIENT, follows=catalogue.AMBIENT.follows | {"bias"})
+    taker = replace(catalogue.AMBIENT, follows=catalogue.AMBIENT.follows | {"dropout"})
     monkeypatch.setattr(catalogue, "ENGINES", [taker if each is catalogue.AMBIENT else each for each in ENGINES])
-    assert engine_for(replace(biased, engine="ambient")) is taker
+    assert engine_for(replace(dropping, engine="ambient")) is taker
     for changes, remedy in (
         ({}, "Use engine: ambient."),
         ({"engine": "ambient", "compiled": True}, "Use engine: ambient with compiled: false."),
         ({"prediction_error": True}, "Use engine: ambient, and leave out `prediction_error`."),
     ):
         with pytest.raises(symlab.SettingsError) as refusal:
-            engine_for(replace(biased, **changes))
-        assert str(refusal.value).startswith("bias = true") and str(refusal.value).endswith(remedy)
+            engine_for(replace(dropping, **changes))
+        assert str(refusal.value).startswith("dropout = true") and str(refusal.value).endswith(remedy)
 
 
-@pytest.mark.parametrize("change", [{"loss": "logistic"}, {"procedure": "canonical"}, {"weights": "clipped"}])
+@pytest.mark.parametrize("change", [{"loss": "hinge"}, {"procedure": "canonical"}, {"weights": "clipped"}])
 def test_a_new_value_of_an_old_setting_is_refused_too(change):
     assert not replace(BASE, **change).papers_model
     with pytest.raises(symlab.SettingsError, match="No engine does"):
@@ -130,8 +141,8 @@ def test_leaving_the_theory_is_no_cause_for_a_warning():
 @pytest.mark.parametrize(
     ("settings", "hint"),
     [
-        ({"teacher_scale": 2}, "Choose from: "),
-        ({"readout_start": 2}, "Choose from: "),
+        ({"label_smoothing": 2}, "Choose from: "),
+        ({"readout_norm": 2}, "Choose from: "),
         ({"batch_size": 2}, "Did you mean 'batch'"),
         ({"momentun": 2}, "Did you mean 'momentum'"),
         ({"sine_epochs": 2, "seeds": 2}, "Add `kind: weight_space`"),

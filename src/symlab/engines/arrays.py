@@ -1,12 +1,12 @@
 """Settings that are arrays. They are frozen as a user's code is, so that they reach jobs and count in an identity."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..config.values import BadValueError, whole
+from ..config.values import BadValueError, Parser, whole
 from ..freezing import Frozen, freeze
 from .written import count, part
 
@@ -27,6 +27,10 @@ class Rows:
     @property
     def label(self) -> str:
         return f"array {self.code.digest[:8]}" + (f" less {self.held_out}" if self.held_out else "")
+
+    @property
+    def training_rows(self) -> int:
+        return self.shape[0] - self.held_out
 
     def stored(self) -> dict[str, Any]:
         code = {"name": self.code.name, "digest": self.code.digest}
@@ -49,6 +53,10 @@ def real_array(name: str, given: Any) -> np.ndarray:
     return array
 
 
+def _frozen(name: str, vectors: np.ndarray, labels: np.ndarray | None) -> Frozen:
+    return replace(freeze((vectors, labels)), name=name)
+
+
 def _stored_rows(value: Any) -> Rows | None:
     if isinstance(value, Mapping) and isinstance(value.get("code"), dict):
         return Rows(freeze(value["code"]), tuple(value["shape"]), value["labelled"], value["held_out"])
@@ -68,7 +76,7 @@ def _features(given: Any) -> Rows:
         raise ValueError(f"features has shape {vectors.shape}. Give one row of length d for each feature.")
     if not vectors.any(1).all():
         raise ValueError("features has a row that is zero, and so has no direction. Give another.")
-    return Rows(freeze((vectors, None)), vectors.shape)
+    return Rows(_frozen("features", vectors, None), vectors.shape)
 
 
 def _data_set(given: Mapping[str, Any]) -> Rows:
@@ -84,7 +92,7 @@ def _data_set(given: Mapping[str, Any]) -> Rows:
         held_out = whole(0, len(inputs) - 1)(given.get("held_out", 0))
     except BadValueError as error:
         raise ValueError(f"`held_out` counts the last rows, which only the test error sees: {error}") from None
-    code = freeze((inputs, None if labels is None else labels.ravel()))
+    code = _frozen("data", inputs, None if labels is None else labels.ravel())
     return Rows(code, inputs.shape, labels is not None, held_out)
 
 
@@ -109,5 +117,5 @@ def frozen_arrays(key: str, value: Any) -> Any:
     return value
 
 
-def read_arrays(otherwise: Any) -> Any:
+def read_arrays(otherwise: Parser) -> Parser:
     return lambda value: _stored_rows(value) or otherwise(value)

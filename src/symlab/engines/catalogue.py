@@ -301,6 +301,8 @@ def why_d_counts(run: RunSettings, engine: Engine) -> str | None:
         return "that engine forms each input in R^d"
     if run.data:
         return "`data` is a set of inputs in R^d"
+    if run.student_support:
+        return "a local student's weights stay in R^d"
     if isinstance(run.optimiser, Frozen):
         return "an optimiser of your own may not commute with rotations, and then each step is taken in R^d"
     if run.optimiser.name in ("adam", "sign"):

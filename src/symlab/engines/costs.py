@@ -50,7 +50,8 @@ def shard_bytes(run: RunSettings) -> float:
     in_full = run.engine == "ambient" or not can_compress(run)
     whole = run.d if in_full else 2 * run.r if run.in_spectrum else _columns(run, run.block_samples)[0]
     per_direction = run.keep_overlaps + len(run.rho) * (run.recovery in HIT_NOTIONS)
-    return 8 * (whole * run.moving_vectors + per_direction * run.width * run.directions)
+    gram = run.gram * 100 * (run.directions + run.width) ** 2
+    return 8 * (gram + whole * run.moving_vectors + per_direction * run.width * run.directions)
 
 
 def overhead(run: RunSettings, samples: float) -> float:

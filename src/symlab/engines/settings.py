@@ -112,7 +112,7 @@ def _degree(function: Part, variable: str) -> float:
 
 
 def _is_even(function: Part) -> bool:
-    """Whether the sign of an overlap is unknown to matter. It is, in code and in a link of several features."""
+    """Whether it is even. Code and a link of several features count as even, since either sign may serve them."""
     if isinstance(function, Link):
         return function.even
     if isinstance(function, Frozen) or not function.variables <= {"z", "u", "n"}:
@@ -427,7 +427,7 @@ class RunSettings:
     @property
     def training_rows(self) -> int:
         """The size n of its data set, without the rows that are held out."""
-        return self.data.shape[0] - self.data.held_out if isinstance(self.data, Rows) else self.data
+        return self.data.training_rows if isinstance(self.data, Rows) else self.data
 
     @property
     def gives_inputs(self) -> bool:

@@ -92,6 +92,11 @@ class Training:
             final["final_refitted_error"] = (), np.array(math.inf if self.diverged else self._state().refitted.value)
         if self.settings.train_error:
             final["final_train_error"] = (), np.array(math.inf if self.diverged else self._state().train_error())
+        if self.settings.is_open and not self.settings.head:
+            network = self.dynamics.network()
+            final["final_readout"] = ("weight",), network.readout
+            if self.settings.bias and network.biases is not None:
+                final["final_biases"] = ("weight",), network.biases
         if self.settings.keep_overlaps:
             final["final_overlaps"] = ("weight", "direction"), self.dynamics.observe()[0]
         return final

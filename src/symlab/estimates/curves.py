@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 COUNTS_A_DECADE = 4
+LINEAR_COUNTS = 64
 
 
 def _at_counts(samples: np.ndarray, values: np.ndarray, after: float, counts: np.ndarray) -> np.ndarray:
@@ -16,8 +17,11 @@ def at_common_counts(cube: xr.Dataset, name: str) -> xr.DataArray:
     """A curve is NaN once its run has ended, so a median ends with the first that does. A diverged error is +inf."""
     decades = np.log10(cube.curve_samples.fillna(1).max().item() + 1)
     counts = np.unique(np.round(10 ** (np.arange(COUNTS_A_DECADE * decades + 1e-9) / COUNTS_A_DECADE)))
-    ends = cube.curve_samples.max("point").where(cube.status == "done")
-    counts = np.union1d(counts, [float(ends.min())] if ends.notnull().any() else [])
+    if "curve_every" in cube.coords:
+        counts = np.unique(cube.curve_samples.values[cube.curve_samples.values > 0])
+        counts = counts[:: -(-len(counts) // LINEAR_COUNTS) or 1]
+    ends = cube.curve_samples.max("point").where(cube.status == "done").values
+    counts = np.union1d(counts, ends[~np.isnan(ends)])
     after = xr.where((cube.status == "diverged") & name.endswith("error"), np.inf, np.nan)
     curves: xr.DataArray = xr.apply_ufunc(
         _at_counts,

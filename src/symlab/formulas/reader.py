@@ -59,7 +59,9 @@ class _Reader:
         kind, word, _ = self.token(node)
         if kind == "name":
             if function_named(word):
-                raise self.refuse(node.col_offset, f"{word} is a function. Give it its argument, as in {word}(z).")
+                raise self.refuse(
+                    node.col_offset, f"{word} is a function. Give it its argument, as in {word}(z) or {word}(u)."
+                )
             return _unindexed(word)
         value, is_zero = float(word), not re.search("[1-9]", word.lower().partition("e")[0])
         if not is_zero and not 1 / MAX_NUMBER <= value <= MAX_NUMBER:

@@ -121,6 +121,7 @@ _DERIVED: dict[str, Callable[[Binding], Any]] = {
     "r": lambda at: _teacher_at(at).order,
     "p": lambda at: getattr(_link_at(at), "p", None),
     "orbits": _orbits_at,
+    "data": lambda at: at["data"].training_rows if isinstance(at["data"], Rows) else at["data"],
 }
 
 

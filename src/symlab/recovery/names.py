@@ -88,5 +88,7 @@ class Binding:
 
     def _unknown(self, name: str, key: str, variables: tuple[str, ...]) -> str:
         known = [*variables, *(["z1", "z2"] if key == "link" else []), *SIZES, *self.own]
-        hint = guess if "?" in (guess := suggestion(name, known)) else "Write a product with *."
-        return f"the name {name} is unknown. {hint} This key may use {', '.join(known)}, and any name under `let`."
+        if "?" not in (hint := suggestion(name, known)):
+            is_word = self.asked[key] == name and key in DECLARED and variables
+            hint = re.sub(r"\[(.*?)\]\(.*?\)", r"\1", DECLARED[key].meaning) if is_word else "Write a product with *."
+        return f"the name {name} is unknown. {hint} Its formula may use {', '.join(known)}, and any name under `let`."

@@ -179,6 +179,10 @@ class RecoveryStudy(Design):
         for name in self._keys:
             if name not in Grid.model_fields and name not in used:
                 yield f"`{name}` has no effect: it is under `let`, and no formula uses it."
+        sizes = {"strengths": runs[0].orbits, "readout_start": runs[0].width, "covariance": runs[0].d // runs[0].r}
+        for key, size in sizes.items():
+            if len(self.axes.get(key, ())) == size > 1 and not isinstance(self.axes[key][0], str):
+                yield f"`{key}` is a list, so each of its numbers makes runs of its own. For one run, write a formula."
         if any(run.recovery == "coverage" and run.width < run.directions for run in runs):
             yield (
                 "`recovery: coverage` counts weights, and there are fewer than directions. Raise `width`, or for a "
@@ -237,6 +241,8 @@ class RecoveryStudy(Design):
         runs = [combination.settings for combination in self.combinations]
         per_direction = self.keep_overlaps + any(run.recovery in HIT_NOTIONS for run in runs)
         per_weight = per_direction * max(run.directions for run in runs) + self.keep_weights * max(self.axes["d"])
+        if self.gram:
+            per_weight += 200 * max((run.directions + run.width) ** 2 / run.width for run in runs)
         cube = (
             settings
             * len(self.axes["seed"])

@@ -63,7 +63,10 @@ RESULTS = {
     "final_train_error": _count((), "The training error at the last sample; only with `train_error`"),
     "final_overlaps": _count(("weight", "direction"), "The overlaps at the last sample; only with `keep_overlaps`"),
     "final_weights": _count(("weight", "coordinate"), "The weights at the last sample; only with `keep_weights`"),
-    "final_readout": _count(("weight",), "The readout at the last sample; only with `keep_weights`"),
+    "final_readout": _count(
+        ("weight",), "The readout at the last sample; with `keep_weights`, or with `step_size` and the like"
+    ),
+    "final_biases": _count(("weight",), "The biases at the last sample; only with `bias`"),
 }
 PROVENANCE = {
     "budget": _count((), "The most samples that this study allows the run"),
@@ -103,6 +106,8 @@ def results_of(settings: RunSettings, arrays: Mapping[str, Any], budget: float) 
 def weights_of(settings: RunSettings, state: np.ndarray) -> dict[str, np.ndarray]:
     """Read the ambient engine's state: weights, their velocities, and then the readout if it is trained."""
     s, d, state = settings.width, settings.d, state.ravel()
+    if settings.is_open:  # Its readout is among its results.
+        return {"final_weights": state[: s * d].reshape(s, d)}
     readout = state[settings.moving_vectors * d :][:s] if settings.readout_rate else np.full(s, settings.signal.sign)
     return {"final_weights": state[: s * d].reshape(s, d), "final_readout": readout}
 
