@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from by_hand import ByHand
 from scipy import stats
 
 import symlab
-from symlab.engines.ambient import AmbientSGD
 from symlab.engines.reduced import ReducedChain, empty_draws
 from symlab.engines.settings import RunSettings
 from symlab.kernels.chain import take_steps
@@ -45,17 +45,17 @@ def project(settings, teacher, w, x):
 
 
 def coupled_error(settings, problem, steps=300, spoil=1.0):
-    ambient, chain = AmbientSGD(settings, problem), ReducedChain(settings, problem.geometry())
+    ambient, chain = ByHand(settings, problem), ReducedChain(settings, problem.geometry())
     draws, worst = empty_draws(settings, chain.chain, np.float64), 0
     for x in np.random.default_rng(0).normal(size=(steps, settings.d)):
-        normals, rests = project(settings, problem.teacher, ambient.save()[0], x)
+        normals, rests = project(settings, problem.teacher, ambient.weights[0], x)
         draws.normals[: len(normals)], draws.rests[: len(rests)] = normals, spoil * np.maximum(rests, 0)
         label_block(chain.chain, draws)
         take_steps(chain.chain, chain.state, draws, chain.work, 0, 1, 1.0)
         ambient.student.step(torch.tensor(x), ambient.teacher(torch.tensor(x)), settings.eta)
         for ours, theirs in zip(chain.observe(), ambient.observe(), strict=True):
             worst = np.maximum(worst, np.abs(ours - theirs).max())
-    assert np.abs(ambient.save() - problem.starts).max() > 1e-6
+    assert np.abs(ambient.weights - problem.starts).max() > 1e-6
     return worst
 
 
@@ -93,12 +93,12 @@ def one_step_in_the_chain(settings, problem, count, extra_dimensions=0):
 
 
 def one_step_in_space(settings, problem, count):
-    ambient = AmbientSGD(settings, problem)
+    ambient = ByHand(settings, problem)
     x = torch.tensor(np.random.default_rng(1).normal(size=(count, settings.d)))
     w = ambient.student.weights
     gradients = torch.vmap(ambient.student.gradient)(x, ambient.teacher(x))[:, 0]
     moved = w - ambient.student.step_size(settings.eta) * (gradients - (gradients @ w.T) * w)
-    overlaps, lengths = ambient._measure(moved / moved.norm(dim=1, keepdim=True))
+    overlaps, lengths = ambient.observe((moved / moved.norm(dim=1, keepdim=True)).numpy())
     return np.column_stack([overlaps, lengths])
 
 

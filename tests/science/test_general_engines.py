@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
+from by_hand import samples_of
 from general import CASES, EVERYTHING, GROUPS, Literal, acting, resolved
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -33,7 +34,7 @@ def test_both_ambient_engines_take_autograds_steps(case, procedure):
     run = sized(resolved(CASES[case], procedure=procedure, engine="ambient"))
     problem, end = run.problem(), 6 * run.batch
     literal, engines = Literal(run, problem), [dynamics_for(replace(run, compiled=c), problem) for c in (False, True)]
-    stream = engines[0].samples_from(0)
+    stream = samples_of(engines[0])
     for _ in range(6):
         batch = list(islice(stream, run.batch))
         assert run.noise or all(abs(y - literal.y(x)) < 1e-12 for x, y, _ in batch)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from by_hand import ByHand
 from test_exactness import project
 
 import symlab
-from symlab.engines.ambient import AmbientSGD
 from symlab.engines.reduced import empty_draws
 from symlab.engines.reduced_general import GeneralChain
 from symlab.engines.settings import RunSettings
@@ -32,8 +32,8 @@ def test_leaps_of_one_sample_are_the_exact_engine(procedure, d, r, p):
 def test_one_leap_against_autograd_on_its_definition(procedure, d, r):
     length, settings = 49, RunSettings(d, r, Link.of({3: 1, 4: 0.5}), leaps=100, **procedure)
     problem = Problem.draw(d, r, 0)
-    ambient, chain = AmbientSGD(settings, problem), GeneralChain(settings, problem.geometry())
-    (x, y, shifts), student = next(ambient.samples_from(0)), ambient.student.requires_grad_()
+    ambient, chain = ByHand(settings, problem), GeneralChain(settings, problem.geometry())
+    (x, y, shifts), student = next(ambient.samples), ambient.student.requires_grad_()
 
     draws = empty_draws(settings, chain.chain, np.float64)
     normals, rests = project(settings, problem.teacher, problem.starts[0], x.numpy())

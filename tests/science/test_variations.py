@@ -7,11 +7,11 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+from by_hand import ByHand
 from scipy import stats
 from test_exactness import moments_agree, project
 
 import symlab
-from symlab.engines.ambient import AmbientSGD
 from symlab.engines.reduced import empty_draws
 from symlab.engines.reduced_general import GeneralChain
 from symlab.engines.settings import RunSettings
@@ -52,7 +52,7 @@ def literal_loss(settings, weights, x, y, shifts):
 def test_ambient_engines_against_autograd_on_the_definition(variation, compiled):
     settings = RunSettings(15, 5, LINK, engine="ambient", width=3, compiled=compiled, **variation)
     problem, steps = Problem.draw(15, 5, 0, 3), 25
-    stream, weights = AmbientSGD(settings, problem).samples_from(0), torch.tensor(problem.starts)
+    stream, weights = ByHand(settings, problem).samples, torch.tensor(problem.starts)
     factor = math.sqrt(3) if settings.procedure == "tied" else settings.shifts_used * math.sqrt(3 / 5)
     for _ in range(steps):
         weights.requires_grad_()
@@ -68,8 +68,8 @@ def test_ambient_engines_against_autograd_on_the_definition(variation, compiled)
 
 def test_noise_is_normal_and_subsets_are_uniform():
     settings = RunSettings(8, 4, LINK, "augmented", engine="ambient", shifts=2, noise=0.5)
-    engine = AmbientSGD(settings, Problem.draw(8, 4, 0))
-    inputs, labels, shifts = map(torch.stack, zip(*itertools.islice(engine.samples_from(0), 6000), strict=True))
+    engine = ByHand(settings, Problem.draw(8, 4, 0))
+    inputs, labels, shifts = map(torch.stack, zip(*itertools.islice(engine.samples, 6000), strict=True))
     assert stats.kstest(labels - engine.teacher(inputs), stats.norm(scale=0.5).cdf).pvalue > 1e-3
     counts = Counter(frozenset(pair) for pair in shifts.tolist())
     assert sorted(map(len, counts)) == [2] * 6 and stats.chisquare(list(counts.values())).pvalue > 1e-3
@@ -79,11 +79,11 @@ def test_noise_is_normal_and_subsets_are_uniform():
 @pytest.mark.parametrize(("d", "r"), [(20, 5), (12, 6), (4, 4), (771, 257), (600, 300)])
 def test_chain_follows_sgd_on_coupled_samples(variation, d, r):
     settings, problem = RunSettings(d, r, LINK, rate=0.02, **variation), Problem.draw(d, r, 0)
-    ambient, chain = AmbientSGD(settings, problem), GeneralChain(settings, problem.geometry())
+    ambient, chain = ByHand(settings, problem), GeneralChain(settings, problem.geometry())
     draws, student = empty_draws(settings, chain.chain, np.float64), ambient.student
     assert bool(chain.plan.size) == (r > 256)
-    for sample, (x, y, shifts) in zip(range(30), ambient.samples_from(0), strict=False):
-        normals, rests = project(settings, problem.teacher, ambient.save()[0], x.numpy())
+    for sample, (x, y, shifts) in zip(range(30), ambient.samples, strict=False):
+        normals, rests = project(settings, problem.teacher, ambient.weights[0], x.numpy())
         draws.normals[: len(normals)], draws.rests[: len(rests)] = normals, np.maximum(rests, 0)
         chain.variation.errors[0] = ambient.variation.errors[sample]
         chain.variation.picks[:8] = ambient.variation.picks[sample * settings.shifts :][:8]

@@ -11,8 +11,10 @@ from ..config.values import exactly
 from ..errors import SettingsError
 from ..freezing import Frozen
 from ..lazy import lazily
+from ..store.provenance import INPUT_FREE_KERNEL, LITERAL_KERNEL, draws_of
 from . import costs
 from .dynamics import Dynamics
+from .in_torch import planning
 from .settings import BASICS, DEFAULTS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, WATCHING, RunSettings
 from .shells import can_compress
 from .written import label_of
@@ -20,20 +22,23 @@ from .written import label_of
 if TYPE_CHECKING:
     from ..model import reduction
     from ..model.problem import Problem
-    from . import ambient, compiled, flow, reduced, reduced_general, time_lanes
+    from . import compiled, flow, reduced, reduced_general, time_lanes
+    from .in_torch import engine as in_torch
 else:
     (reduction,) = lazily("symlab.model", "reduction")
-    ambient, compiled, flow, reduced, reduced_general, time_lanes = lazily(
-        __package__, "ambient", "compiled", "flow", "reduced", "reduced_general", "time_lanes"
+    (in_torch,) = lazily(f"{__package__}.in_torch", "engine")
+    compiled, flow, reduced, reduced_general, time_lanes = lazily(
+        __package__, "compiled", "flow", "reduced", "reduced_general", "time_lanes"
     )
 
 MAX_AMBIENT_VALUES = 10**8
 MAX_MEGABYTES = 16_000
 MIN_LEAPS = 10
+LARGE_BATCH = 64
 
 
 class Placement(NamedTuple):
-    """What only the engine in torch takes."""
+    """What only the engines in torch take."""
 
     device: str
     inputs: np.ndarray | None
@@ -65,9 +70,14 @@ class Engine:
     unaffected_by: frozenset[str] = _BESIDE_THE_PATH  # those that rightly leave its law as it is
     suits: Callable[[RunSettings], bool] = lambda _: True  # a condition on values. Where it fails, the next is tried
     limits: tuple[Refusal, ...] = ()  # conditions on values. Where one fails, the run is refused
-    kernel: str = ""  # names one that follows the path of others of its version, but rounds differently
+    goes_first: Callable[[RunSettings], bool] = lambda _: False  # before those that are listed before it
+    kernel: str = ""  # names one that follows the path of others of its version, but rounds or draws differently
     has_weights: bool = False
     comes_to_rest: bool = False  # its cost does not grow with the samples that it stands for
+
+    @property
+    def takes_device(self) -> bool:
+        return self.module == "in_torch.engine"
 
     def lacks(self, run: RunSettings) -> list[str]:
         """The run's settings that it has not declared."""
@@ -99,11 +109,11 @@ def _without_weights(run: RunSettings) -> str | None:
 
 
 def _too_wide(run: RunSettings) -> str | None:
-    if costs.reduction_megabytes(run) <= MAX_MEGABYTES:
+    if (megabytes := engine_for(run).megabytes(run)) <= MAX_MEGABYTES:
         return None
     return (
         f"d = {run.d}, r = {run.r}, width = {run.width}, batch = {run.batch}: a run would need about "
-        f"{costs.reduction_megabytes(run) / 1000:.0f} GB, and the limit is {MAX_MEGABYTES // 1000}. Lower one of them."
+        f"{megabytes / 1000:.0f} GB, and the limit is {MAX_MEGABYTES // 1000}. Lower one of them."
     )
 
 
@@ -143,19 +153,33 @@ def _windows_pay(run: RunSettings) -> bool:
     return run.spectrum_suffices and run.r <= MAX_TUNED_R and 1e-13 < run.window_feedback < limit
 
 
+def _spares_inputs(run: RunSettings) -> bool:
+    """Whether the step without inputs can train a run, and more cheaply than literal steps."""
+    if WITHOUT_INPUTS.lacks(run) or planning.input_free_megabytes(run) > max(MAX_MEGABYTES, AMBIENT.megabytes(run)):
+        return False
+    return AMBIENT.megabytes(run) > MAX_MEGABYTES or planning.input_free_seconds(run) < planning.literal_seconds(run)
+
+
+def _torch_pays(engine: Engine, run: RunSettings) -> bool:
+    """A step in torch has a fixed cost, which only a large batch repays. The paper's own chains stay quicker."""
+    if run.batch < LARGE_BATCH or run.in_spectrum or engine.lacks(run):
+        return False
+    rival = BLOCKS if BLOCKS.suits(run) else UNCOMPRESSED
+    return engine.seconds_per_sample(run) < rival.seconds_per_sample(run) and engine.megabytes(run) <= MAX_MEGABYTES
+
+
 AMBIENT = Engine(
     name="ambient",
     called="the ambient engine",
     version=1,
-    module="ambient",
-    build=lambda run, problem, at: ambient.AmbientSGD(run, problem, device=at.device, inputs=at.inputs),
-    seconds_per_sample=costs.ambient,
-    megabytes=lambda run: (
-        450 + 8e-6 * run.d * (max(run.directions, run.shifts_used) * (8 + run.width) + 200 * run.width)
-    ),
-    follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS,
+    module="in_torch.engine",
+    build=lambda run, problem, at: in_torch.literal(run, problem, at.device, at.inputs),
+    seconds_per_sample=planning.literal_seconds,
+    megabytes=planning.literal_megabytes,
+    follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS | OPEN_MODEL,
     suits=lambda run: not run.compiled,
     limits=(_too_large,),
+    kernel="autograd",
     has_weights=True,
 )
 COMPILED_AMBIENT = replace(
@@ -164,8 +188,12 @@ COMPILED_AMBIENT = replace(
     module="compiled",
     build=lambda run, problem, _: compiled.CompiledSGD(run, problem),
     seconds_per_sample=costs.compiled_ambient,
+    megabytes=lambda run: (
+        450 + 8e-6 * run.d * (max(run.directions, run.shifts_used) * (8 + run.width) + 200 * run.width)
+    ),
     follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS | (OPEN_MODEL - IN_PYTHON - {"optimiser=muon"}),
     suits=lambda run: run.compiled,
+    kernel="",
 )
 FLOW = Engine(
     name="flow",
@@ -236,6 +264,26 @@ TIME_LANES = replace(
     suits=_windows_pay,
     kernel="time lanes",
 )
+LITERAL_STEPS: Engine = replace(
+    AMBIENT,
+    name="reduced",
+    called="the reduced engine",
+    suits=lambda run: not _spares_inputs(run),
+    limits=(_too_wide,),
+    goes_first=lambda run: _torch_pays(LITERAL_STEPS, run),
+    kernel=LITERAL_KERNEL,
+    has_weights=False,
+)
+WITHOUT_INPUTS: Engine = replace(
+    LITERAL_STEPS,
+    build=lambda run, problem, at: in_torch.without_inputs(run, problem, at.device),
+    seconds_per_sample=planning.input_free_seconds,
+    megabytes=planning.input_free_megabytes,
+    follows=AMBIENT.follows - {"data", "repeats"},
+    suits=_spares_inputs,
+    goes_first=lambda run: _torch_pays(WITHOUT_INPUTS, run),
+    kernel=INPUT_FREE_KERNEL,
+)
 # A leap follows the drift of plain SGD on the sphere under the correlation loss, and stands for single samples.
 LEAPING_CHAIN = replace(
     GENERAL_CHAIN,
@@ -253,7 +301,8 @@ LEAPING_BLOCKS = replace(
 )
 
 ENGINES = (
-    *(TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN, BLOCKS, UNCOMPRESSED, LEAPING_CHAIN, LEAPING_BLOCKS),
+    *(TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN, BLOCKS, UNCOMPRESSED, WITHOUT_INPUTS, LITERAL_STEPS),
+    *(LEAPING_CHAIN, LEAPING_BLOCKS),
     *(AMBIENT, COMPILED_AMBIENT),
     *(FLOW, BLOCK_FLOW),
 )
@@ -284,10 +333,17 @@ def _remedy(run: RunSettings, key: str) -> str:
     return f"Use engine: {nearest.name}, and leave out {' and '.join(f'`{each}`' for each in nearest.lacks(run))}."
 
 
-def engine_for(run: RunSettings) -> Engine:
-    """The engine that trains a run. If none of its name does, the refusal names one that would."""
+def engine_for(run: RunSettings, kernel: str | None = None) -> Engine:
+    """The engine that trains a run. If none of its name does, the refusal names one that would.
+
+    To carry a stored run on, or to compute it again, give its `kernel`. The engine then draws as that one did.
+    """
     named = [engine for engine in ENGINES if engine.name == run.engine]
-    for engine in named:
+    for engine in named if kernel is not None else ():
+        same_draws = draws_of(engine.kernel) == draws_of(kernel)
+        if same_draws and not engine.lacks(run) and (draws_of(kernel) or engine.suits(run)):
+            return engine
+    for engine in (*(each for each in named if each.goes_first(run)), *named):
         if not engine.lacks(run) and engine.suits(run):
             return engine
     widest = next(engine for engine in reversed(named) if engine.suits(run))
@@ -311,4 +367,6 @@ def why_d_counts(run: RunSettings, engine: Engine) -> str | None:
         run.variances
     ) and shells > 1:
         return f"`covariance` has {shells} different variances, and only channels of equal variance can be merged"
-    return "these settings need each input in R^d" if engine.has_weights else None
+    if engine is LITERAL_STEPS and run.repeats == 1:
+        return "at this d, steps in R^d are the cheaper ones"
+    return "these settings need each input in R^d" if engine.has_weights or engine is LITERAL_STEPS else None

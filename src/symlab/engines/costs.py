@@ -14,7 +14,7 @@ RUN_SECONDS = 0.015
 _TICK = 0.55e-9
 
 
-def _block_size(run: RunSettings) -> float:
+def block_size(run: RunSettings) -> float:
     """The mean number of rows in a site's block, roughly. It is at most 2 in a commutative group."""
     group, sites = run.frame
     return min(
@@ -25,7 +25,7 @@ def _block_size(run: RunSettings) -> float:
 def _columns(run: RunSettings, samples: float) -> tuple[float, float]:
     """The numbers in a reduced vector after so many samples of a block, and those of them that are the teacher's."""
     sites, teachers = run.frame[1], run.directions if run.imperfection or run.frame[1] == 1 else run.orbits
-    whole, taught = (sites * _block_size(run) * count for count in (teachers + run.moving_vectors + samples, teachers))
+    whole, taught = (sites * block_size(run) * count for count in (teachers + run.moving_vectors + samples, teachers))
     if run.covariance:
         shells, rest = shells_of(run)
         whole, taught = (len(shells) * count + len(rest) * run.teacher.group.sites for count in (whole, taught))
@@ -71,10 +71,6 @@ def overhead(run: RunSettings, samples: float) -> float:
     return RUN_SECONDS + setup + looks * look * (len(run.measured) + (run.recovery == "error"))
 
 
-def ambient(run: RunSettings) -> float:
-    return run.repeats * (1.5e-4 + 2 * _TICK * run.d * (run.directions + 2 * run.shifts_used * (1 + run.width)))
-
-
 def _compiled(run: RunSettings, numbers: float, taught: float, products: float, entries: float) -> float:
     """Seconds a sample, from a vector's numbers, the teacher's share of them, and a weight's products and entries."""
     copies = run.student.group.order
@@ -90,7 +86,7 @@ def compiled_ambient(run: RunSettings) -> float:
 
 
 def blocks(run: RunSettings) -> float:
-    (numbers, taught), size = _columns(run, (run.block_samples + run.batch) / 2), _block_size(run)
+    (numbers, taught), size = _columns(run, (run.block_samples + run.batch) / 2), block_size(run)
     pieces = len(shells_of(run)[0]) + 1 if run.covariance else 1
     step = _compiled(run, numbers, taught, 1.5 * numbers * size, pieces * run.frame[1] * size)
     return step * (min(2 * run.leaps * (1 + run.width) / run.typical_samples, 2) or 1)

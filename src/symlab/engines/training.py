@@ -17,9 +17,14 @@ SLICE_SECONDS = 0.2
 
 
 def dynamics_for(
-    settings: RunSettings, problem: Problem, *, device: str = "cpu", inputs: np.ndarray | None = None
+    settings: RunSettings,
+    problem: Problem,
+    *,
+    device: str = "cpu",
+    inputs: np.ndarray | None = None,
+    kernel: str | None = None,
 ) -> Dynamics:
-    return engine_for(settings).build(settings, problem, Placement(device, inputs))
+    return engine_for(settings, kernel).build(settings, problem, Placement(device, inputs))
 
 
 class Training:
@@ -30,13 +35,14 @@ class Training:
         budget: float,
         saved: Arrays | None = None,
         problem: Problem | None = None,
+        kernel: str | None = None,
     ) -> None:
-        """`problem` is the one that the engine was built on, by default the seed's own."""
+        """`problem` is the one that the engine was built on, by default the seed's own. So is `kernel`."""
         self._problem = problem
         self.settings, self.dynamics, self.budget = settings, dynamics, budget
         tied_error = dynamics.prediction_error if settings.prediction_error else None  # type: ignore[attr-defined]
         self.recorder = Recorder(settings, self._state, tied_error)
-        engine = engine_for(settings)
+        engine = engine_for(settings, kernel)
         self.kernel = engine.kernel
         self.slice = (
             math.inf if engine.comes_to_rest else math.ceil(SLICE_SECONDS / engine.seconds_per_sample(settings))

@@ -116,6 +116,7 @@ def _clashes(run: RunSettings) -> list[tuple[str, Any, str]]:
         ("start_scale", run.weights == "sphere", "weights on the sphere have length 1. Add weights: free."),
         ("start_overlap", run.student_support, "a local student cannot start along any feature. Drop one of the two."),
         ("momentum", not takes_momentum, "it is for sgd and sign. Give another optimiser its own options."),
+        ("weight_decay", not isinstance(run.optimiser, NamedOptimiser), "give your own optimiser its own decay."),
         ("support", own_features, "it shapes random features, and `features` gives them. Drop it."),
         ("imperfection", own_features, "it is for random features, and `features` gives them. Drop it."),
         ("features", run.features == "orthonormal" and run.orbits > room, f"only {room} can be. Lower `orbits`."),

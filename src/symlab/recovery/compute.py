@@ -40,5 +40,6 @@ def start(run: Run, inputs: list[Record], saved: Record | None) -> Computation:
         importlib.import_module("symlab.nn.devices").make_repeatable(run.device)
     stored = (Problem(settings.r, np.array(record["teacher"]), np.array(record["starts"])) for record in inputs)
     problem = next(stored, None) or settings.problem()
-    dynamics = dynamics_for(settings, problem, **run.options)
-    return Training(settings, dynamics, run.budget, saved.arrays if saved else None, problem)
+    kernel = saved.attrs["kernel"] if saved else run.options.get("kernel")
+    dynamics = dynamics_for(settings, problem, device=run.device, kernel=kernel)
+    return Training(settings, dynamics, run.budget, saved.arrays if saved else None, problem, kernel)

@@ -63,7 +63,7 @@ class Choice(NamedTuple):
 
 class Design(Study, Recording, Grid):
     grids: list[Grid] = setting([], as_list, "A union of grids. Each entry overrides the settings beside `grids`.")
-    device: str = setting("cpu", lambda value: text(value).lower(), "The torch device of the ambient engine.")
+    device: str = setting("cpu", lambda value: text(value).lower(), "The device of the engines in torch.")
     curves: bool = setting(True, flag, "Whether the cube holds the curves. Shards always do.")
     keep_weights: bool = setting(
         False, flag, "Put the ambient engine's `final_weights` and `final_readout` in the cube."

@@ -66,7 +66,7 @@ def training_run(settings: RunSettings, budget: float, device: str, *, keep_weig
         f"{folder}/{settings.engine}_{settings.procedure}_{pace}_seed{settings.seed}",
         Cost(engine.seconds(settings, budget), engine.megabytes(settings), 16_000 + costs.shard_bytes(settings)),
         budget,
-        {"device": device} if engine.has_weights else {},
+        {"device": device} if engine.has_weights or engine.takes_device else {},
         (problem_run(settings.d, settings.r, settings.seed, settings.width),) if stored else (),
         engine.worst_seconds(settings, budget),
         settings.batch if settings.keeps_its_end or (keep_weights and engine.has_weights) else math.inf,

@@ -12,7 +12,7 @@ from ..config.sections import setting
 from ..config.values import MAX_RUNS, as_list, exactly, suggestion
 from ..engines.catalogue import engine_for, why_d_counts
 from ..engines.parsers import BEST
-from ..engines.settings import HIT_NOTIONS, RunSettings
+from ..engines.settings import HIT_NOTIONS, IN_PYTHON, RunSettings
 from ..engines.written import Written
 from ..errors import SettingsError
 from ..formulas import Formula
@@ -158,8 +158,10 @@ class RecoveryStudy(Design):
             yield "`shifts` has no effect: only the augmented student takes it."
         if self.measures and not self.curves:
             yield "`measures` are recorded as curves, which `curves: false` leaves out of the cube."
-        if not ambient and (self.device != "cpu" or any(point["compiled"] for point in points)):
-            yield "`compiled` and `device` have no effect: only the ambient engine takes them."
+        if not ambient and any(point["compiled"] for point in points):
+            yield "`compiled` has no effect: only the ambient engine takes it."
+        if self.device != "cpu" and not any(engine_for(each.settings).takes_device for each in self.combinations):
+            yield "`device` has no effect: only the engines in torch take it, and none of these runs goes to one."
         own_group = any(point["student_r"] != point["r"] for point in points)
         if own_group and not any(method.uses_group for method in methods):
             yield "`student_r` and `student_group` have no effect: the untied student assumes no group."
@@ -195,6 +197,10 @@ class RecoveryStudy(Design):
                 raise SettingsError(
                     f"max_samples = {point['max_samples']} is less than one batch of {run.batch}. Raise it."
                 )
+            if not IN_PYTHON.isdisjoint(run.departures):
+                from ..engines.in_torch.trial import try_parts  # It loads torch, which planning does without.
+
+                try_parts(run)
 
     def warnings(self) -> list[str]:
         stalling: dict[str, list[dict[str, Any]]] = defaultdict(list)

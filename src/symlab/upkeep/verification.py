@@ -17,6 +17,7 @@ from ..pipeline.definitions import parse_stored, settled, stored_study
 from ..pipeline.keys import STUDY_STAGES
 from ..store.files import DamagedFileError, StoreError
 from ..store.ownership import cube_attributes
+from ..store.provenance import draws_of, kernel_in
 from ..store.results import SHARD_FOLDERS, Results
 from ..store.runs import Run, RunStore
 from ..store.shards import Record, read_shard
@@ -45,6 +46,8 @@ def _tolerance(records: Iterable[Record]) -> float:
 
 def difference(first: Record, second: Record) -> str | None:
     """The name of an array in which two records of one run differ."""
+    if draws_of(first.attrs["kernel"]) != draws_of(second.attrs["kernel"]):
+        return None  # They are two samples of one law.
     platform = first.attrs["platform"]
     # Two runs that each moved between the same platforms need not have moved at the same step.
     same_platform = platform == second.attrs["platform"] and " + " not in platform
@@ -63,11 +66,17 @@ def on_cpu(run: Run) -> Run:
     return replace(run, options={key: value for key, value in run.options.items() if key != "device"})
 
 
-def recompute(run: Run, inputs: list[Record] | None = None) -> Record:
-    """Compute a run from scratch, in memory and on the CPU. Its inputs are made again too, unless they are given."""
+def recompute(run: Run, inputs: list[Record] | None = None, kernel: str | None = None) -> Record:
+    """Compute a run from scratch, in memory and on the CPU. Its inputs are made again too, unless they are given.
+
+    With the `kernel` of a stored record, it draws the random numbers that were drawn for that one.
+    """
     run = on_cpu(run)
+    chosen = replace(run, options=run.options | {"kernel": kernel}) if run.kind == "recovery" else run
     with blamed_on_user():
-        computation = kind_named(run.kind).compute.start(run, inputs or [recompute(need) for need in run.needs], None)
+        computation = kind_named(run.kind).compute.start(
+            chosen, inputs or [recompute(need) for need in run.needs], None
+        )
         while not computation.done:
             computation.advance()
         return record_of(run, computation, cpu_seconds=0)
@@ -75,9 +84,19 @@ def recompute(run: Run, inputs: list[Record] | None = None) -> Record:
 
 def difference_from_cube(cube: "Cube", run_hash: str) -> str | None:
     """Compute one of a cube's runs again. Return the name of a variable in which the two differ."""
+    # A cube does not say which of its kernels computed which run.
+    kernels = {kernel_in(each) for platform in cube[""].attrs["platforms"] for each in platform.split(" + ")}
+    name = None
+    for kernel in sorted({draws_of(kernel) or "" for kernel in kernels} or {""}):
+        if (name := _difference_by(kernel, cube, run_hash)) is None:
+            break
+    return name
+
+
+def _difference_by(kernel: str, cube: "Cube", run_hash: str) -> str | None:
     settings, platforms = cube[""].attrs["settings"], cube[""].attrs["platforms"]
     study = parse_stored(settings).as_collected(cube[""].attrs)
-    records = {run.budget: recompute(run) for run in study.runs() if run.hash == run_hash}
+    records = {run.budget: recompute(run, kernel=kernel) for run in study.runs() if run.hash == run_hash}
     ours = {record.attrs["platform"] for record in records.values()}
     same_platform = (set(platforms), settings.get("device", "cpu")) == (ours, "cpu")
     skipped = {"cpu_seconds"} | (set() if same_platform else DECIDED_BY_ROUNDING)
@@ -145,7 +164,7 @@ class Audit:
             stored = read_shard(path)
             run = Run.from_json(stored.attrs["run"] | {"budget": max(stored.attrs["progress"], 1)})
             try:
-                name = difference(stored, recompute(run))
+                name = difference(stored, recompute(run, kernel=stored.attrs["kernel"]))
             except MissingDataError as error:
                 yield f"Not computed again: {run.label}. {error}"
                 continue
