@@ -42,7 +42,7 @@ CASES = {
     "imperfect, larger group": {"r": 2, "student_r": 4, "procedure": "tied", "imperfection": 0.3, "link": "h2+h3"},
     "smaller group": {"r": 4, "student_r": 2, "procedure": "tied", "activation": "relu", "loss": "correlation"},
     "flips, adam": {"r": 4, "group": "flips", "procedure": "tied", "optimiser": "adam", "weight_decay": 0.1},
-    "lengths": {"activation": "u^2 - n^2", "weights": "free", "start_scale": "j/2", "link": "z1 + z1*z2"},
+    "lengths": {"activation": "u^2 - n^2", "weights": "free", "start_scale": "j/3", "link": "z1 + z1*z2"},
     "on the teacher and at zero": {"weights": "free", "start_overlap": 1, "start_scale": "j < 3", "width": 3},
     "local, muon": {"r": 3, "student_support": 2, "optimiser": "muon", "width": 3, "readout_rate": 1, "bias": True},
     "local filter, sign": {"r": 4, "procedure": "tied", "student_support": 2, "optimiser": "sign", "momentum": 0.5},
@@ -189,7 +189,9 @@ def test_the_literal_engine_takes_autograds_steps(case):
     definition = Definition(run, problem, engine.parts.head)
     for step in range(4):
         x, _, y, shifts = engine.source.samples(step * run.batch, run.batch)
-        definition.learn(x, y if run.data else y + definition.y(x), None if shifts is None else definition.group[shifts])
+        definition.learn(
+            x, y if run.data else y + definition.y(x), None if shifts is None else definition.group[shifts]
+        )
         assert definition.gap(engine) > 1e-4
         assert definition.gap(train(engine, step, step + 1)) < 1e-10
 
@@ -274,7 +276,9 @@ def outcomes(engine, count, steps=2):
 
 def agree_in_law(run, count, **steps):
     problem = run.problem()
-    first, second = (outcomes(build(run, problem), count, **steps) for build in (in_torch.literal, in_torch.without_inputs))
+    first, second = (
+        outcomes(build(run, problem), count, **steps) for build in (in_torch.literal, in_torch.without_inputs)
+    )
     centre, varying = np.median(first, 0), first.std(0) > 1e-8
     samples = (np.hstack([each[:, varying], abs(each - centre)[:, varying]]) for each in (first, second))
     chances = stats.mannwhitneyu(*samples).pvalue
@@ -353,11 +357,13 @@ def test_all_spellings_of_a_part_take_one_path(key, spellings, other, build):
     ],
 )
 def test_each_optimiser_is_torchs(ours, kind, options, shape, monkeypatch):
-    monkeypatch.setattr(torch.Tensor, "bfloat16", torch.clone)  # Torch's Muon would round to three digits.
+    monkeypatch.setattr(torch.Tensor, "bfloat16", lambda x: x.clone())  # Torch's Muon would round to three digits.
     start, *gradients = torch.tensor(np.random.default_rng(0).normal(size=(6, *shape)))
     run, mine, theirs, undecayed = resolved(ours, weight_decay=0.2), start.clone(), start.clone(), start.clone()
     optimiser = in_torch.NAMED[run.optimiser.name](run, mine, 0.1)
-    torchs = [getattr(torch.optim, kind)([p], 0.1, weight_decay=w, **options) for p, w in ((theirs, 0.2), (undecayed, 0))]
+    torchs = [
+        getattr(torch.optim, kind)([p], 0.1, weight_decay=w, **options) for p, w in ((theirs, 0.2), (undecayed, 0))
+    ]
     for t, gradient in enumerate(gradients):
         mine.grad, theirs.grad, undecayed.grad = gradient.clone(), gradient.clone(), gradient.clone()
         optimiser.step(t, 1), torchs[0].step(), torchs[1].step()
@@ -392,7 +398,7 @@ def test_single_precision_only_rounds_the_ambient_engines_path():
     [
         ({"activation": own("summed")}, r"activation = summed: it returned the shape \(\) for \(5, 1, 2\)"),
         ({"activation": own("detached")}, "activation = detached: autograd cannot follow it"),
-        ({"activation": own("misspelt")}, r"activation = misspelt: open_parts.py, line \d+, in `return torch.rellu"),
+        ({"activation": own("misspelt")}, r"activation = misspelt: .*open_parts.py, line \d+, in `return torch.rellu"),
         ({"link": own("in_numpy")}, "link = in_numpy: it returned a ndarray. Return a real tensor"),
         ({"link": own("rooted")}, "link = rooted: it gives NaN"),
         ({"link": own("staircase"), "activation": None}, "link = staircase: .* give `activation`"),
