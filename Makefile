@@ -44,6 +44,7 @@ frontier: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/engines.py
+	$(BIN)/python benchmarks/formulas.py
 
 bench-pipeline: $(INSTALLED)
 	$(BIN)/python benchmarks/pipeline.py

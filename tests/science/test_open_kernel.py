@@ -17,6 +17,7 @@ from symlab.engines.compiled import CompiledSGD
 from symlab.engines.programs import program_of
 from symlab.engines.settings import PROCEDURES, RunSettings
 from symlab.engines.shells import shells_of
+from symlab.engines.spellings import in_papers_terms
 from symlab.formulas import FUNCTIONS, Formula
 from symlab.kernels.network.layout import GROWTH
 from symlab.kernels.network.programs import evaluate
@@ -45,7 +46,7 @@ REDUCIBLE = {
 IN_FULL = {
     "adam": FREE | {"optimiser": {"name": "adam", "betas": [0.8, 0.9], "eps": 1e-3}, "weight_decay": 1, "repeats": 2},
     "adam on the sphere": {"optimiser": "adam", "batch": 3, "width": 9, "schedule": "1/(1 + t)"},
-    "sign": FREE | {"optimiser": "sign", "covariance": "j^-1.5"},
+    "sign": FREE | {"optimiser": "sign", "covariance": "j^-1.5", "weight_decay": 1},
     "local": {"student_support": 2, "width": 7, "momentum": 0.5, "support": 2},
     "local and free": FREE | {"student_support": 3, "weight_decay": 1},
     "data": {"data": 5, "batch": 2, "noise": 0.5, "shifts": 2, "covariance": "1/j"},
@@ -64,7 +65,7 @@ class Sign(torch.optim.SGD):
     def step(self):
         for group in self.param_groups:
             for parameter in group["params"]:
-                parameter.data -= group["lr"] * parameter.grad.sign()
+                parameter.data -= group["lr"] * (parameter.grad + group["weight_decay"] * parameter.data).sign()
 
 
 class Literal:
@@ -81,7 +82,8 @@ class Literal:
         if run.optimiser.name == "adam":
             self.optimiser = torch.optim.AdamW(groups, weight_decay=run.weight_decay, **run.optimiser.options)
         else:
-            self.optimiser = {"sgd": torch.optim.SGD, "sign": Sign}[run.optimiser.name](groups, momentum=run.momentum)
+            kind = Sign if run.optimiser.name == "sign" else torch.optim.SGD
+            self.optimiser = kind(groups, momentum=run.momentum, weight_decay=run.weight_decay)
 
     def y(self, x):
         run, z = self.run, (self.directions @ x).reshape(self.run.orbits, -1)
@@ -107,8 +109,6 @@ class Literal:
             (sum(self.loss(*sample) for sample in batch) / len(batch)).backward()
             for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
                 group["lr"] = rate * run.actual_step_size * float(run.schedule_at(self.steps))
-                if run.optimiser.name == "sgd":
-                    group["params"][0].grad += run.weight_decay * group["params"][0].data
             w.grad *= self.masks
             if run.weights == "sphere":
                 w.grad -= (w.grad * w.data).sum(1, keepdim=True) * w.data
@@ -279,6 +279,53 @@ def test_a_formula_follows_the_built_in_part_that_it_spells(built_in, spelt, wro
     assert np.abs(end(spelt) - end(built_in)).max() < 1e-11 < 1e-5 < np.abs(end(wrong) - end(built_in)).max()
 
 
+@pytest.mark.parametrize(
+    ("spelt", "tuned"),
+    [
+        ({"link": "(z^4 - 6*z^2 + 3)/sqrt(24)", "loss": "-f*y"}, True),
+        ({"link": "z*(z^2 - 3)/2 + h4(-z)/4", "loss": "0.5*(f - y)^2", "noise": 0.5}, True),
+        ({"link": "h3", "activation": "he3(u)/sqrt(6)", "batch": 2}, True),
+        ({"link": "z^4 - 6*z^2"}, False),
+        ({"link": "h3(z)", "activation": "h3(u)*n^2"}, False),
+        ({"link": "h3(z)", "activation": "2*h3(u)"}, False),
+        ({"link": "h3(z)", "loss": "(y - f)^2"}, False),
+        ({"link": "h3(z) + sin(z)"}, False),
+        ({"link": "h3(z)", "bias": True}, False),
+    ],
+)
+def test_the_papers_model_keeps_its_tuned_kernels_however_it_is_spelt(spelt, tuned):
+    run, z = resolved(spelt, width=1), np.linspace(-3, 3, 9)
+    assert (engine_for(run).module != "compiled") == tuned
+    if tuned:
+        twin, expected = in_papers_terms(run), run.student.activation(u=z)
+        np.testing.assert_allclose(twin.link(z), expected, atol=1e-10)
+        np.testing.assert_allclose(twin.loss_formula(y=1, f=z), run.loss_formula(y=1, f=z))
+        assert twin.actual_step_size == pytest.approx(run.step_size, rel=1e-14)
+        ends = [finished(training(each, 50))["state"][1] for each in (run, twin)]
+        np.testing.assert_array_equal(*ends)
+
+
+@pytest.mark.parametrize("changes", [{"weight_decay": 20}, {"optimiser": "sign"}])
+def test_a_passage_is_that_of_a_look_at_every_sample(changes):
+    run = resolved(
+        {
+            "d": 12,
+            "link": "z",
+            "r": 1,
+            "procedure": "untied",
+            "recovery": "directional",
+            "rho": 0.8,
+            "width": 1,
+            "step_size": 0.01,
+        },
+        changes,
+    )
+    engine, samples = CompiledSGD(run, run.problem()), 0
+    while engine.observe()[0].max() < 0.8 and samples < 3000:
+        samples = engine.advance(samples, samples + 1, no_fence(run))
+    assert finished(training(run, 2999))["recovery_samples"][1] == samples > 0
+
+
 def _calls():
     for name, operation in FUNCTIONS.items():
         argument = "u^2 + n" if name.startswith(("log", "sqrt")) else "0.7*u - n"
@@ -332,7 +379,7 @@ def test_kinks_and_gaps_in_a_domain(text, values, slopes):
     np.testing.assert_allclose(np.array(found)[:, :3], [values, slopes], atol=1e-15)
 
 
-@pytest.mark.parametrize("case", ["wide", "decay", "shells", "adam", "local", "data"])
+@pytest.mark.parametrize("case", ["wide", "decay", "shells", "adam", "sign", "local", "local and free", "data"])
 def test_resuming_is_bit_for_bit(case, monkeypatch):
     run, saved = resolved((REDUCIBLE | IN_FULL)[case], procedure="augmented", max_samples=60), None
     unbroken = finished(training(run, 60))

@@ -17,6 +17,7 @@ from .dynamics import Dynamics
 from .in_torch import planning
 from .settings import BASICS, DEFAULTS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, WATCHING, RunSettings
 from .shells import can_compress
+from .spellings import in_papers_terms
 from .written import label_of
 
 if TYPE_CHECKING:
@@ -333,11 +334,23 @@ def _remedy(run: RunSettings, key: str) -> str:
     return f"Use engine: {nearest.name}, and leave out {' and '.join(f'`{each}`' for each in nearest.lacks(run))}."
 
 
+def _trains_twin(twin: RunSettings) -> Engine:
+    """The engine of a run in the paper's model, for the same run in another spelling."""
+    own = engine_for(twin)
+    return replace(
+        own,
+        build=lambda _, problem, at: own.build(twin, problem, at),
+        seconds_per_sample=lambda _: own.seconds_per_sample(twin),
+    )
+
+
 def engine_for(run: RunSettings, kernel: str | None = None) -> Engine:
     """The engine that trains a run. If none of its name does, the refusal names one that would.
 
     To carry a stored run on, or to compute it again, give its `kernel`. The engine then draws as that one did.
     """
+    if (twin := in_papers_terms(run)) and not draws_of(kernel):
+        return _trains_twin(twin)
     named = [engine for engine in ENGINES if engine.name == run.engine]
     for engine in named if kernel is not None else ():
         same_draws = draws_of(engine.kernel) == draws_of(kernel)

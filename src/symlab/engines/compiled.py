@@ -43,8 +43,10 @@ class CompiledSGD:
         self.model = space, teacher, student, variation_of(settings, space.block), drift
 
         plain = student.rule.kind == layout.SGD and problem.masks is None
+        # Without momentum the first moment is only room to work in, and the weights' is not saved.
         self.moments = 2 if student.rule.kind == layout.ADAM else 1
         bundles = lanes // 8 * (1 if plain and not settings.momentum else 1 + self.moments)
+        self.saved_lanes = range(0, lanes * (1 + self.moments if settings.momentum or self.moments > 1 else 1), lanes)
         self.state = layout.State(zeros(bundles, *shape), zeros(3, lanes), zeros(3, lanes), np.zeros(2))
         _place(self.state.weights, 0, setting.starts)
         self.state.readout[0, :width] = settings.signal.sign if problem.readout is None else problem.readout
@@ -122,16 +124,16 @@ class CompiledSGD:
 
     def save(self) -> np.ndarray:
         """The weights, and then whatever else changes."""
-        vectors = [self._vectors(first) for first in range(0, 8 * len(self.state.weights), len(self.model[2].real))]
+        vectors = [self._vectors(first) for first in self.saved_lanes]
         if self.setting.space.literal:
             vectors = [self.setting.by_site(part) for part in vectors]
         parts = vectors + self._scalars()
         return np.concatenate(parts, None) if parts[1:] else parts[0]
 
     def restore(self, state: np.ndarray) -> None:
-        settings, state, (bundles, rows, columns, _) = self.settings, state.ravel(), self.state.weights.shape
+        settings, state, (_, rows, columns, _) = self.settings, state.ravel(), self.state.weights.shape
         size = settings.width * (settings.d if self.setting.space.literal else rows * columns)
-        for first in range(0, 8 * bundles, len(self.model[2].real)):
+        for first in self.saved_lanes:
             _place(self.state.weights, first, state[:size].reshape(settings.width, rows, -1))
             state = state[size:]
         for part in self._scalars():

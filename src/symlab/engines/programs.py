@@ -6,10 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import hermite_e
 
 from ..formulas import Formula
-from ..formulas.functions import Tree
+from ..formulas.functions import HERMITES, Tree
 from ..kernels.network import programs as kernel
 from ..model.links import Link
 
@@ -120,9 +119,7 @@ class _Translation:
             # The first is written down last, since the kernel still holds the latest result.
             second, first = self.result(b), self.result(a)
             return _Term(_Instruction(_OPERATIONS[name], first, second))
-        degree = int(name.lstrip("he"))
-        hermite = hermite_e.herme2poly([0] * degree + [1])[::-1] if name.startswith("he") else Link.of(degree).powers
-        return self.compose(hermite.tolist(), a)
+        return self.compose(HERMITES[name], a)
 
     def term(self, tree: Tree, names: Mapping[str, _Term]) -> _Term:
         if isinstance(tree, tuple):

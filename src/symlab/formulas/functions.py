@@ -13,6 +13,13 @@ Tree = float | str | tuple[Any, ...]
 CONSTANTS = {"pi": math.pi, "e": math.e}
 MAX_DEGREE = 12
 
+HERMITES: dict[str, list[float]] = {
+    f"{prefix}{n}": (scale * hermite_e.herme2poly([0] * n + [1])[::-1]).tolist()
+    for n in range(1, MAX_DEGREE + 1)
+    for prefix, scale in (("h", math.factorial(n) ** -0.5), ("he", 1))
+}
+"""The coefficients of each Hermite polynomial that a formula can call, highest first."""
+
 
 class Operation(NamedTuple):
     in_numpy: Callable[..., Any]
@@ -41,8 +48,8 @@ def _normal_cdf(x: Any) -> Any:
 
 def _hermite(degree: int, prefix: str) -> Operation:
     """He_n for the prefix `he`, and He_n / sqrt(n!) for `h`."""
-    scale, factor = (1, degree) if prefix == "he" else (math.factorial(degree) ** -0.5, math.sqrt(degree))
-    top, *lower = (scale * hermite_e.herme2poly([0] * degree + [1])[::-1]).tolist()
+    factor = degree if prefix == "he" else math.sqrt(degree)
+    top, *lower = HERMITES[f"{prefix}{degree}"]
 
     def value(x: Any) -> Any:
         total = top

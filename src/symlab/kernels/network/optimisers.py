@@ -9,9 +9,7 @@ from .layout import ADAM, SIGN, Rule
 
 
 @kernel
-def move(
-    rule: Rule, decay: float, values: np.ndarray, size: int, pulls: np.ndarray, first: int, step: float, count: int
-) -> None:
+def move(rule: Rule, values: np.ndarray, size: int, pulls: np.ndarray, first: int, step: float, count: int) -> None:
     """Take step number `count`, from 1, on the first `size` values. Their moments follow them, `size` apart.
 
     `pulls` holds minus their gradient, from `first` on.
@@ -22,7 +20,7 @@ def move(
         square_factor = (1 - rule.square_momentum) / (1 - rule.square_momentum ** float(count))
     for at in range(0, size, 8):
         value = load8(values, at)
-        pull = fma(value, -decay, load8(pulls, first + at))
+        pull = fma(value, -rule.decay, load8(pulls, first + at))
         direction = fma(load8(values, size + at), rule.momentum, pull)
         store(values, size + at, direction)
         if rule.kind == SIGN:

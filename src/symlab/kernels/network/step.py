@@ -104,9 +104,9 @@ def _descend(
     momentum, at_once = student.rule.momentum, len(work.pulls) == 0
     for lane in range(0, lanes, 8):
         # The multiple of the weight itself in minus its gradient.
-        radial = zero - (student.rule.decay if at_once else 0.0)
+        radial = zero - (student.rule.decay if at_once else 0.0)  # `move` adds the decay itself.
         if student.sphere:
-            radial = load8(work.sums, ALONG * lanes + lane) * -1.0
+            radial = radial - load8(work.sums, ALONG * lanes + lane)
         elif student.reads_lengths:
             length = load8(work.sums, LENGTHS * lanes + lane)
             radial = radial + load8(work.sums, BY_LENGTH * lanes + lane) / maximum(length, 1e-300)
@@ -193,12 +193,11 @@ def take_step(
     if len(work.pulls):
         for at in range(0, len(student.support), 8):
             store(work.pulls, at, load8(work.pulls, at) * load8(student.support, at))
-        decay = 0.0 if student.sphere else rule.decay  # On the sphere it is projected away.
-        move(rule, decay, state.weights, len(work.pulls), work.pulls, 0, step, count)
+        move(rule, state.weights, len(work.pulls), work.pulls, 0, step, count)
         _square_lengths(state.weights, student.real, sums)
     if student.sphere:
         normalise(rows, state.weights, work, samples)
     if student.readout_rate:
-        move(rule, rule.decay, state.readout, lanes, sums, BY_READOUT * lanes, student.readout_rate * step, count)
+        move(rule, state.readout, lanes, sums, BY_READOUT * lanes, student.readout_rate * step, count)
     if student.biased:
-        move(rule, rule.decay, state.biases, lanes, sums, BY_BIAS * lanes, step, count)
+        move(rule, state.biases, lanes, sums, BY_BIAS * lanes, step, count)

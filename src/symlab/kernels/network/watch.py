@@ -47,7 +47,8 @@ def is_inside(
 ) -> bool:
     """Whether every weight is within the fence. Unless `afresh`, it looks only at bundles that may have reached it."""
     size, lanes, inside = 8 * weights.shape[1] * weights.shape[2], len(student.real), True
-    tangent = student.sphere and student.rule.kind == SGD and not student.rule.momentum and student.repeats == 1
+    rule = student.rule
+    tangent = student.sphere and rule.kind == SGD and not (rule.momentum or rule.decay) and student.repeats == 1
     for bundle in range(len(watch.anchors)):
         squares, anchor = load8(work.sums, SQUARES * lanes + 8 * bundle), 8 * bundle * watch.anchors.shape[1]
         if tangent and not afresh:  # By Pythagoras, the new squared length gives the length of the step.
