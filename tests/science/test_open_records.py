@@ -182,7 +182,7 @@ def test_a_step_size_is_the_rate_that_it_spells(procedure):
         ({"max_samples": None}, "Give `max_samples`"),
         ({"rate": 1}, "rate = 1: `step_size` is given too"),
         ({"link": "z + alpha"}, "link = z . alpha: at character 5, 'alpha': the name alpha is unknown"),
-        ({"link": "z1z2"}, "z1z2 is unknown"),
+        ({"link": "z1z2"}, r"z1z2 is unknown. Write a product with \*"),
         ({"step_size": "1/widht"}, "Did you mean 'width'"),
         ({"step_size": "1/p"}, "gives `p` no number"),
         ({"width": "batch", "batch": "width"}, "width needs batch needs width"),
@@ -216,3 +216,19 @@ def test_a_step_size_is_the_rate_that_it_spells(procedure):
 def test_bad_input_is_refused_with_the_key_and_the_remedy(keys, message):
     with pytest.raises(SettingsError, match=message):
         parse_study(STUDY | keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "note"),
+    [
+        ({}, "in the kernels of the paper's model"),
+        ({"link": "tanh(z)"}, "in the compiled network kernel. A step's cost does not grow with d."),
+        ({"d": 4096, "batch": 4096, "width": 8}, "without inputs, in torch. A step's cost does not grow with d."),
+        ({"d": 1000, "covariance": "1 + (j > d/2)"}, "does not grow with d."),
+        ({"covariance": "1/j"}, "grows with d: `covariance` has 12 different variances"),
+        ({"optimiser": ["adam", "sgd"]}, "Runs at optimiser = adam go to"),
+        ({"data": 5}, "grows with d: `data`"),
+    ],
+)
+def test_a_dry_run_names_the_engine_and_says_why_d_counts(keys, note):
+    assert note in parse_study(STUDY | keys).notes()[0]

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..config.values import exactly
 from ..errors import SettingsError
-from ..freezing import Frozen
 from ..lazy import lazily
 from ..store.provenance import INPUT_FREE_KERNEL, LITERAL_KERNEL, draws_of
 from . import costs
@@ -362,24 +361,3 @@ def engine_for(run: RunSettings, kernel: str | None = None) -> Engine:
     widest = next(engine for engine in reversed(named) if engine.suits(run))
     key = max(widest.lacks(run), key=lambda each: sum(each in engine.lacks(run) for engine in named))
     raise SettingsError(f"{key} = {_spelt(getattr(run, key))}: {widest.called} does not take it. {_remedy(run, key)}")
-
-
-def why_d_counts(run: RunSettings, engine: Engine) -> str | None:
-    """Why the time that a sample takes grows with d, if it does."""
-    if run.engine == "ambient":
-        return "that engine forms each input in R^d"
-    if run.data:
-        return "`data` is a set of inputs in R^d"
-    if run.student_support:
-        return "a local student's weights stay in R^d"
-    if isinstance(run.optimiser, Frozen):
-        return "an optimiser of your own may not commute with rotations, and then each step is taken in R^d"
-    if run.optimiser.name in ("adam", "sign"):
-        return f"{run.optimiser.name} does not commute with rotations, so each step is taken in R^d"
-    if (shells := len(np.unique(run.variances))) * (run.orbits + run.moving_vectors) > len(
-        run.variances
-    ) and shells > 1:
-        return f"`covariance` has {shells} different variances, and only channels of equal variance can be merged"
-    if engine is LITERAL_STEPS and run.repeats == 1:
-        return "at this d, steps in R^d are the cheaper ones"
-    return "these settings need each input in R^d" if engine.has_weights or engine is LITERAL_STEPS else None

@@ -1,42 +1,35 @@
 """A run's labels and its neurons' outputs, in NumPy, from pre-activations."""
 
-import inspect
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from ..errors import UserCodeError
 from ..formulas import Formula
-from ..freezing import Frozen, blamed_on_user
+from ..freezing import Frozen
 from .settings import RunSettings
 
 
-def _in_python(code: Frozen, *arrays: np.ndarray) -> np.ndarray:
-    import torch  # A user's parts take tensors.
+def _in_python(run: RunSettings, key: str, *arrays: np.ndarray) -> np.ndarray:
+    """A user's link or activation, called as the engines in torch call it."""
+    import torch  # Other parts do without it.
 
-    with blamed_on_user(), torch.no_grad():
-        return np.asarray(code.load()(*map(torch.tensor, arrays)), float)
+    from .in_torch.own import own_activation, own_link, seeded
 
-
-def _takes_lengths(function: Any) -> bool:
-    try:
-        parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
-    except ValueError:  # One of torch's own.
-        return False
-    return sum(each.default is each.empty and each.kind < each.VAR_POSITIONAL for each in parameters) > 1
+    cpu = torch.device("cpu")
+    function: Callable[..., torch.Tensor] = own_link(run, cpu) if key == "link" else own_activation(run, cpu)[0]
+    with torch.no_grad(), seeded(run.seed, cpu):
+        return function(*map(torch.tensor, arrays)).numpy()
 
 
 def labels_of(run: RunSettings, z: np.ndarray) -> np.ndarray:
     """The labels (batch,), without noise, from the pre-activations (batch, k r) of the directions."""
     link, z = run.link, z.reshape(len(z), run.orbits, run.r).transpose(0, 2, 1)
     if isinstance(link, Frozen):
-        terms = _in_python(link, z)
+        terms = _in_python(run, "link", z)
     elif run.joint_link:
         terms = link(**{f"z{i + 1}": z[..., i] for i in range(run.orbits)})
     else:
         terms = link(z=z) if isinstance(link, Formula) else link(z)
-    if terms.shape not in (z.shape, z.shape[:-1]):
-        raise UserCodeError(f"The link returned the shape {terms.shape} for {z.shape}. Keep it, or drop its last axis.")
     if terms.shape == z.shape:
         terms = terms @ run.feature_strengths
     return run.teacher_factor * terms.sum(1)
@@ -46,7 +39,7 @@ def neurons_of(run: RunSettings, u: np.ndarray, lengths: np.ndarray) -> np.ndarr
     """What the readout multiplies (batch, s), from pre-activations (batch, r', s) that have their biases."""
     activation = run.student.activation
     if isinstance(activation, Frozen):
-        values = _in_python(activation, *((u, lengths) if _takes_lengths(activation.load()) else (u,)))
+        values = _in_python(run, "activation", u, lengths)
     else:
         values = activation(u=u, n=lengths) if isinstance(activation, Formula) else activation(u)
     return run.output_factor * values.sum(1)

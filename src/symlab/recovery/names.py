@@ -88,7 +88,12 @@ class Binding:
 
     def _unknown(self, name: str, key: str, variables: tuple[str, ...]) -> str:
         known = [*variables, *(["z1", "z2"] if key == "link" else []), *SIZES, *self.own]
-        if "?" not in (hint := suggestion(name, known)):
-            is_word = self.asked[key] == name and key in DECLARED and variables
-            hint = re.sub(r"\[(.*?)\]\(.*?\)", r"\1", DECLARED[key].meaning) if is_word else "Write a product with *."
-        return f"the name {name} is unknown. {hint} Its formula may use {', '.join(known)}, and any name under `let`."
+        if re.fullmatch(f"(?:{'|'.join(known)}){{2,}}", name):
+            hint = " Write a product with *."
+        elif "?" in (guess := suggestion(name, known)):
+            hint = f" {guess}"
+        elif self.asked[key] == name and variables:  # It may be meant as a word, and the key's meaning lists those.
+            hint = " About this key: " + re.sub(r"\[(.*?)\]\(.*?\)", r"\1", DECLARED[key].meaning)
+        else:
+            hint = ""
+        return f"the name {name} is unknown.{hint} This formula may use {', '.join(known)}, and any name under `let`."

@@ -10,7 +10,8 @@ from pydantic import model_validator
 
 from ..config.sections import setting
 from ..config.values import MAX_RUNS, as_list, exactly, suggestion
-from ..engines.catalogue import engine_for, why_d_counts
+from ..engines.catalogue import engine_for
+from ..engines.explanations import explanation
 from ..engines.parsers import BEST
 from ..engines.settings import HIT_NOTIONS, IN_PYTHON, RunSettings
 from ..engines.written import Written
@@ -22,7 +23,6 @@ from ..lazy import lazily
 from ..model.parts import PROCEDURE_NAMED
 from ..store.runs import RunStore
 from ..store.upgrade import with_coordinates
-from ..terminal import counted
 from . import premises
 from .design import MAX_CELLS, Choice, Design
 from .grid import Grid
@@ -216,15 +216,10 @@ class RecoveryStudy(Design):
         ]
 
     def notes(self) -> list[str]:
-        runs: dict[tuple[str, str | None], int] = defaultdict(int)
+        points = defaultdict(list)
         for each in self.combinations:
-            engine = engine_for(each.settings)
-            runs[engine.called, why_d_counts(each.settings, engine)] += len(each.seeds)
-        return [
-            f"{counted(count, 'cell')} on {called}. "
-            + (f"A sample's cost grows with d: {why}." if why else "A sample's cost does not grow with d.")
-            for (called, why), count in runs.items()
-        ]
+            points[explanation(each.settings)].append(each.point)
+        return [f"Runs{self._where(own)} go to {words}" for words, own in points.items()]
 
     def _where(self, points: list[dict[str, Any]]) -> str:
         """The labels that set some combinations apart from the study's others."""
