@@ -14,7 +14,7 @@ from ..store.provenance import INPUT_FREE_KERNEL, LITERAL_KERNEL, draws_of
 from . import costs
 from .dynamics import Dynamics
 from .in_torch import planning
-from .settings import BASICS, DEFAULTS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, WATCHING, RunSettings
+from .settings import BASICS, DEFAULTS, FORMULAS, STARTS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, WATCHING, RunSettings
 from .shells import can_compress
 from .spellings import in_papers_terms
 from .written import label_of
@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from ..model.problem import Problem
     from . import compiled, flow, reduced, reduced_general, time_lanes
     from .in_torch import engine as in_torch
+    from .ode import integration
 else:
+    (integration,) = lazily(f"{__package__}.ode", "integration")
     (reduction,) = lazily("symlab.model", "reduction")
     (in_torch,) = lazily(f"{__package__}.in_torch", "engine")
     compiled, flow, reduced, reduced_general, time_lanes = lazily(
@@ -35,6 +37,7 @@ MAX_AMBIENT_VALUES = 10**8
 MAX_MEGABYTES = 16_000
 MIN_LEAPS = 10
 LARGE_BATCH = 64
+MAX_ODE_UNITS, MAX_ODE_NUMBERS = 256, 10**6
 
 
 class Placement(NamedTuple):
@@ -147,6 +150,17 @@ def _too_fast(run: RunSettings) -> str | None:
     return f"rate = {run.rate:g}: the flow would be over within one sample. Choose a smaller rate."
 
 
+def _too_many_equations(run: RunSettings) -> str | None:
+    units = run.directions + run.width * run.student.group.order
+    if units > MAX_ODE_UNITS:
+        return (
+            f"the ODE follows {MAX_ODE_UNITS} pre-activations at most, and this run has {units}. Use engine: reduced."
+        )
+    if costs.ode_numbers(run) > MAX_ODE_NUMBERS or run.d * run.directions > MAX_AMBIENT_VALUES:
+        return "the ODE would not fit in memory. Use engine: reduced, or fewer sites, weights or distinct variances."
+    return None
+
+
 def _windows_pay(run: RunSettings) -> bool:
     """Past the limit, more rounds and replayed blocks eat the gain. Float32 cannot square the tiniest steps."""
     limit = 0.01 if run.plain else 0.04
@@ -216,6 +230,19 @@ BLOCK_FLOW = replace(
     follows=FLOW.follows | GENERAL_MODEL,
     suits=lambda _: True,
     limits=(_too_fast, _too_wide),
+)
+ODE = Engine(
+    name="ode",
+    called="the ODE",
+    version=1,
+    module="ode.integration",
+    build=lambda run, problem, _: integration.LimitODE(run, problem),
+    seconds_per_sample=costs.ode,
+    megabytes=lambda run: 500 + 4e-4 * costs.ode_numbers(run) + 3e-5 * run.d * (run.directions + run.width),
+    follows=(BASICS | GENERAL_MODEL | FORMULAS | STARTS)
+    | {"noise", "batch", "loss=squared", "weights=free", "step_size", "schedule", "weight_decay", "bias"}
+    | {"strengths", "teacher_scale", "output_scale", "covariance", "student_support"},
+    limits=(_too_many_equations,),
 )
 BLOCKS = Engine(
     name="reduced",
@@ -304,7 +331,7 @@ ENGINES = (
     *(TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN, BLOCKS, UNCOMPRESSED, WITHOUT_INPUTS, LITERAL_STEPS),
     *(LEAPING_CHAIN, LEAPING_BLOCKS),
     *(AMBIENT, COMPILED_AMBIENT),
-    *(FLOW, BLOCK_FLOW),
+    *(FLOW, BLOCK_FLOW, ODE),
 )
 """A run gets the first of its name that takes it, so the more general ones come later."""
 

@@ -71,6 +71,21 @@ def overhead(run: RunSettings, samples: float) -> float:
     return RUN_SECONDS + setup + looks * look * (len(run.measured) + (run.recovery == "error"))
 
 
+def ode_numbers(run: RunSettings) -> int:
+    """The numbers in the ODE's state, roughly, and in its table of the student's group."""
+    rows, shells = run.width * run.sites_apart, 1 if run.covariance is None else len(set(run.variances))
+    taught = min(run.directions * run.sites_apart, run.d // run.sites_apart)
+    return shells * rows * (rows + taught) + (run.student.group.order * run.sites_apart) ** 2 // 16
+
+
+def ode(run: RunSettings) -> float:
+    """The solver takes about one stride in the time that a weight needs to relax."""
+    units = run.width * run.student.group.order
+    velocity = 3e-4 + _TICK * (30 * ode_numbers(run) + 5e4 * (units + run.directions) + 30 * min(units**4, 2**20))
+    relaxing = min(run.actual_step_size * run.output_factor**2 * units, 1) / run.batch
+    return 12 * velocity * min(relaxing, 100 / run.typical_samples if run.has_theory else 1)
+
+
 def _compiled(run: RunSettings, numbers: float, taught: float, products: float, entries: float) -> float:
     """Seconds a sample, from a vector's numbers, the teacher's share of them, and a weight's products and entries."""
     copies = run.student.group.order

@@ -85,6 +85,9 @@ _WITHIN_THEORY = frozenset({"step_size", "features=orthonormal"})
 _LOSSES = ("correlation", "squared", "logistic")
 SCHEDULES = {"cosine": "(1 + cos(pi*t/T))/2", "linear": "1 - t/T"}
 
+DETERMINISTIC = ("flow", "ode")
+"""The engines that draw no samples."""
+
 MAX_D = 2**22
 MAX_TUNED_R = 512
 AMBIENT_BLOCK = 64  # inputs drawn at once
@@ -521,6 +524,11 @@ class RunSettings:
         return larger(teacher, student), max(teacher.sites, student.sites)
 
     @property
+    def sites_apart(self) -> int:
+        """The sites that a group or a local student tells apart."""
+        return max(self.frame[1], self.teacher.group.sites if self.student_support else 1)
+
+    @property
     def moving_vectors(self) -> int:
         return self.width * (2 if self.momentum else 1)
 
@@ -580,7 +588,7 @@ class RunSettings:
     @property
     def exact(self) -> bool:
         """Whether the run has exactly the law of SGD."""
-        return self.engine != "flow" and not self.leaps
+        return self.engine not in DETERMINISTIC and not self.leaps
 
     @property
     def plain(self) -> bool:

@@ -33,13 +33,13 @@ def _tanh_parts() -> _Parts:
     return _Parts(shares=0.2 * density, slopes=1 / scales)
 
 
-_PARTS = {
+PARTS = {
     "relu": _Parts(linear=0.5, size=0.5),
     "abs": _Parts(size=1),
     "tanh": _tanh_parts(),
     "erf": _Parts(shares=np.ones(1), slopes=np.ones(1)),
 }
-NAMES = tuple(_PARTS)
+NAMES = tuple(PARTS)
 
 
 def _squashed(parts: _Parts, scales: np.ndarray) -> np.ndarray:
@@ -84,21 +84,21 @@ class NamedLink(Link):
             return x.tanh() if hasattr(x, "tanh") else np.tanh(x)
         if self.name == "erf":
             return (x / math.sqrt(2)).erf() if hasattr(x, "erf") else np.vectorize(math.erf)(x / math.sqrt(2))
-        return _PARTS[self.name].linear * x + _PARTS[self.name].size * (abs(x) - MEAN_SIZE)
+        return PARTS[self.name].linear * x + PARTS[self.name].size * (abs(x) - MEAN_SIZE)
 
     def slope(self, x: Any) -> Any:
         if self.name == "tanh":
             return 1 - self(x) ** 2
         if self.name == "erf":
             return MEAN_SIZE * math.e ** (-x * x / 2)
-        return _PARTS[self.name].linear + _PARTS[self.name].size * (x.sign() if hasattr(x, "sign") else np.sign(x))
+        return PARTS[self.name].linear + PARTS[self.name].size * (x.sign() if hasattr(x, "sign") else np.sign(x))
 
 
 @cache
 def named_link(name: str) -> NamedLink:
     if name not in NAMES:
         raise ValueError(f"choose one of {', '.join(NAMES)}, or `Link.of` for a Hermite polynomial.")
-    return NamedLink(Link.of(dict(enumerate(_named_series(_PARTS[name], np.array(1.0), SERIES_DEGREE)))).terms, name)
+    return NamedLink(Link.of(dict(enumerate(_named_series(PARTS[name], np.array(1.0), SERIES_DEGREE)))).terms, name)
 
 
 @cache
@@ -110,7 +110,7 @@ def _powers_in_hermite(degree: int) -> np.ndarray:
 def _series(link: Link, scales: np.ndarray, degree: int) -> np.ndarray:
     """The Hermite coefficients of link(scale x u), from degree 0."""
     if isinstance(link, NamedLink):
-        return _named_series(_PARTS[link.name], scales, degree)
+        return _named_series(PARTS[link.name], scales, degree)
     top = len(link.powers) - 1
     return ((link.powers[::-1] * scales[..., None] ** np.arange(top + 1)) @ _powers_in_hermite(top))[..., : degree + 1]
 
@@ -127,7 +127,7 @@ def correlation(first: Link, first_scale: Any, second: Link, second_scale: Any, 
     for j in range(degree, -1, -1):
         total = total * m + products[..., j]
     if isinstance(first, NamedLink) and isinstance(second, NamedLink):  # Add all the degrees above 1.
-        left, right = _PARTS[first.name], _PARTS[second.name]
+        left, right = PARTS[first.name], PARTS[second.name]
         if left.size * right.size:
             total = total + left.size * right.size * 2 / math.pi * a * b * (np.sqrt(1 - m * m) + m * np.arcsin(m) - 1)
         for share, slope in zip(left.shares, np.moveaxis(_squashed(left, a), -1, 0), strict=True):

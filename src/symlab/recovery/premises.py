@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..config.values import exactly
-from ..engines.settings import DEFAULTS, RunSettings
+from ..engines.settings import DEFAULTS, DETERMINISTIC, RunSettings
 from ..estimates.needs import Premise, objection
 
 LUCK = 0.05
@@ -101,7 +101,7 @@ HAS_CONTROL = Premise(
     lambda run: run.papers_model and run.width == 1 and run.recovery in ("directional", "subspace"),
     "the control variate is for one weight in the paper's model",
 )
-NOISY = Premise(lambda run: run.engine != "flow", "the claim is about SGD, and the flow has no noise")
+NOISY = Premise(lambda run: run.engine not in DETERMINISTIC, "the claim is about SGD, and this engine draws no samples")
 FACTOR_NOT_BUILT_IN = Premise(
     lambda run: not (run.leaps and run.procedure == "untied"),
     "the drift of a leap has the untied student's factor r built in",
