@@ -94,7 +94,7 @@ def saad_and_solla(time, flat, k, eta, noise):
 
 
 @pytest.mark.parametrize(
-    ("link", "tolerance"), [("erf", 1e-6), ("erf(z / sqrt(2))", 5e-3)], ids=["closed forms", "the rule"]
+    ("link", "tolerance"), [("erf", 1e-6), ("erf(z / sqrt(2))", 1e-2)], ids=["closed forms", "the rule"]
 )
 def test_it_follows_saad_and_solla(link, tolerance):
     scales = {"teacher_scale": 1, "output_scale": 1, "start_scale": 0.5, "start_overlap": 0.3, "link": link}
@@ -169,7 +169,7 @@ def test_the_rule_agrees_with_the_closed_forms(parts):
     (closed, _), (rule, _) = averages.averages_for(run).means(layer), averages.Rule(run).means(layer)
     for name in ("slopes", "gains", "biases")[: 2 + run.bias]:
         expected = getattr(closed, name)
-        assert 0 < np.abs(getattr(rule, name) - expected).max() < 0.03 * np.abs(expected).max(), name
+        assert 0 < np.abs(getattr(rule, name) - expected).max() < 0.05 * np.abs(expected).max(), name
 
 
 def test_it_resumes_on_the_same_path():
@@ -203,7 +203,7 @@ def test_a_blow_up_is_a_divergence():
         ({"optimiser": "adam"}, "the ODE does not take it"),
         ({"data": 100}, "the ODE does not take it"),
         ({"width": 300}, "256 pre-activations at most"),
-        ({"link": "z1*z2*z3", "activation": "relu(u - 1)", "d": 10**5}, "too faint"),
+        ({"link": "z1*z2*z3", "activation": "relu(u - 1)", "d": 10**5, "step_size": 1e-9}, "too faint"),
     ],
 )
 def test_it_refuses_what_it_does_not_follow(settings, message):

@@ -14,7 +14,7 @@ from ..store.provenance import INPUT_FREE_KERNEL, LITERAL_KERNEL, draws_of
 from . import costs
 from .dynamics import Dynamics
 from .in_torch import planning
-from .settings import BASICS, DEFAULTS, FORMULAS, STARTS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, WATCHING, RunSettings
+from .settings import BASICS, DEFAULTS, FORMULAS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, STARTS, WATCHING, RunSettings
 from .shells import can_compress
 from .spellings import in_papers_terms
 from .written import label_of

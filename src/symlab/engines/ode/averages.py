@@ -18,7 +18,8 @@ from ..outputs import labels_of
 from ..settings import RunSettings
 from . import gaussian
 
-RULE_POINTS = 2**13
+RULE_BITS = 13
+RULE_POINTS = 2**RULE_BITS
 MAX_FOURS = 2**20
 """The closed form of the noise has a term for any four units. Past this many, the rule is faster."""
 
@@ -47,8 +48,10 @@ def _normal_points(dimensions: int, variant: int) -> np.ndarray:
     from scipy.stats import qmc  # It is slow to import, and closed forms do without it.
 
     bits = (qmc.Sobol(dimensions, scramble=False).random(RULE_POINTS) * RULE_POINTS).astype(int)
-    shifts = np.random.RandomState(variant).randint(RULE_POINTS, size=dimensions)  # NumPy never changes this stream.
-    points = ndtri(((bits ^ shifts) + 0.5) / RULE_POINTS).T
+    # Owen's scrambling flips each bit by a coin that belongs to the bits above it. NumPy never changes this stream.
+    coins = np.random.RandomState(variant).randint(2, size=(RULE_POINTS, dimensions))
+    flips = sum(np.take_along_axis(coins, (RULE_POINTS + bits) >> (bit + 1), 0) << bit for bit in range(RULE_BITS))
+    points = ndtri(((bits ^ flips) + 0.5) / RULE_POINTS).T
     return np.linalg.solve(np.linalg.cholesky(points @ points.T / RULE_POINTS), points)
 
 

@@ -13,6 +13,8 @@ from ..settings import RunSettings
 from .averages import Rule, averages_for
 from .equations import Equations, Point
 
+MAX_GROWTH = 100
+"""A state that changes by this many times its size in one step of SGD has diverged."""
 FAINT_OVERLAP = 0.1
 """Below this overlap, the teacher's pull may be weaker than the rule's error."""
 
@@ -57,7 +59,9 @@ class LimitODE:
                 self.equations.velocity, step, flat, math.inf, first_step=size, max_step=longest, **tolerances
             )
             self.solver.step()
-            broken = self.solver.status == "failed" or not np.abs(self.solver.y).max() < 1e100
+            largest = np.abs(flat).max(initial=1)
+            too_fast = np.abs(self.solver.y - flat).max() > MAX_GROWTH * largest * (self.solver.t - step)
+            broken = self.solver.status == "failed" or too_fast or not largest < 1e100
             self.path = None if broken else self.solver.dense_output()
         self.last = math.inf if broken else self.solver.t * self.run.batch
 

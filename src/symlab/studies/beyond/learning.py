@@ -1,6 +1,7 @@
 """Measured curves against samples, as medians over seeds at common sample counts."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import xarray as xr
 
@@ -15,7 +16,12 @@ def last_threshold(runs: Runs) -> Runs:
 
 def curve_plot(curve: Interval, quantity: str, name: str, caption: str) -> Plot:
     label, log = ("test error", "xy") if quantity == "error" else (quantity.replace("_", " "), "x")
-    return curve.plot("samples", name=name, label=label, caption=caption.format(label), marks="band", log=log)
+    look: dict[str, Any] = {"name": name, "label": label, "caption": caption.format(label), "marks": "band", "log": log}
+    engines = curve.value.engine.values.tolist() if "engine" in curve.value.dims else []
+    if "ode" not in engines or len(engines) == 1:
+        return curve.plot("samples", **look)
+    others = [engine for engine in engines if engine != "ode"]
+    return curve.sel(engine=others).plot("samples", **look).guide(curve.sel(engine="ode").value, label="ODE")
 
 
 def _medians(runs: Runs, name: str) -> Interval:
