@@ -13,8 +13,8 @@ from symlab.nn.students import STUDENTS, Teacher
 def samples_of(engine):
     """Each input of an engine with its label, and the shifts chosen for it."""
     for first in itertools.count(0, 64):
-        inputs, z, noise, shifts = engine.source.samples(first, 64)
-        yield from zip(inputs, engine.parts.labels(z) + noise, [None] * 64 if shifts is None else shifts, strict=True)
+        inputs, labels, shifts = engine.source.samples(first, 64)
+        yield from zip(inputs, labels, [None] * 64 if shifts is None else shifts, strict=True)
 
 
 class ByHand:

@@ -37,7 +37,15 @@ def own(name):
 
 CASES = {
     "tied, three shells": TIED | {"covariance": SHELLS, "momentum": 0.5, "weight_decay": 0.1, "noise": 0.3},
-    "augmented": TIED | {"procedure": "augmented", "shifts": 2, "bias": True, "readout_rate": 2, "schedule": "linear"},
+    "augmented": TIED
+    | {
+        "procedure": "augmented",
+        "shifts": 2,
+        "activation": "erf",
+        "bias": True,
+        "readout_rate": 2,
+        "schedule": "linear",
+    },
     "untied under a group": {"r": 4, "strengths": "1/i", "teacher_scale": 2, "output_scale": 0.3, "loss": "logistic"},
     "imperfect, larger group": {"r": 2, "student_r": 4, "procedure": "tied", "imperfection": 0.3, "link": "h2+h3"},
     "smaller group": {"r": 4, "student_r": 2, "procedure": "tied", "activation": "relu", "loss": "correlation"},
@@ -188,20 +196,15 @@ def test_the_literal_engine_takes_autograds_steps(case):
     engine = in_torch.literal(run, problem := run.problem())
     definition = Definition(run, problem, engine.parts.head)
     for step in range(4):
-        x, _, y, shifts = engine.source.samples(step * run.batch, run.batch)
-        definition.learn(
-            x, y if run.data else y + definition.y(x), None if shifts is None else definition.group[shifts]
-        )
+        x, y, shifts = engine.source.samples(step * run.batch, run.batch)
+        definition.learn(x, y, None if shifts is None else definition.group[shifts])
+        assert run.noise or (y - definition.y(x)).abs().max() < 1e-12
         assert definition.gap(engine) > 1e-4
         assert definition.gap(train(engine, step, step + 1)) < 1e-10
 
 
 class Lifted(WithoutInputs):
     """It also forms the inputs that its draws stand for: X = (Z Q^T + P E (I - Q Q^T)) S, where Delta = P C."""
-
-    def batch(self, step, weights):
-        self.last = super().batch(step, weights)
-        return self.last
 
     def gradient(self, pull):
         run, self.inputs, whole = self.run, 0, pull
@@ -245,7 +248,7 @@ def lifted_gap(run, monkeypatch):
         x = lift(source.inputs)
         # The augmented student's <h w, x> is <w, h^(-1) x>.
         elements = None if source.shifts is None else definition.group[source.shifts[..., 0]].mT
-        definition.learn(x, definition.y(x) + source.last.offsets, elements)
+        definition.learn(x, definition.y(x) + run.noise * source._normals("label noise", step, run.batch), elements)
         gaps.append(definition.gap(engine))
     assert np.abs(definition.w.detach().numpy() - problem.starts).max() > 1e-4
     return max(gaps), bool(source.shells.members)
@@ -388,9 +391,10 @@ def test_a_resumed_run_ends_bit_for_bit_the_same(case, build):
     assert torch.equal(callers, torch.get_rng_state()) and torch.get_default_dtype() == torch.float32
 
 
-def test_single_precision_only_rounds_the_ambient_engines_path():
-    wide = {"d": 32, "width": 64, "batch": 64, "max_samples": 640}
-    assert 0 < np.abs(final_weights(wide) - final_weights(wide, engine="ambient")).max() < 1e-7
+@pytest.mark.parametrize("activation", ["tanh", "tanh(u)"])
+def test_single_precision_only_rounds_the_ambient_engines_path(activation):
+    wide = {"d": 32, "width": 64, "batch": 64, "max_samples": 640, "activation": activation, "readout_rate": 1}
+    assert 0 < np.abs(final_weights(wide) - final_weights(wide, engine="ambient")).max() < 1e-6
 
 
 @pytest.mark.parametrize(

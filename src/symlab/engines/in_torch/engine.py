@@ -20,7 +20,7 @@ from .own import running
 from .own_optimiser import CLAIM, OwnOptimiser, examined_memory
 from .packing import pack, unpack
 from .parts import Parts
-from .planning import commutes_with_rotations, optimiser_memory, single_precision
+from .planning import commutes_with_rotations, optimiser_memory
 from .sources import Source
 from .without_inputs import WithoutInputs
 
@@ -30,8 +30,8 @@ _SCHEDULED_AT_ONCE = 1024
 def literal(
     run: RunSettings, problem: Problem, device: str = "cpu", inputs: np.ndarray | None = None
 ) -> "TorchTraining":
-    precision = torch.float32 if single_precision(run) else torch.float64
-    return TorchTraining(run, problem, Literal(run, problem, usable_device(device), inputs, precision))
+    parts = Parts(run, usable_device(device), problem)
+    return TorchTraining(run, parts, Literal(run, problem, parts, inputs))
 
 
 def without_inputs(run: RunSettings, problem: Problem, device: str = "cpu") -> "TorchTraining":
@@ -39,7 +39,8 @@ def without_inputs(run: RunSettings, problem: Problem, device: str = "cpu") -> "
         memory = examined_memory(run.optimiser, run.actual_step_size)
     else:
         memory = optimiser_memory(run) if commutes_with_rotations(run) else None
-    return TorchTraining(run, problem, WithoutInputs(run, problem, usable_device(device), memory), memory)
+    parts = Parts(run, usable_device(device), problem)
+    return TorchTraining(run, parts, WithoutInputs(run, problem, parts, memory), memory)
 
 
 def _numpy(tensor: Tensor) -> np.ndarray:
@@ -49,12 +50,12 @@ def _numpy(tensor: Tensor) -> np.ndarray:
 class TorchTraining:
     """`room` is how many arrays like the weights the optimiser may keep, if the source compresses them."""
 
-    def __init__(self, run: RunSettings, problem: Problem, source: Source, room: int | None = None) -> None:
+    def __init__(self, run: RunSettings, parts: Parts, source: Source, room: int | None = None) -> None:
         self.run, self.source, self.room, self.device = run, source, room, source.starts.device
-        self.weights, self.parts = source.starts.clone().requires_grad_(), Parts(run, self.device, problem)
+        self.weights, self.parts = source.starts.clone().requires_grad_(), parts
         self.sphere, self.directions = run.weights == "sphere", _numpy(source.directions)
         units = unit(self.directions)
-        self.probes = torch.tensor(np.vstack([units, span_of(units)]).T, device=self.device)
+        self.probes = torch.tensor(np.vstack([units, span_of(units)]), device=self.device)
         self._factors = lru_cache(1)(lambda first: run.schedule_at(first + np.arange(_SCHEDULED_AT_ONCE)).tolist())
 
         step_size, biases = run.actual_step_size, [] if self.parts.biases is None else [self.parts.biases]
@@ -78,9 +79,9 @@ class TorchTraining:
         rest = [*biases, *(tensor for memory in memories for tensor in memory)]
         return first + [tensor for tensor in rest if not any(tensor is each for each in first)]
 
-    def _move(self, t: int) -> None:
-        weights, gradient, masks = self.weights, self.weights.grad, self.source.masks
-        assert gradient is not None
+    def _move(self, t: int, gradient: Tensor) -> None:
+        weights, masks = self.weights, self.source.masks
+        weights.grad = gradient
         if masks is not None:
             gradient.mul_(masks)
         if self.sphere:
@@ -95,14 +96,10 @@ class TorchTraining:
 
     def _learn(self, step: int) -> None:
         """Train on one batch, as often as the run repeats it."""
-        labels = None
         for t in range(step * self.run.repeats, (step + 1) * self.run.repeats):
-            z, u, offsets = self.source.batch(step, self.weights)
-            if labels is None:
-                labels = torch.as_tensor(offsets) if z is None else self.parts.labels(z) + offsets
+            labels, u = self.source.batch(step, self.weights)
             gradient = self.source.gradient(self.parts.pull(labels, u, self.weights))
-            self.weights.grad = gradient if self.weights.grad is None else gradient.add_(self.weights.grad)
-            self._move(t)
+            self._move(t, gradient if self.weights.grad is None else gradient.add_(self.weights.grad))
         if self.room is not None:
             if len(memory := (self.own or self.named)[0].memory) > self.room:
                 raise UserCodeError(f"The optimiser keeps more arrays than in its first steps. Drop `{CLAIM}`.")
@@ -124,7 +121,7 @@ class TorchTraining:
         whole = torch.linalg.vector_norm(weights, dim=-1).cpu().numpy()
         # An overflowing length scales a weight to zero, which is as broken as NaN.
         sound = abs(whole - 1) < 0.01 if self.sphere else whole < math.inf
-        cosines = (weights @ self.probes).cpu().numpy() / np.where(sound, whole + (whole == 0), math.nan)[:, None]
+        cosines = (self.probes @ weights.T).cpu().numpy().T / np.where(sound, whole + (whole == 0), math.nan)[:, None]
         return cosines[:, : len(self.directions)], np.sqrt(np.square(cosines[:, len(self.directions) :]).sum(1))
 
     def _head(self, u: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -16,39 +16,41 @@ from ...nn.students import GroupAction
 from ..settings import AMBIENT_BLOCK as BLOCK
 from ..settings import RunSettings
 from ..variations import variation_of
-from .sources import Batch
+from .parts import Parts
+from .planning import single_precision
 
 
 class Samples(NamedTuple):
     inputs: Tensor  # (count, d)
-    z: Tensor | None
-    offsets: Tensor
+    labels: Tensor  # (count,), with their noise
     shifts: Tensor | None  # (count, q): the elements h that each input is augmented with
 
 
-class Literal:
-    """All weights, and all procedures of one seed, see the same samples. Products with them are in `precision`."""
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """NumPy's large products take a quarter less time than torch's on AMD's processors."""
+    if left.dtype == torch.float32 and left.is_cpu:
+        with np.errstate(all="ignore"):
+            return torch.from_numpy(left.numpy() @ right.numpy(force=True))
+    return left @ right
 
-    def __init__(
-        self,
-        run: RunSettings,
-        problem: Problem,
-        device: torch.device,
-        inputs: np.ndarray | None = None,
-        precision: torch.dtype = torch.float64,
-    ) -> None:
-        self.run, self.data, self.given, self.device, self.precision = run, problem.data, inputs, device, precision
+
+class Literal:
+    """All weights, and all procedures of one seed, see the same samples."""
+
+    def __init__(self, run: RunSettings, problem: Problem, parts: Parts, inputs: np.ndarray | None = None) -> None:
+        self.run, self.data, self.given, self.parts = run, problem.data, inputs, parts
+        self.precision = torch.float32 if single_precision(run) else torch.float64
         self.key, self.variation = stream_key(run.d, run.r, run.seed, "inputs", run.group), variation_of(run, BLOCK)
         self.directions, self.starts = self._tensor(problem.directions()), self._tensor(problem.starts)
         self.masks = None if problem.masks is None else self._tensor(problem.masks)
         self.deviations = run.deviations
-        self.group = GroupAction(run.d, run.student.group).to(device)
+        self.group = GroupAction(run.d, run.student.group).to(parts.device)
         # Samples are drawn for several small batches at once, and a data set is shuffled for a whole epoch.
         self.steps_at_once = math.ceil(max(BLOCK, run.training_rows if run.data else 0) / run.batch)
         self.drawn: tuple[int, Samples] | None = None
 
     def _tensor(self, values: np.ndarray) -> Tensor:
-        return torch.as_tensor(values).to(self.device)
+        return torch.as_tensor(values).to(self.parts.device)
 
     def _fresh_inputs(self, blocks: range) -> np.ndarray:
         size = BLOCK * self.run.d
@@ -81,40 +83,44 @@ class Literal:
         """Some consecutive samples of the run."""
         blocks = range(first // BLOCK, math.ceil((first + count) / BLOCK))
         wanted = slice(first % BLOCK, first % BLOCK + count)
-        offsets, shifts = (values[wanted] for values in self._variations(blocks))
+        noise, shifts = (values[wanted] for values in self._variations(blocks))
         if self.data is not None:
             rows = self.data.rows(first, count)
-            inputs, offsets = self.data.inputs[rows], self.data.labels[rows]
+            inputs = self.data.inputs[rows]
         elif self.given is not None:
-            inputs, offsets = self.given[first : first + count], self._noise_by_row[first : first + count]
+            inputs, noise = self.given[first : first + count], self._noise_by_row[first : first + count]
         else:
             inputs = self._fresh_inputs(blocks)[wanted]
             if self.run.covariance is not None:
                 inputs = inputs * self.deviations
         x = self._tensor(inputs).to(self.precision)
-        z = None if self.data is not None else (x @ self.directions.to(self.precision).T).double()
+        if self.data is not None:
+            labels = self._tensor(self.data.labels[rows])
+        else:
+            labels = self.parts.labels((x @ self.directions.to(self.precision).T).double(), first) + self._tensor(noise)
         augments = self.run.shifts and self.run.method.copies_inputs
-        return Samples(x, z, self._tensor(offsets), self._tensor(shifts) if augments else None)
+        return Samples(x, labels, self._tensor(shifts) if augments else None)
 
-    def batch(self, step: int, weights: Tensor) -> Batch:
+    def batch(self, step: int, weights: Tensor) -> tuple[Tensor, Tensor]:
         (chunk, place), size = divmod(step, self.steps_at_once), self.run.batch
         if self.drawn is None or self.drawn[0] != chunk:
             self.drawn = chunk, self.samples(chunk * self.steps_at_once * size, self.steps_at_once * size)
         samples, rows = self.drawn[1], slice(place * size, (place + 1) * size)
         x = samples.inputs[rows]
         if self.group.r == 1:
-            self.copies = x[:, None]
-        elif self.run.student.tied:
-            self.copies = self.group.inverse_orbit(x)  # <h w, x> is <w, h^(-1) x>.
+            copies = x[:, None]
+        elif self.parts.tied:
+            copies = self.group.inverse_orbit(x)  # <h w, x> is <w, h^(-1) x>.
         elif samples.shifts is None:
-            self.copies = self.group.orbit(x)
+            copies = self.group.orbit(x)
         else:
-            self.copies = torch.stack(list(map(self.group.orbit, x, samples.shifts[rows])))
-        u = self.copies @ weights.to(self.precision).T
-        return Batch(None if samples.z is None else samples.z[rows], u.double(), samples.offsets[rows])
+            copies = torch.stack(list(map(self.group.orbit, x, samples.shifts[rows])))
+        self.met = copies.flatten(0, 1)
+        u = _product(self.met, weights.to(self.precision).T)
+        return samples.labels[rows], u.view(size, -1, len(weights))
 
     def gradient(self, pull: Tensor) -> Tensor:
-        return (pull.flatten(0, 1).to(self.precision).T @ self.copies.flatten(0, 1)).double()
+        return _product(pull.flatten(0, 1).to(self.precision).T, self.met).double()
 
     def compress(self, vectors: list[Tensor]) -> None:
         """Vectors in R^d have all the room that they need."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,20 +14,6 @@ from ...model.problem import Problem
 from ...model.streams import stream_key
 from ..settings import IN_PYTHON, RunSettings
 from .own import Head, own_activation, own_link, own_loss, running, seeded
-
-
-class _BuiltIn(torch.autograd.Function):
-    """A built-in activation as one node of autograd's graph, which is quicker than its several operations."""
-
-    @staticmethod
-    def forward(context: Any, u: Tensor, link: Link) -> Tensor:
-        context.link = link
-        context.save_for_backward(u)
-        return link(u)
-
-    @staticmethod
-    def backward(context: Any, pull: Tensor) -> tuple[Tensor, None]:
-        return context.link.slope(*context.saved_tensors).mul_(pull), None
 
 
 def _link(run: RunSettings, device: torch.device) -> Callable[[Tensor], Tensor]:
@@ -50,7 +35,7 @@ def _activation(run: RunSettings, device: torch.device) -> tuple[Callable[[Tenso
     if isinstance(activation, Formula):
         function = activation.in_torch()
         return lambda u, n: function(u=u, n=n), "n" in activation.variables
-    return lambda u, _: _BuiltIn.apply(u, activation), False
+    return lambda u, _: activation(u), False
 
 
 def _loss(run: RunSettings, device: torch.device) -> Callable[[Tensor, Tensor], Tensor]:
@@ -66,8 +51,9 @@ class Parts:
     def __init__(self, run: RunSettings, device: torch.device, problem: Problem | None = None) -> None:
         self.run, self.device, self.in_python = run, device, not IN_PYTHON.isdisjoint(run.departures)
         self.key, self.output_factor = stream_key(run.d, run.r, run.seed, "parts", run.group), run.output_factor
+        self.built_in = run.student.activation if isinstance(run.student.activation, Link) and not run.head else None
         self.tied, self.teacher_factor = run.student.tied, run.teacher_factor
-        self.strengths = self._tensor(run.feature_strengths)
+        self.strengths = self._tensor(run.teacher_factor * run.feature_strengths)
         with self.random_numbers(-1):
             self.link, self.each_loss = _link(run, device), _loss(run, device)
             self.head = Head(run, device) if run.head else None
@@ -88,17 +74,19 @@ class Parts:
         return torch.tensor(values, dtype=torch.float64, device=self.device)
 
     def random_numbers(self, step: int) -> AbstractContextManager:
-        """What a user's parts draw, as dropout does, rests on the seed and the step, so a run can be resumed."""
+        """What a user's parts draw, as dropout does, rests on the seed and the step, so a run can be resumed.
+
+        Negative numbers stand for the uses outside a step.
+        """
         return seeded(self.key + step, self.device) if self.in_python else nullcontext()
 
-    def labels(self, z: Tensor) -> Tensor:
-        """The teacher's outputs (batch,), from the pre-activations (batch, k r) of its directions."""
-        terms = self.link(z.unflatten(1, (self.run.orbits, self.run.r)).mT)
-        return self.teacher_factor * (terms @ self.strengths if terms.ndim == 3 else terms).sum(1)
+    def labels(self, z: Tensor, position: int = 0) -> Tensor:
+        """The teacher's outputs (batch,), from its pre-activations (batch, k r) at some position of the run."""
+        with torch.no_grad(), self.random_numbers(-4 - position):
+            terms = self.link(z.unflatten(1, (self.run.orbits, self.run.r)).mT)
+        return terms.sum(1) @ self.strengths if terms.ndim == 3 else self.teacher_factor * terms.sum(1)
 
     def _loss(self, y: Tensor, u: Tensor, lengths: Tensor) -> Tensor:
-        if not self.tied and u.shape[1] > 1:  # Each copy of an input is a sample to the augmented student.
-            y, u = y.repeat_interleave(u.shape[1]), u.flatten(0, 1)[:, None]
         if self.biases is not None:
             u = u + self.biases
         if self.head:
@@ -108,15 +96,37 @@ class Parts:
 
     def pull(self, y: Tensor, u: Tensor, weights: Tensor) -> Tensor:
         """The gradient in u of the batch's mean loss. Each parameter gets its `grad`, the weights' through lengths."""
+        shape = u.shape
+        if not self.tied and shape[1] > 1:  # Each copy of an input is a sample to the augmented student.
+            y, u = y.repeat_interleave(shape[1]), u.flatten(0, 1)[:, None]
+        if self.built_in and self.run.loss in ("correlation", "squared"):
+            weights.grad = None
+            return self._pull_in_closed_form(self.built_in, y, u).reshape(shape)
         moving = [weights, *self.outer, *([] if self.biases is None else [self.biases])]
         with torch.enable_grad():
-            lengths = torch.linalg.vector_norm(weights, dim=-1) if self.uses_lengths else u.new_ones(len(weights))
-            loss = self._loss(y, u.requires_grad_(), lengths)
+            lengths = torch.linalg.vector_norm(weights, dim=-1) if self.uses_lengths else weights.new_ones(len(weights))
+            loss = self._loss(y, u := u.double().requires_grad_(), lengths)
             with self._blame():
                 pull, *gradients = torch.autograd.grad(loss, [u, *moving], allow_unused=True)
         for parameter, gradient in zip(moving, gradients, strict=True):
             parameter.grad = gradient
-        return torch.zeros_like(u) if pull is None else pull
+        return (torch.zeros_like(u) if pull is None else pull).reshape(shape)
+
+    def _pull_in_closed_form(self, activation: Link, y: Tensor, u: Tensor) -> Tensor:
+        """Autograd would double the time of a step on one sample. This also keeps the precision of u."""
+        readout, squared = self.readout.to(u.dtype), self.run.loss == "squared"
+        if self.biases is not None:
+            u = u + self.biases.to(u.dtype)
+        if squared or self.outer:
+            neurons = activation(u).flatten(1) if u.shape[1] == 1 else activation(u).sum(1)
+        residuals = y - self.output_factor * (neurons @ readout) if squared else y
+        gains = (residuals * (-self.output_factor / len(y))).to(u.dtype)
+        pull = activation.slope(u).mul_(gains[:, None, None]).mul_(readout)
+        if self.outer:
+            self.readout.grad = (gains @ neurons).double()
+        if self.biases is not None:
+            self.biases.grad = pull.sum((0, 1)).double()
+        return pull
 
     def _blame(self) -> AbstractContextManager:
         """Autograd's own failures come from no line of a user's, but only a user's parts cause them."""

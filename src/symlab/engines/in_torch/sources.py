@@ -1,17 +1,9 @@
 """What a step needs of its samples, wherever they come from."""
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from torch import Tensor
-
-
-class Batch(NamedTuple):
-    """A label is the teacher's output on `z`, if there is a `z`, plus `offsets`."""
-
-    z: Tensor | None  # (batch, k r): the teacher's pre-activations
-    u: Tensor  # (batch, copies, s): the student's, without biases
-    offsets: Tensor | float  # the noise, or a data set's own labels
 
 
 class Source(Protocol):
@@ -22,8 +14,8 @@ class Source(Protocol):
     masks: Tensor | None  # (s, n)
     deviations: np.ndarray  # (n,)
 
-    def batch(self, step: int, weights: Tensor) -> Batch:
-        """The batch of that number, counted from 0, as these weights meet it."""
+    def batch(self, step: int, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """The labels (batch,) of a step, and the pre-activations u (batch, copies, s) of these weights on it."""
 
     def gradient(self, pull: Tensor) -> Tensor:
         """The gradient (s, n) in the weights, from the gradient in the last batch's u."""

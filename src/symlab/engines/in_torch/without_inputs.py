@@ -14,8 +14,8 @@ from ...model.groups import TRIVIAL, Group
 from ...model.problem import Problem
 from ...model.streams import normals, stream_key
 from ..settings import RunSettings
+from .parts import Parts
 from .shells import Shells, pivot_signs, triangle_of
-from .sources import Batch
 
 
 class Stack(NamedTuple):
@@ -62,8 +62,8 @@ def _total(parts: list[Tensor]) -> Tensor:
 class WithoutInputs:
     """`memory` counts the arrays like the weights that the optimiser keeps. None forbids compression."""
 
-    def __init__(self, run: RunSettings, problem: Problem, device: torch.device, memory: int | None) -> None:
-        self.run, self.device = run, device
+    def __init__(self, run: RunSettings, problem: Problem, parts: Parts, memory: int | None) -> None:
+        self.run, self.parts, device = run, parts, parts.device
         purposes = ("pre-activations", "gradients", "label noise", "shifts")
         self.keys = {purpose: stream_key(run.d, run.r, run.seed, purpose, run.group) for purpose in purposes}
         if problem.masks is not None and memory is not None:
@@ -90,12 +90,12 @@ class WithoutInputs:
             self.masks = self._tensor(by_site[..., : self.shells.columns]).flatten(1)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
-        return torch.as_tensor(values).to(self.device)
+        return torch.as_tensor(values).to(self.parts.device)
 
     def _normals(self, purpose: str, position: int, *shape: int) -> Tensor:
         return self._tensor(normals(self.keys[purpose], position, int(np.prod(shape)))).view(shape)
 
-    def batch(self, step: int, weights: Tensor) -> Batch:
+    def batch(self, step: int, weights: Tensor) -> tuple[Tensor, Tensor]:
         run, vectors, count = self.run, torch.cat([self.teachers, weights]), len(self.teachers)
         self.step, self.drawn, z_parts, u_parts = step, [], [], []
         for position, stack in enumerate(self.stacks, step * len(self.stacks)):
@@ -111,8 +111,8 @@ class WithoutInputs:
         if run.shifts and run.method.copies_inputs:
             self.shifts = self._normals("shifts", step, *u.shape[:2], 1).argsort(1)[:, : run.shifts]
             u = u.take_along_dim(self.shifts, 1)
-        noise = run.noise * self._normals("label noise", step, run.batch) if run.noise else 0.0
-        return Batch(_total(z_parts).flatten(1), u, noise)
+        labels = self.parts.labels(_total(z_parts).flatten(1), step)
+        return labels + run.noise * self._normals("label noise", step, run.batch) if run.noise else labels, u
 
     def gradient(self, pull: Tensor) -> Tensor:
         run, parts = self.run, []
@@ -125,7 +125,7 @@ class WithoutInputs:
             delta = torch.einsum("tgv,bacg->btavc", pull, stack.student).flatten(3).flatten(1, 2)
             factor = triangle_of(delta)  # C
             noise = self.shells.noise(self.keys["gradients"], position, *factor.shape[:2])  # E
-            rest = factor.mT @ noise.to(self.device)
+            rest = factor.mT @ noise.to(pull.device)
             rows = torch.baddbmm(rest, delta.mT @ white - rest @ basis, basis.mT)
             parts.append(stack.vectors_of(rows * self.scales))
         return _total(parts)
