@@ -45,6 +45,7 @@ frontier: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/engines.py
 	$(BIN)/python benchmarks/formulas.py
+	$(BIN)/python benchmarks/large_batches.py
 
 bench-pipeline: $(INSTALLED)
 	$(BIN)/python benchmarks/pipeline.py

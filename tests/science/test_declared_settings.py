@@ -54,7 +54,7 @@ BESIDE = {
 def overlaps_after_training(engine, run):
     dynamics = engine.build(run, run.problem(), Placement("cpu", None))
     far = np.full((run.width, run.directions), math.inf)
-    samples = run.stepwise_samples + 4096 if engine.kernel else 5000 if run.leaps else 8
+    samples = run.stepwise_samples + 4096 if engine is catalogue.TIME_LANES else 5000 if run.leaps else 8
     dynamics.advance(0, samples, Fence(-far, far, math.inf))
     return dynamics.observe()[0]
 

@@ -11,6 +11,7 @@ import open_parts
 import pytest
 import torch
 from general import acting, function, matrices
+from lab import blocks
 from scipy import stats
 
 import symlab
@@ -23,6 +24,7 @@ from symlab.freezing import Frozen
 from symlab.kernels.layout import Fence
 from symlab.kinds import parse_study
 from symlab.model.links import Link
+from symlab.project import Project
 from symlab.upkeep.verification import difference, recompute
 
 SHARED = {"d": 240, "link": "tanh(z) + z^2/4", "activation": "u*sigmoid(u)", "loss": "squared", "orbits": 2}
@@ -461,3 +463,20 @@ def test_a_stored_run_is_computed_again_and_carried_on_by_its_own_kernel(monkeyp
         resumed.advance()
     assert np.array_equal(resumed.arrays()["state"][1], stored["state"])
     assert np.array_equal(again["state"], stored["state"])
+
+
+@pytest.mark.parametrize("d", [24, 24_000])
+def test_a_run_that_breaks_down_has_diverged(d):
+    settings = {"link": "h3", "activation": own("swish"), "loss": "squared", "weights": "free", "step_size": 1e9}
+    assert symlab.simulate(**settings, d=d, width=2, batch=64, max_samples=6400).status == "diverged"
+
+
+def test_the_example_of_the_docs_learns(tmp_path):
+    (code,), (config,) = (blocks("parts.md", language) for language in ("python", "yaml"))
+    (tmp_path / "mine.py").write_text(code)
+    (tmp_path / "config.yaml").write_text(config)
+    study = Project.load(tmp_path / "config.yaml").studies["deep"]
+    study.check_data()
+    record = recompute(study.runs()[0])
+    assert record["curve_error"][0] > 1.7 and record["final_error"] < 0.3
+    assert record.attrs["kernel"] == "steps without inputs" and len(record["state"]) < 8 * 1000

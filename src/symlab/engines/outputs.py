@@ -1,6 +1,6 @@
 """A run's labels and its neurons' outputs, in NumPy, from pre-activations."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +10,14 @@ from .settings import RunSettings
 
 
 def _in_python(run: RunSettings, key: str, *arrays: np.ndarray) -> np.ndarray:
-    """A user's link or activation, called as the engines in torch call it."""
-    import torch  # Other parts do without it.
+    """A user's link or activation is built and checked as it is for training."""
+    import torch
 
     from .in_torch.own import own_activation, own_link, seeded
 
     cpu = torch.device("cpu")
-    function: Callable[..., torch.Tensor] = own_link(run, cpu) if key == "link" else own_activation(run, cpu)[0]
     with torch.no_grad(), seeded(run.seed, cpu):
+        function: Any = own_link(run, cpu) if key == "link" else own_activation(run, cpu)[0]
         return function(*map(torch.tensor, arrays)).numpy()
 
 

@@ -36,7 +36,7 @@ def literal(
 
 def without_inputs(run: RunSettings, problem: Problem, device: str = "cpu") -> "TorchTraining":
     if isinstance(run.optimiser, Frozen):
-        memory = examined_memory(run.optimiser, run.actual_step_size)
+        memory = examined_memory(run.optimiser)
     else:
         memory = optimiser_memory(run) if commutes_with_rotations(run) else None
     parts = Parts(run, usable_device(device), problem)
@@ -154,7 +154,7 @@ class TorchTraining:
         for tensor, row in zip(self.changing, rows, strict=True):
             tensor.copy_(torch.tensor(row).view_as(tensor))
         if len(rest):
-            head, *states = unpack(rest, self.device)
+            head, *states = unpack(rest)
             if self.parts.head:
                 self.parts.head.module.load_state_dict(head)
             for optimiser, own in zip(self.own, states, strict=True):

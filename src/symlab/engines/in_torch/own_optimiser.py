@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from .packing import pack, unpack
 
 CLAIM = "commutes_with_rotations"
 _CPU = torch.device("cpu")
-_TRIAL_STEPS = 12
+_TRIAL_STEPS, _TRIAL_STEP_SIZE = 12, 0.1
 
 
 def _tensors_in(state: Any) -> Iterator[Tensor]:
@@ -61,7 +62,8 @@ class OwnOptimiser:
     def restore(self, state: dict[str, Any]) -> None:
         with running("optimiser", self.code):
             self.inner.load_state_dict(state["torch"])
-            vars(self.inner).update(state["attributes"])
+            for name, value in state["attributes"].items():
+                setattr(self.inner, name, value.to(self.parameters[0].device) if isinstance(value, Tensor) else value)
 
     @property
     def memory(self) -> list[Tensor]:
@@ -70,31 +72,32 @@ class OwnOptimiser:
 
 
 @torch.no_grad()
-def _trial(code: Frozen, step_size: float, turn: Tensor, *, interrupted: bool = False) -> OwnOptimiser:
+def _trial(code: Frozen, turn: Tensor, *, interrupted: bool = False) -> OwnOptimiser:
     """Some steps on three vectors with made-up gradients, all written in the coordinates that `turn` gives."""
     start, *gradients = torch.tensor(np.random.default_rng(0).normal(size=(1 + _TRIAL_STEPS, 3, len(turn)))) @ turn
     weights = start.clone().requires_grad_()
     with seeded(0, _CPU):
-        optimiser = OwnOptimiser(code, [weights], step_size)
+        optimiser = OwnOptimiser(code, [weights], _TRIAL_STEP_SIZE)
     for t, gradient in enumerate(gradients):
         if interrupted and t == _TRIAL_STEPS // 2:
             with running("optimiser", code):
                 row = pack(optimiser.state())
             with seeded(0, _CPU):
-                optimiser = OwnOptimiser(code, [fresh := start.clone().requires_grad_()], step_size)
+                optimiser = OwnOptimiser(code, [fresh := start.clone().requires_grad_()], _TRIAL_STEP_SIZE)
             weights = fresh.copy_(weights)
-            optimiser.restore(unpack(row, _CPU))
+            optimiser.restore(unpack(row))
         weights.grad = gradient.clone()
         with seeded(1 + t, _CPU):
             optimiser.step(t, 1)
     return optimiser
 
 
-def examined_memory(code: Frozen, step_size: float) -> int | None:
+@lru_cache(maxsize=64)
+def examined_memory(code: Frozen) -> int | None:
     """How many arrays like the weights it keeps, or None unless it commutes with rotations. A faulty one is refused."""
     turn = torch.tensor(np.linalg.qr(np.random.default_rng(1).normal(size=(13, 7)))[0].T)
     unturned = torch.eye(len(turn), dtype=turn.dtype)
-    plain, resumed = (_trial(code, step_size, unturned, interrupted=each) for each in (False, True))
+    plain, resumed = (_trial(code, unturned, interrupted=each) for each in (False, True))
     if not torch.allclose(plain.parameters[0], resumed.parameters[0], rtol=0, atol=0, equal_nan=True):
         raise UserCodeError(
             f"optimiser = {code.name}: it takes other steps once it has been saved and restored. Keep what it "
@@ -102,7 +105,7 @@ def examined_memory(code: Frozen, step_size: float) -> int | None:
         )
     if not plain.claims_to_commute:
         return None
-    turned = _trial(code, step_size, turn)
+    turned = _trial(code, turn)
     first, second = (torch.cat([*each.parameters, *each.memory]).detach() for each in (plain, turned))
     if len(first) != len(second) or not torch.allclose(first @ turn, second, rtol=1e-9, atol=1e-11):
         raise UserCodeError(

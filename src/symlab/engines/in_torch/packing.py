@@ -36,7 +36,8 @@ def pack(state: Any) -> np.ndarray:
     return np.concatenate([[len(text)], text, *numbers], dtype=np.float64)
 
 
-def unpack(row: np.ndarray, device: torch.device) -> Any:
+def unpack(row: np.ndarray) -> Any:
+    """The state that `pack` was given, with its tensors on the CPU."""
     position = 0
 
     def take(*shape: int) -> np.ndarray:
@@ -51,7 +52,7 @@ def unpack(row: np.ndarray, device: torch.device) -> Any:
             case ["float"]:
                 return float(take())
             case ["tensor", dtype, shape]:
-                return torch.tensor(take(*shape), dtype=getattr(torch, dtype), device=device)
+                return torch.tensor(take(*shape), dtype=getattr(torch, dtype))
             case ["array", dtype, shape]:
                 return take(*shape).astype(dtype)
         kind, items = outline

@@ -32,7 +32,7 @@ def try_parts(run: RunSettings) -> None:
     try:
         _try_step(run)
         if isinstance(run.optimiser, Frozen):
-            examined_memory(run.optimiser, run.actual_step_size)
+            examined_memory(run.optimiser)
             if run.schedule is not None:
                 weights = torch.ones(2, 2, dtype=torch.float64, requires_grad=True)
                 if not OwnOptimiser(run.optimiser, [weights], 1.0).inner.param_groups[0].keys() >= {"lr"}:
