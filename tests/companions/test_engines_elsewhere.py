@@ -24,6 +24,7 @@ SHARED = {"d": 240, "r": 4, "link": "tanh(z)", "width": 2, "batch": 4, "noise": 
 SHARED |= {"readout_rate": 1, "covariance": "1 + (j > 2)", "max_samples": 16, "seeds": 1}
 
 
+@pytest.mark.filterwarnings("ignore:.*to a meta parameter")  # These hold numbers.
 @pytest.mark.parametrize("build", [engine.literal, engine.without_inputs])
 @pytest.mark.parametrize(
     "case",

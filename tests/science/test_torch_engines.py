@@ -137,12 +137,9 @@ class Definition:
         run, total = self.run, 0
         for g in range(run.r):
             z = x @ self.directions[g :: run.r].T
-            if run.joint_link:
-                total += applied(run.link, z1=z[:, 0], z2=z[:, 1])
-            else:
-                terms = applied(run.link, z=z)
-                total += terms @ torch.tensor(run.feature_strengths) if terms.ndim == 2 else terms
-        return run.teacher_factor * total
+            terms = applied(run.link, z1=z[:, 0], z2=z[:, 1]) if run.joint_link else applied(run.link, z=z)
+            total += terms @ torch.tensor(run.feature_strengths) if terms.ndim == 2 else terms
+        return total * (run.teacher_scale or (run.r * terms.shape[1:].numel()) ** -0.5)
 
     def f(self, x):
         filters = acting(self.group, self.w) if self.run.procedure == "tied" else self.w[None]
@@ -346,7 +343,7 @@ def final_weights(*parts, build=in_torch.literal, **changes):
     ],
 )
 def test_all_spellings_of_a_part_take_one_path(key, spellings, other, build):
-    fixed = {"weights": "free", "teacher_scale": 1, "readout_start": 1}
+    fixed = {"weights": "free", "readout_start": 1}
     first, *same, different = (final_weights(fixed, {key: each}, build=build) for each in (*spellings, other))
     assert all(np.abs(each - first).max() < 1e-10 for each in same) and np.abs(different - first).max() > 1e-4
 

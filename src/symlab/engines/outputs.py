@@ -1,5 +1,6 @@
 """A run's labels and its neurons' outputs, in NumPy, from pre-activations."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ def _in_python(run: RunSettings, key: str, *arrays: np.ndarray) -> np.ndarray:
     """A user's link or activation is built and checked as it is for training."""
     import torch
 
-    from .in_torch.own import own_activation, own_link, seeded
+    from .own_parts import own_activation, own_link, seeded
 
     cpu = torch.device("cpu")
     with torch.no_grad(), seeded(run.seed, cpu):
@@ -30,9 +31,10 @@ def labels_of(run: RunSettings, z: np.ndarray) -> np.ndarray:
         terms = link(**{f"z{i + 1}": z[..., i] for i in range(run.orbits)})
     else:
         terms = link(z=z) if isinstance(link, Formula) else link(z)
+    factor = run.teacher_factor_of(math.prod(terms.shape[1:]))
     if terms.shape == z.shape:
         terms = terms @ run.feature_strengths
-    return run.teacher_factor * terms.sum(1)
+    return factor * terms.sum(1)
 
 
 def neurons_of(run: RunSettings, u: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -395,7 +395,10 @@ class RunSettings:
     @property
     def teacher_factor(self) -> float:
         """The factor before the teacher's sum."""
-        terms = self.r if self.joint_link else self.directions
+        return self.teacher_factor_of(self.r if self.joint_link else self.directions)
+
+    def teacher_factor_of(self, terms: int) -> float:
+        """That factor, for a sum of so many terms. A link in Python shows their number only when it is called."""
         return terms**-0.5 if self.teacher_scale is None else self.teacher_scale
 
     @property

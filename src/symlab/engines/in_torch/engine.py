@@ -13,10 +13,10 @@ from ...kernels.layout import Fence
 from ...model.problem import Problem, unit
 from ...model.reduction import Network, span_of
 from ...nn.devices import usable_device
+from ..own_parts import running
 from ..settings import RunSettings
 from .literal import Literal
 from .optimisers import NAMED, SGD
-from .own import running
 from .own_optimiser import CLAIM, OwnOptimiser, examined_memory
 from .packing import pack, unpack
 from .parts import Parts

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ...errors import UserCodeError
 from ...freezing import Frozen
-from .own import running, seeded
+from ..own_parts import running, seeded
 from .packing import pack, unpack
 
 CLAIM = "commutes_with_rotations"

@@ -12,8 +12,8 @@ from ...freezing import Frozen
 from ...model.links import Link
 from ...model.problem import Problem
 from ...model.streams import stream_key
+from ..own_parts import Head, own_activation, own_link, own_loss, running, seeded
 from ..settings import IN_PYTHON, RunSettings
-from .own import Head, own_activation, own_link, own_loss, running, seeded
 
 
 def _link(run: RunSettings, device: torch.device) -> Callable[[Tensor], Tensor]:
@@ -52,8 +52,8 @@ class Parts:
         self.run, self.device, self.in_python = run, device, not IN_PYTHON.isdisjoint(run.departures)
         self.key, self.output_factor = stream_key(run.d, run.r, run.seed, "parts", run.group), run.output_factor
         self.built_in = run.student.activation if isinstance(run.student.activation, Link) and not run.head else None
-        self.tied, self.teacher_factor = run.student.tied, run.teacher_factor
-        self.strengths = self._tensor(run.teacher_factor * run.feature_strengths)
+        self.tied = run.student.tied
+        self.strengths = self._tensor(run.feature_strengths)
         with self.random_numbers(-1):
             self.link, self.each_loss = _link(run, device), _loss(run, device)
             self.head = Head(run, device) if run.head else None
@@ -84,7 +84,8 @@ class Parts:
         """The teacher's outputs (batch,), from its pre-activations (batch, k r) at some position of the run."""
         with torch.no_grad(), self.random_numbers(-4 - position):
             terms = self.link(z.unflatten(1, (self.run.orbits, self.run.r)).mT)
-        return terms.sum(1) @ self.strengths if terms.ndim == 3 else self.teacher_factor * terms.sum(1)
+        factor = self.run.teacher_factor_of(terms.shape[1:].numel())
+        return factor * (terms @ self.strengths if terms.ndim == 3 else terms).sum(1)
 
     def _loss(self, y: Tensor, u: Tensor, lengths: Tensor) -> Tensor:
         if self.biases is not None:
@@ -123,7 +124,7 @@ class Parts:
         gains = (residuals * (-self.output_factor / len(y))).to(u.dtype)
         pull = activation.slope(u).mul_(gains[:, None, None]).mul_(readout)
         if self.outer:
-            self.readout.grad = (gains @ neurons).double()
+            self.readout.grad = (neurons.T @ gains).double()
         if self.biases is not None:
             self.biases.grad = pull.sum((0, 1)).double()
         return pull

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ...errors import UserCodeError
-from ...freezing import Frozen, users_line
-from ..settings import RunSettings
+from ..errors import UserCodeError
+from ..freezing import Frozen, users_line
+from .settings import RunSettings
 
 
 @contextmanager
