@@ -141,8 +141,8 @@ class RunSettings:
     link: Part = declare(
         MISSING,
         _functions,
-        "`{4: 1, 6: 0.5}` or `h4+0.5h6`; `relu`, `abs`, `tanh` or `erf`; a [formula](formulas.md) in z, or in z1 ... "
-        "zk; or `mine.py:f`.",
+        "A Hermite polynomial, as `{4: 1, 6: 0.5}` or a sum such as `h4+0.5h6`; `relu`, `abs`, `tanh` or `erf`; a "
+        "[formula](formulas.md) in z, or in z1 ... zk; or `mine.py:f`.",
         asked=None,
         read=read_function,
         variables=("z",),

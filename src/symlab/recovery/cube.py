@@ -16,8 +16,8 @@ from .design import Design
 from .variables import VARIABLES, Variable, judged_by, results_of, variables_with, weights_of, within_budget
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
-_MIXED = (*(key for key, declared in DECLARED.items() if declared.variables), "data")
-"""The keys whose values may be numbers or text. A column of a table is of one type."""
+_AS_TEXT = (*(key for key, declared in DECLARED.items() if declared.variables), "data", "head")
+"""The keys whose values may be text. A column of a table is of one type."""
 _OPTIONAL = ("error_at_recovery", "first_passage_samples", *(name for name in VARIABLES if name.startswith("final_")))
 
 
@@ -113,19 +113,24 @@ def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
     return {"": cube if isinstance(study.rho, list) else cube.isel(rho=0)} | searches
 
 
+def _in_column(key: str, value: Any) -> Any:
+    if key in _AS_TEXT:
+        return "" if value is None else exactly(label_of(value))
+    return np.nan if value is None else label_of(value)
+
+
 def describe(record: Record) -> list[dict[str, Any]]:
     """Rows for the table of all runs: one for each threshold."""
     run = Run.from_json(record.attrs["run"])
     settings = RunSettings.read(run.settings)
     values = results_of(settings, record.arrays, np.finfo(float).max)
-    shared = {key: label_of(getattr(settings, key)) for key in DEFAULTS} | {
-        **{key: exactly(label_of(value)) for key in _MIXED if (value := getattr(settings, key)) is not None},
+    shared = {key: _in_column(key, getattr(settings, key)) for key in DEFAULTS} | {
         "group": str(settings.group),
         "activation": label_of(settings.student.activation),
         "student_r": settings.student_r or settings.r,
         "student_group": str(settings.student_group or settings.group),
-        "rate": None if settings.step_size else settings.rate,
-        "rate_power": None if settings.step_size else settings.power_of_d,
+        "rate": np.nan if settings.step_size else settings.rate,
+        "rate_power": np.nan if settings.step_size else settings.power_of_d,
         "target_error": settings.target_error or 0.0,
         "p": settings.p,
         "exact": settings.exact,
