@@ -16,6 +16,7 @@ import platformdirs
 from ..errors import SymlabError
 from ..machine import compiler_target
 from .cache import CheckedCache
+from .linking import LinkedOnly
 
 if numba.config.DISABLE_JIT:
     raise SymlabError(
@@ -49,11 +50,11 @@ def _compiled(function: Callable[..., Any], **options: Any) -> Any:
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a helper that melts into its callers. Python cannot call it: its wrapper would take long to compile."""
-    return _compiled(function, forceinline=True, no_cpython_wrapper=True)
+    return _compiled(function, forceinline=True, no_cpython_wrapper=True, pipeline_class=LinkedOnly)
 
 
 def part(function: Callable[..., Any]) -> Any:
-    """A helper with one caller, into which it is pasted before compiling. Each level of calls is compiled once more."""
+    """A helper with one caller, into which it is pasted before compiling."""
     return _compiled(function, inline="always")
 
 
@@ -62,7 +63,7 @@ class _Kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._wrapped = _compiled(function)
-        self._bare = _compiled(function, no_cpython_wrapper=True)
+        self._bare = _compiled(function, no_cpython_wrapper=True, pipeline_class=LinkedOnly)
         self._numba_type_ = numba.typeof(self._bare)
         functools.update_wrapper(self, function)
 
