@@ -11,7 +11,7 @@ from test_general_engines import polar
 from test_training import finished, training
 from test_variations import no_fence
 
-from symlab.engines import compiled
+from symlab.engines import feeds
 from symlab.engines.catalogue import engine_for
 from symlab.engines.compiled import CompiledSGD
 from symlab.engines.programs import program_of
@@ -203,7 +203,7 @@ def test_the_reduction_takes_autograds_steps_on_lifted_samples(case, procedure):
 @pytest.mark.parametrize("procedure", PROCEDURES)
 @pytest.mark.parametrize("case", IN_FULL)
 def test_in_full_it_takes_pytorchs_steps(case, procedure, monkeypatch):
-    monkeypatch.setattr(compiled, "_WINDOW", 4)
+    monkeypatch.setattr(feeds, "WINDOW", 4)
     run = resolved(IN_FULL[case], procedure=procedure, d=60)
     assert engine_for(run).module == engine_for(replace(run, engine="ambient", compiled=True)).module == "compiled"
     assert full_gap(run) < 1e-10
@@ -277,6 +277,34 @@ def test_a_formula_follows_the_built_in_part_that_it_spells(built_in, spelt, wro
         return engine.observe()[0]
 
     assert np.abs(end(spelt) - end(built_in)).max() < 1e-11 < 1e-5 < np.abs(end(wrong) - end(built_in)).max()
+
+
+def staircase(z):
+    return z[..., 0] + z[..., 0] * z[..., 1]
+
+
+@pytest.mark.parametrize("case", [{"batch": 3, "noise": 0.3}, SHELLS | {"group": "dihedral"}, {"optimiser": "sign"}])
+def test_a_link_in_python_follows_the_formula_that_it_spells(case, monkeypatch):
+    monkeypatch.setattr(feeds, "WINDOW", 20)
+
+    def end(link):
+        run = resolved(case, link=link, orbits=2, activation="tanh", teacher_scale=0.4)
+        assert engine_for(run).module == "compiled"
+        engine = CompiledSGD(run, run.problem())
+        engine.advance(0, 90, no_fence(run))
+        return engine.observe()[0]
+
+    assert (
+        np.abs(end(staircase) - end("z1 + z1*z2")).max()
+        < 1e-11
+        < 1e-5
+        < np.abs(end(staircase) - end("z2 + z1*z2")).max()
+    )
+    assert engine_for(resolved(case, link=torch_square)).module != "compiled"
+
+
+def torch_square(z):
+    return z**2
 
 
 @pytest.mark.parametrize(
@@ -383,7 +411,7 @@ def test_kinks_and_gaps_in_a_domain(text, values, slopes):
 def test_resuming_is_bit_for_bit(case, monkeypatch):
     run, saved = resolved((REDUCIBLE | IN_FULL)[case], procedure="augmented", max_samples=60), None
     unbroken = finished(training(run, 60))
-    monkeypatch.setattr(compiled, "_WINDOW", 8)
+    monkeypatch.setattr(feeds, "WINDOW", 8)
     for budget in (1, 13, 24, 60):
         saved = finished(training(run, budget, saved))
     assert unbroken["samples_used"][1] == 60

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..config.values import exactly
 from ..errors import SettingsError
+from ..freezing import Frozen
 from ..lazy import lazily
 from ..store.provenance import INPUT_FREE_KERNEL, LITERAL_KERNEL, draws_of
 from . import costs
@@ -144,6 +145,14 @@ def _too_long(run: RunSettings) -> str | None:
     )
 
 
+def _student_in_python(run: RunSettings) -> str | None:
+    if not isinstance(run.student.activation, Frozen):
+        return None
+    return (
+        "the student takes the link, which is in Python and cannot be compiled. Give `activation`, or drop `compiled`."
+    )
+
+
 def _too_fast(run: RunSettings) -> str | None:
     if run.typical_samples >= 0.01:
         return None
@@ -178,7 +187,7 @@ def _torch_pays(engine: Engine, run: RunSettings) -> bool:
     """A step in torch has a fixed cost, which only a large batch repays. The paper's own chains stay quicker."""
     if run.batch < LARGE_BATCH or run.in_spectrum or engine.lacks(run):
         return False
-    rival = BLOCKS if BLOCKS.suits(run) else UNCOMPRESSED
+    rival = BLOCKS if can_compress(run) else UNCOMPRESSED
     return engine.seconds_per_sample(run) < rival.seconds_per_sample(run) and engine.megabytes(run) <= MAX_MEGABYTES
 
 
@@ -205,8 +214,14 @@ COMPILED_AMBIENT = replace(
     megabytes=lambda run: (
         450 + 8e-6 * run.d * (max(run.directions, run.shifts_used) * (8 + run.width) + 200 * run.width)
     ),
-    follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS | (OPEN_MODEL - IN_PYTHON - {"optimiser=muon"}),
+    follows=BASICS
+    | _VARIATIONS
+    | GENERAL_MODEL
+    | OPTIMISERS
+    | (OPEN_MODEL - IN_PYTHON - {"optimiser=muon"})
+    | {"link=code"},
     suits=lambda run: run.compiled,
+    limits=(_too_large, _student_in_python),
     kernel="",
 )
 FLOW = Engine(
@@ -253,14 +268,14 @@ BLOCKS = Engine(
     seconds_per_sample=costs.blocks,
     megabytes=costs.reduction_megabytes,
     follows=COMPILED_AMBIENT.follows,
-    suits=can_compress,
+    suits=lambda run: can_compress(run) and not _student_in_python(run),
     limits=(_too_wide,),
 )
 UNCOMPRESSED = replace(
     BLOCKS,
     seconds_per_sample=costs.compiled_ambient,
     megabytes=costs.uncompressed_megabytes,
-    suits=lambda _: True,
+    suits=lambda run: not _student_in_python(run),
     limits=(_too_long,),
 )
 GENERAL_CHAIN = replace(

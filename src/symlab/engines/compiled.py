@@ -11,13 +11,11 @@ from ..model.problem import Problem
 from ..model.reduction import Network
 from . import spaces
 from .compiled_model import drift_of, student_of, teacher_of, work_of, zeros
+from .feeds import Feeder
 from .settings import RunSettings
 from .shells import can_compress
 from .spaces import up
 from .variations import variation_of
-
-_WINDOW = 8192
-"""About so many samples get their rows of data and their schedule's factors at once."""
 
 
 def _place(bundles: np.ndarray, first: int, vectors: np.ndarray) -> None:
@@ -29,7 +27,7 @@ class CompiledSGD:
     """Exact, unless it leaps. Tied and augmented share one loop here, so it cannot test their identity."""
 
     def __init__(self, settings: RunSettings, problem: Problem) -> None:
-        self.settings, self.data = settings, problem.data
+        self.settings = settings
         in_full = settings.engine == "ambient" or not can_compress(settings)
         self.setting = setting = (spaces.literal if in_full else spaces.reduced)(settings, problem)
         space, width, batch, columns = setting.space, settings.width, settings.batch, setting.columns
@@ -63,37 +61,13 @@ class CompiledSGD:
         self.work = work_of(teacher, student, drift, batch, columns, 0 if plain else lanes // 8 * math.prod(shape))
         anchors, overlaps = zeros(lanes // 8, len(teacher.directions), 8), np.zeros((width, settings.directions))
         self.watch = layout.Watch(anchors, overlaps, np.zeros(width), zeros(2, lanes), settings.is_open)
-
-        self.feed = layout.Feed(-1, np.zeros((0, 0)), np.zeros((0, 0), int), np.zeros((0, 0)), np.zeros(0))
-        samples = _WINDOW
-        if self.data:
-            n = len(self.data.inputs)
-            inputs = padded_to(self.data.inputs, n, up(settings.d, 8))
-            self.feed = self.feed._replace(inputs=inputs, labels=padded_to(self.data.labels, n))
-            samples = max(samples, 4 * n)  # Each window shuffles the epochs at both of its ends again.
-        self.window = math.ceil(samples / batch / settings.repeats)
-
-    def _feed(self, samples: float) -> float:
-        """Work out the window that holds this count. Return the count at which it ends."""
-        run = self.settings
-        if not (self.data or run.schedule):
-            return math.inf
-        first = int(samples) // run.batch // self.window * self.window
-        if first != self.feed.first:
-            self.feed = self.feed._replace(first=first)
-            if run.schedule:
-                steps = first * run.repeats + np.arange(self.window * run.repeats)
-                self.feed = self.feed._replace(factors=run.schedule_at(steps).reshape(self.window, -1))
-            if self.data:
-                rows = self.data.rows(first * run.batch, self.window * run.batch)
-                self.feed = self.feed._replace(order=rows.reshape(self.window, -1))
-        return (first + self.window) * run.batch
+        self.feeder = Feeder(settings, setting, problem.data)
 
     def advance(self, samples: float, until: float, fence: Fence) -> float:
         while True:
-            end = min(self._feed(samples), until)
-            arrays = self.state, self.batch, self.work, self.watch, self.feed
-            samples = training.advance(*self.model, *arrays, fence, float(samples), float(end))
+            feed, end = self.feeder.at(samples)
+            arrays = self.state, self.batch, self.work, self.watch, feed
+            samples = training.advance(*self.model, *arrays, fence, float(samples), float(min(end, until)))
             if not end <= samples < until:
                 return samples
 

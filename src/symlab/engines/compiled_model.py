@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..formulas import Formula
+from ..freezing import Frozen
 from ..kernels.layout import aligned, padded_to
 from ..kernels.network import layout, leaps
 from ..model.parts import pulls
@@ -35,7 +36,7 @@ def teacher_of(run: RunSettings, setting: Setting) -> layout.Teacher:
     variables = [f"z{i + 1}" for i in range(run.orbits)] if run.joint_link else ["z"]
     strengths = np.ones(run.r) if run.joint_link else run.feature_strengths.repeat(run.r)
     return layout.Teacher(
-        link=program_of(run.link, *variables),
+        link=np.zeros((0, 0)) if isinstance(run.link, Frozen) else program_of(run.link, *variables),
         places=rows * setting.columns + within,
         features=_table(features.T),
         directions=_table(directions.T),

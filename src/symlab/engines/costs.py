@@ -91,7 +91,8 @@ def _compiled(run: RunSettings, numbers: float, taught: float, products: float, 
     copies = run.student.group.order
     group = run.width * (30 + entries * (1 + copies / 8)) if copies > 1 else 0
     step = math.ceil(run.width / 8) * (40 + (1.5 + bool(run.momentum)) * numbers + 1.2 * products) + group
-    return 1.7 * _TICK * (80 + numbers + taught * (1 + run.directions / 16) + run.repeats * step)
+    in_python = 1500 if "link=code" in run.departures else 0
+    return 1.7 * _TICK * (80 + in_python + numbers + taught * (1 + run.directions / 16) + run.repeats * step)
 
 
 def compiled_ambient(run: RunSettings) -> float:

@@ -104,7 +104,7 @@ class Feed(NamedTuple):
     factors: np.ndarray  # (batches, repeats): the schedule's
     order: np.ndarray  # (batches, batch): rows of a finite data set
     inputs: np.ndarray  # (n, d and padding): that set
-    labels: np.ndarray
+    labels: np.ndarray  # of that set. Without one, of the window's samples, if the link is in Python
 
 
 class Batch(NamedTuple):

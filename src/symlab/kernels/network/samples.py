@@ -96,14 +96,16 @@ def take_in(
     """Put one sample of a block in its slot of the batch."""
     if block != batch.drawn[0]:
         _draw(space, variation, batch, block)
+    place = block * space.block + sample - feed.first * variation.batch
     if len(feed.order):
-        row = item(feed.order, block * space.block + sample - feed.first * variation.batch)
+        row = item(feed.order, place)
         (_, rows, columns), batch.labels[slot] = batch.inputs.shape, item(feed.labels, row)
         for column in range(0, feed.inputs.shape[1], 8):
             store(batch.inputs, slot * rows * columns + column, load8(feed.inputs, row * feed.inputs.shape[1] + column))
     else:
         _unpack(space, batch, block, sample, slot)
-        batch.labels[slot] = _label(teacher, batch.inputs, slot, work) + variation.noise * variation.errors[sample]
+        label = item(feed.labels, place) if len(feed.labels) else _label(teacher, batch.inputs, slot, work)
+        batch.labels[slot] = label + variation.noise * variation.errors[sample]
     if variation.shifts:
         choose_shifts(variation, sample)
     if space.literal:
