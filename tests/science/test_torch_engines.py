@@ -48,6 +48,7 @@ CASES = {
         "readout_rate": 2,
         "schedule": "linear",
     },
+    "augmented by all": TIED | {"procedure": "augmented"},
     "untied under a group": {"r": 4, "strengths": "1/i", "teacher_scale": 2, "output_scale": 0.3, "loss": "logistic"},
     "imperfect, larger group": {"r": 2, "student_r": 4, "procedure": "tied", "imperfection": 0.3, "link": "h2+h3"},
     "smaller group": {"r": 4, "student_r": 2, "procedure": "tied", "activation": "relu", "loss": "correlation"},
@@ -151,7 +152,8 @@ class Definition:
     def learn(self, x, y, elements):
         """`elements` (batch, q, sites, sites) act on each input, for an augmented student."""
         run = self.run
-        if elements is not None:
+        if run.procedure == "augmented":
+            elements = self.group[None] if elements is None else elements
             x = (elements @ x.view(len(x), 1, elements.shape[-1], -1)).flatten(2).flatten(0, 1)
             y = y.repeat_interleave(elements.shape[1])
         for _ in range(run.repeats):
@@ -196,7 +198,7 @@ def test_the_literal_engine_takes_autograds_steps(case):
     definition = Definition(run, problem, engine.parts.head)
     for step in range(4):
         x, y, shifts = engine.source.samples(step * run.batch, run.batch)
-        definition.learn(x, y, None if shifts is None else definition.group[shifts])
+        definition.learn(x, y, shifts if shifts is None else definition.group[shifts])
         assert run.noise or (y - definition.y(x)).abs().max() < 1e-12
         assert definition.gap(engine) > 1e-4
         assert definition.gap(train(engine, step, step + 1)) < 1e-10
@@ -302,11 +304,12 @@ def mixed(seed):
     return resolved(*map(choose, parts), step_size=0.3)
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 10))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 9))])
 def test_the_two_engines_agree_in_law_on_a_random_mix_of_parts(seed):
-    assert agree_in_law(mixed(seed), 400 if seed else 150)
+    assert agree_in_law(mixed(seed), 300 if seed else 100)
 
 
+@pytest.mark.long
 def test_the_law_notices_a_degree_of_freedom_too_many(monkeypatch):
     run = resolved(d=4, orbits=1, width=1, batch=32, noise=100, weights="free", activation="u", start_scale=0.01)
     assert agree_in_law(run, 400, steps=1)

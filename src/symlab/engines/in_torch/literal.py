@@ -106,21 +106,26 @@ class Literal:
         if self.drawn is None or self.drawn[0] != chunk:
             self.drawn = chunk, self.samples(chunk * self.steps_at_once * size, self.steps_at_once * size)
         samples, rows = self.drawn[1], slice(place * size, (place + 1) * size)
-        x = samples.inputs[rows]
-        if self.group.r == 1:
-            copies = x[:, None]
-        elif self.parts.tied:
-            copies = self.group.inverse_orbit(x)  # <h w, x> is <w, h^(-1) x>.
-        elif samples.shifts is None:
-            copies = self.group.orbit(x)
-        else:
-            copies = torch.stack(list(map(self.group.orbit, x, samples.shifts[rows])))
-        self.met = copies.flatten(0, 1)
-        u = _product(self.met, weights.to(self.precision).T)
+        x, shifts = samples.inputs[rows], None if samples.shifts is None else samples.shifts[rows]
+        # <h w, x> is <w, h^(-1) x>, so the group can act on whichever are fewer: the weights or the inputs.
+        moves = self.group.inverse_orbit, self.group.orbit
+        on_inputs, on_weights = moves if self.parts.tied else reversed(moves)
+        self.weights, self.met, self.filters = weights, x, weights
+        if shifts is not None:
+            self.met = torch.cat(list(map(self.group.orbit, x, shifts)))
+        elif self.group.r > 1 and size <= len(weights):
+            self.met = on_inputs(x).flatten(0, 1)
+        elif self.group.r > 1:
+            with torch.enable_grad():
+                self.filters = on_weights(weights).transpose(0, 1).flatten(0, 1)
+        u = _product(self.met, self.filters.to(self.precision).T)
         return samples.labels[rows], u.view(size, -1, len(weights))
 
     def gradient(self, pull: Tensor) -> Tensor:
-        return _product(pull.flatten(0, 1).to(self.precision).T, self.met).double()
+        gradient = _product(pull.reshape(len(self.met), -1).to(self.precision).T, self.met).double()
+        if self.filters is self.weights:
+            return gradient
+        return torch.autograd.grad(self.filters, self.weights, gradient)[0]
 
     def compress(self, vectors: list[Tensor]) -> None:
         """Vectors in R^d have all the room that they need."""

@@ -54,12 +54,13 @@ def _sizes(run: RunSettings) -> tuple[int, float, float, int]:
 def _shared(run: RunSettings, numbers: float) -> float:
     """A step's parts and optimiser, with so many numbers in a weight."""
     units = run.batch * (run.directions + run.width * run.shifts_used)
-    return 2.5e-4 + 6e-9 * units + 1e-9 * numbers * (run.width * (2 + optimiser_memory(run)) + run.directions)
+    return 2.5e-4 + 8e-9 * units + 1e-9 * numbers * (run.width * (2 + optimiser_memory(run)) + run.directions)
 
 
 def literal_seconds(run: RunSettings) -> float:
     copies, flop = run.shifts_used, _FLOP / (1 + single_precision(run))
-    each_input = 1.5e-9 + 2 * flop * (run.directions + 2 * run.repeats * copies * run.width) + 2e-9 * (copies - 1)
+    moved = (copies - 1) * (1 if run.shifts else min(2 * run.width / run.batch, 1))
+    each_input = 3e-9 + 2 * flop * (run.directions + 2 * run.repeats * copies * run.width) + 1e-8 * moved
     return run.d * each_input + run.repeats * _shared(run, run.d) / run.batch
 
 
@@ -67,8 +68,8 @@ def input_free_seconds(run: RunSettings) -> float:
     sites, size, rows, columns = _sizes(run)
     rank, copies = min(rows, columns), run.r + run.student.group.order
     factors = sites / size * (1e-5 + columns * rows * (1e-8 + 30 * _FLOP * rank))
-    each_sample = sites * rows * (4e-9 + _FLOP * (12 * rank + 2 * copies))
-    return each_sample + (3e-4 * min(size, 2) + factors + _shared(run, sites * columns)) / run.batch
+    each_sample = sites * rows * (1e-8 + _FLOP * (12 * rank + 2 * copies))
+    return each_sample + (6e-4 * min(size, 2) + factors + _shared(run, sites * columns)) / run.batch
 
 
 def literal_megabytes(run: RunSettings) -> float:
