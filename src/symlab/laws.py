@@ -136,4 +136,5 @@ def fit_law(
     }
     others = {"misfit": misfit, "note": note}.items()
     result = as_dataset(found | {name: values.drop_vars(clashing, errors="ignore") for name, values in others})
-    return result.assign_attrs(resamples=runs.resamples, confidence=runs.confidence)
+    shared = {name: x for name, x in cube.coords.variables.items() if not x.ndim and name not in result}
+    return result.assign_coords(shared).assign_attrs(resamples=runs.resamples, confidence=runs.confidence)

@@ -12,6 +12,7 @@ import symlab
 from symlab.kinds import kind_named, parse_study
 from symlab.nn.sparse_vector import SparseVectorHunter, overlap
 from symlab.pipeline.fit import analysed
+from symlab.pipeline.plot import drawings
 from symlab.store.shards import Record, read_shard, write_shard
 
 SHARED = {"seeds": 1, "fit": {"resamples": 100}, "plot": {"formats": "png", "dpi": 30}}
@@ -119,7 +120,7 @@ def test_an_unfinished_study_is_collected_and_has_no_verdict(kind):
     study = parse_study((STUDIES | EQUIVARIANT)[kind])
     cube = analysed(study, kind_named(kind).cube.assemble(study, lambda _: "pending"))
     assert not cube[""].attrs["claims"] and "not analysed" in cube[""].attrs["sentences"][0]
-    assert not list(kind_named(kind).figures.draw(study, cube))
+    assert not list(drawings(study, cube))
 
 
 def load_undisturbed(*arguments, **options):

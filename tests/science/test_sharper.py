@@ -167,8 +167,7 @@ def test_seeds_go_where_they_help_most_for_their_cost_whatever_the_scale_or_the_
 
 def test_a_power_law_of_ones_own_is_the_fit_of_the_cube():
     _, cube = cube_of(theorem, d=[64, 216, 512, 1000], delta="1/3", procedure=["tied", "untied"])
-    expected = symlab.Runs(cube, resamples=200).median().power("d").to_dataset("value").drop_vars("p")
-    expected = expected.rename({f"value{end}": f"p{end}" for end in ("", "_low", "_high")})
+    expected = symlab.Runs(cube, resamples=200).median().power("d").to_dataset("p")
     fit = symlab.fit_law(cube, lambda d, c=1, p=1: c * d**p, resamples=200)
     for name, values in expected.items():
         np.testing.assert_allclose(fit[name], values, rtol=1e-5)

@@ -103,7 +103,9 @@ def test_a_newer_format_is_refused(finished):
 
 
 def test_init_never_overwrites(lab):
-    lab.symlab("init")
+    (lab.folder / "mine.py").write_text("my own code")
+    assert "exists" in lab.symlab("init", status=1).stderr and len(list(lab.folder.iterdir())) == 1
+    lab.symlab("init", "--shipped")
     config = lab.folder / "config.yaml"
     assert config.read_bytes() == (CHECKOUT / "config.yaml").read_bytes()
     config.write_text("my own work")

@@ -161,7 +161,7 @@ def test_a_failed_publish_keeps_the_last_and_a_damaged_manifest_fails_the_check(
 
 
 def test_fits_by_other_analysis_code_are_made_again(finished, tmp_path):
-    source = shutil.copytree(CHECKOUT / "src/symlab", tmp_path / "src/symlab") / "stats/power_laws.py"
+    source = shutil.copytree(CHECKOUT / "src/symlab", tmp_path / "src/symlab") / "estimates/power_laws.py"
     source.write_text(source.read_text().replace("MIN_POINTS = 3", "MIN_POINTS = 4"))
     finished.environment = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
     query = finished.shell("query", "tiny", "--group", "fit")
@@ -232,7 +232,8 @@ def test_a_dry_run_shows_the_worst_case_and_warns_before_any_work(lab):
         ),
     ],
 )
-def test_a_script_that_fails_is_named(tmp_path, source, message):
+def test_a_script_that_fails_is_named(monkeypatch, tmp_path, source, message):
+    monkeypatch.setattr(plot, "drawings", lambda *_: ())
     study = parse_study(TINY | {"analyses": [], "plot": {"scripts": {"mine": source}}})
     with pytest.raises(SymlabError, match=message):
         plot.draw_figures(tmp_path, study, {"": xr.Dataset(attrs={"lasting": False})})

@@ -8,6 +8,7 @@ from lab import TINY, InProcess, assert_same_numbers, blank_figure
 import symlab
 from symlab.errors import SettingsError
 from symlab.kinds import parse_study
+from symlab.pipeline.analyses import check
 
 S3 = {"name": "S3", "generators": [[1, 2, 0], [1, 0, 2]]}
 BASE = {"d": 72, "r": 6, "p": 4, "seeds": 2, "plot": TINY["plot"]}
@@ -45,12 +46,12 @@ BASE = {"d": 72, "r": 6, "p": 4, "seeds": 2, "plot": TINY["plot"]}
         ({"width": 2, "prediction_error": True}, "Use error_curve: true"),
         ({"width": 100_000, "d": 60_000}, "GB, and the limit is 16"),
         ({"width": 2, "r": 2048, "d": 4096}, "the limit is 1024"),
-        ({"activation": "relu", "analyses": "escape"}, "needs the paper's model"),
+        ({"activation": "relu", "analyses": "escape"}, "about the paper's model"),
     ],
 )
 def test_what_makes_no_sense_is_refused_with_a_remedy(changes, message):
     with pytest.raises(SettingsError, match=message):
-        parse_study(BASE | changes)
+        check("tiny", parse_study(BASE | changes))
 
 
 def test_a_study_of_groups_is_labelled_by_name_and_shows_no_theory(lab):

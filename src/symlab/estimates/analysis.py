@@ -13,6 +13,7 @@ import xarray as xr
 
 from ..errors import SettingsError
 from .estimate import Interval
+from .labels import bare
 from .needs import Need, Premise, objection
 from .plots import Plot
 from .runs import Runs
@@ -30,10 +31,10 @@ Finding = dict | xr.Dataset | str | Table | Verdicts | Plot
 """What an analysis yields: values to store by name, a sentence or an `Answer`, a table, verdicts, or a plot."""
 
 
-def _array(name: str, value: Any) -> xr.DataArray:
+def _array(name: str, value: Any) -> Any:
     if not isinstance(value, xr.DataArray | int | float | str | np.generic):
         raise SettingsError(f"`{name}` is a {type(value).__name__}. Store an estimate, a number or a labelled array.")
-    return xr.DataArray(value)
+    return bare(value) if isinstance(value, xr.DataArray) else xr.DataArray(value)
 
 
 def as_dataset(values: dict[str, Any] | xr.Dataset) -> xr.Dataset:

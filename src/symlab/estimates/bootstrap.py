@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from .labels import bare
+
 DRAW = "draw"
 """Position 0 along this dimension is the data itself, and the others are its resamples."""
 
@@ -41,7 +43,11 @@ def resampled(
 
     core = [["seed"], ["seed"], *[[] for _ in strata]]
     draws: xr.DataArray = xr.apply_ufunc(
-        cell, samples.astype(float), asked, *strata, input_core_dims=core, output_core_dims=[[DRAW]], vectorize=True
+        cell,
+        *map(bare, (samples.astype(float), asked, *strata)),
+        input_core_dims=core,
+        output_core_dims=[[DRAW]],
+        vectorize=True,
     )
     return draws.drop_attrs(deep=False)
 

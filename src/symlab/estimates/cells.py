@@ -12,7 +12,7 @@ import xarray as xr
 from ..errors import SettingsError
 from ..kinds import FitOptions, parse_study
 from ..kinds.stacking import WORDS
-from .labels import At, named, part, slices
+from .labels import At, bare, named, part, slices
 from .needs import Premise, objection
 
 FEW_SEEDS = 5
@@ -40,7 +40,7 @@ class Cells:
         self._hold(cube)
 
     def _hold(self, cube: xr.Dataset) -> None:
-        self.cube, self.asked = cube, cube.status != "unused"
+        self.cube, self.asked = cube, bare(cube.status) != "unused"
         self.used = self.asked.any("seed") if "seed" in self.asked.dims else self.asked
         self._remembered: dict[str, Any] = {}
 
@@ -67,7 +67,8 @@ class Cells:
             given = {name: labels[name].values for name in self.study.dimensions if name in labels} | self._fixed
             allowed = {name: set(np.ravel(values).tolist()) for name, values in given.items() if name != "seed"}
             return [each for each in points if all(each[0][name] in values for name, values in allowed.items())]
-        cells = ((at, self.used.sel(at)) for at in slices(self.used))
+        labelled = self.used.assign_coords({name: x for name, x in self.cube.coords.items() if not x.ndim})
+        cells = ((at, labelled.sel(at)) for at in slices(labelled))
         return [
             (at, SimpleNamespace(**self._fixed | {str(name): label.item() for name, label in cell.coords.items()}))
             for at, cell in cells
@@ -133,11 +134,11 @@ class Cells:
         """Which engines computed the runs, and whether exactly."""
         if "exact" not in self.cube:
             return "unknown"
-        exact = self.cube.exact.broadcast_like(self.asked).values[self.asked.values]
+        exact = bare(self.cube.exact).broadcast_like(self.asked).values[self.asked.values]
         quality = "exact" if exact.all() else "exact and approximate" if exact.any() else "approximate"
         if "run_engine" not in self.cube:
             return quality
-        names = self.cube.run_engine.broadcast_like(self.asked).values[self.asked.values]
+        names = bare(self.cube.run_engine).broadcast_like(self.asked).values[self.asked.values]
         return f"{' and '.join(sorted({name.split()[0] for name in set(names) if name}))} ({quality})"
 
     def provenance(self, *, intervals: bool = True) -> str:

@@ -13,7 +13,7 @@ from ..errors import SettingsError
 from . import plots, tables, verdicts
 from .bootstrap import DRAW
 from .cells import Cells
-from .labels import At, part, slices
+from .labels import At, bare, part, slices
 from .power_laws import joint_power, power_law
 
 Mask = xr.DataArray | bool
@@ -31,7 +31,7 @@ class Interval:
     @staticmethod
     def between(value: Any, low: Any = None, high: Any = None, *, runs: Cells | None = None) -> "Interval":
         """Values with ends that you computed. Without ends they have no sampling error."""
-        parts = xr.broadcast(*(xr.DataArray(value if end is None else end).astype(float) for end in (None, low, high)))
+        parts = xr.broadcast(*(_array(value if end is None else end) for end in (None, low, high)))
         layers = xr.concat(parts, DRAW, coords="minimal", compat="override").transpose(..., DRAW)
         return Interval(layers, _within(runs.used, layers) if runs else xr.DataArray(True), runs)
 
@@ -65,11 +65,11 @@ class Interval:
 
     def where(self, condition: Mask) -> Self:
         """Make the other values unknown. A fit through one of them is then unknown too."""
-        return replace(self, _layers=self._layers.where(condition).transpose(..., DRAW))
+        return replace(self, _layers=self._layers.where(bare(condition)).transpose(..., DRAW))
 
     def only(self, cells: Mask) -> Self:
         """Count the other cells as not asked for, so that fits, tables and plots skip them."""
-        return replace(self, used=self.used & cells)
+        return replace(self, used=self.used & bare(cells))
 
     def series(self, *kept: str) -> Iterator[tuple[At, Self]]:
         """Each setting in use, along all dimensions but the kept ones, with its part of the values."""
@@ -101,7 +101,7 @@ class Interval:
         if len(given := {kind: value for kind, value in given.items() if value is not None}) != 1:
             raise SettingsError("judge takes one prediction: a value, or one of at_least, at_most and covers.")
         ((kind, prediction),) = given.items()
-        estimates = self.to_dataset().assign(prediction=xr.DataArray(prediction).astype(float))
+        estimates = self.to_dataset().assign(prediction=_array(prediction))
         claim = verdicts.Claim(claim) if isinstance(claim, str) else claim
         trial = verdicts.Trial(claim, verdicts.Rule(kind, within), self.runs, self.resampled, form)
         return trial.of(estimates, xr.DataArray(series), at or {})
@@ -138,6 +138,10 @@ class Interval:
         return self.table()._repr_html_()
 
 
+def _array(values: Any) -> Any:
+    return (bare(values) if isinstance(values, xr.DataArray) else xr.DataArray(values)).astype(float)
+
+
 def _within(used: xr.DataArray, values: xr.DataArray) -> xr.DataArray:
     """A mask without the dimensions that some values have lost, and on their labels."""
     used = used.any([name for name in used.dims if name not in values.dims])
@@ -151,7 +155,7 @@ def _draws_of(other: Any) -> Any:
         raise SettingsError("An Interval has no resamples, and so no arithmetic. Use mean(..., bootstrap=True).")
     if not isinstance(other, xr.DataArray) and np.ndim(other):
         raise SettingsError("Write the estimate first, as in estimate * cube.r, and give arrays their labels.")
-    return other
+    return bare(other)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,7 +189,7 @@ class Estimate(Interval):
         used = self.used
         for other in others:
             used = used & other.used if isinstance(other, Estimate) else used
-        return Estimate(draws.astype(float).transpose(..., DRAW), _within(used, draws), self.runs)
+        return Estimate(_array(draws).transpose(..., DRAW), _within(used, draws), self.runs)
 
     def _combine(self, operation: Callable[[Any, Any], Any], other: Any) -> "Estimate":
         return self.apply(operation, other)
@@ -251,4 +255,4 @@ class Estimate(Interval):
 
 
 def _can_divide(divisor: Any) -> Any:
-    return (divisor != 0) & (abs(divisor) < np.inf)
+    return ((divisor := bare(divisor)) != 0) & (abs(divisor) < np.inf)

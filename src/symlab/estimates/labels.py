@@ -22,6 +22,14 @@ def slices(data: xr.Dataset | xr.DataArray, *kept: str) -> Iterator[At]:
         yield dict(zip(dimensions, labels, strict=True))
 
 
+def bare(values: Any) -> Any:
+    """An array without its single-valued coordinates. A cube has dozens, and xarray copies them in every operation."""
+    if not isinstance(values, xr.DataArray):
+        return values
+    single = [name for name, labels in values.coords.variables.items() if not labels.ndim]
+    return values.drop_vars(single) if single else values
+
+
 def part(data: Labelled, at: Mapping[str, Any]) -> Labelled:
     """The data at some labels. One for a dimension that the data lack is passed over."""
     return data.sel({name: label for name, label in at.items() if name in data.dims})

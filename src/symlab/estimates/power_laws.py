@@ -3,6 +3,8 @@
 import numpy as np
 import xarray as xr
 
+from .labels import bare
+
 MIN_POINTS = 3
 
 
@@ -26,7 +28,7 @@ def power_law(x: xr.DataArray, y: xr.DataArray, used: xr.DataArray, dim: str) ->
     def mean(values: xr.DataArray) -> xr.DataArray:
         return values.where(used, 0).sum(dim, skipna=False) / count.where(count >= MIN_POINTS)
 
-    log_x, log_y = logarithm(x), logarithm(y)
+    log_x, log_y = logarithm(bare(x)), logarithm(y)
     centred = log_x - mean(log_x)
     spread = mean(centred**2)
     exponent = mean(centred * log_y) / spread.where(spread > 1e-20)

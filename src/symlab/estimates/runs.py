@@ -16,6 +16,7 @@ from .bootstrap import Statistic, resampled, strata_of
 from .cells import UNFINISHED, Cells
 from .curves import at_common_counts
 from .estimate import Estimate, Interval, Mask
+from .labels import bare
 from .tables import Column, Table, tabulate
 
 Values = str | xr.DataArray
@@ -44,7 +45,7 @@ class Runs(Cells):
         array = self.cube[values] if isinstance(values, str) else values
         if not isinstance(array, xr.DataArray) or "seed" not in array.dims or array.dtype.kind not in "biuf":
             raise SettingsError("An estimate needs numbers along the dimension `seed`: a variable's name, or an array.")
-        return array
+        return bare(array)
 
     def statistic(self, values: Values, function: Statistic, *, among: xr.DataArray | None = None) -> Estimate:
         """Any statistic of each cell's seeds, or of those `among` a mask. `function` takes an array and an `axis`."""
@@ -88,7 +89,7 @@ class Runs(Cells):
 
     def share(self, event: xr.DataArray, *, over: Sequence[str] = ("seed",), among: Mask = True) -> Interval:
         """How often an event happened, or how often `among` some runs, with Wilson's score interval."""
-        counted, z = self.asked & among, NormalDist().inv_cdf((1 + self.confidence) / 2)
+        event, counted, z = bare(event), self.asked & bare(among), NormalDist().inv_cdf((1 + self.confidence) / 2)
         hits, trials = (event & counted).sum(over), counted.broadcast_like(event).sum(over)
         trials = trials.where(~self.cube.status.isin(UNFINISHED).any(over) & (trials > 0))
         centre = (hits + z * z / 2) / (trials + z * z)

@@ -57,6 +57,7 @@ def runs_for(analysis: Analysis, study: Study, cube: Cube) -> Iterator[tuple[str
 
 def analyse(study: Study, cube: Cube) -> Findings:
     study, findings = study.as_collected(cube[""].attrs), Findings()
+    stored_from: Cube = {}
     findings.groups[""] = study.upgraded(cube[""])
     of_group = {name: Runs((cube | findings.groups)[name], study=study) for name in study.groups_of_runs}
     for analysis in analyses_of(study):
@@ -69,4 +70,14 @@ def analyse(study: Study, cube: Cube) -> Findings:
             with blamed_on_user():
                 for finding in analysis.findings(runs):
                     findings.add(name, finding)
+            if name in findings.groups and name not in of_group:
+                stored_from[name] = runs.cube
+    for name, source in stored_from.items():  # Each group names the settings that its runs share, as the runs do.
+        own = findings.groups[name]
+        shared = {
+            key: x
+            for key, x in source.coords.variables.items()
+            if not x.ndim and key not in {*own.variables, *own.dims}
+        }
+        findings.groups[name] = own.assign_coords(shared)
     return findings

@@ -8,7 +8,7 @@ import xarray as xr
 from ..estimates.analysis import Finding, analysis, as_dataset
 from ..estimates.cells import FEW_SEEDS
 from ..estimates.estimate import Estimate
-from ..estimates.labels import named, slices
+from ..estimates.labels import bare, named, slices
 from ..estimates.power_laws import MIN_POINTS, power_law
 from ..estimates.runs import Runs
 from ..model.theory import predicted_exponent
@@ -19,9 +19,9 @@ STATUSES = ("recovered", "censored", "done", "diverged", "failed", "pending")
 
 def log_factor(cube: xr.Dataset) -> xr.DataArray:
     """The logarithms that theory expects beside the power of d. The floor at 2 keeps r = 1 and r = d finite."""
-    selection = np.log(np.maximum(cube.r, 2)) ** (-np.maximum(cube.p - 2, 0) / 2)
-    growth = np.log(np.maximum(cube.d / cube.r, 2))
-    factor: xr.DataArray = xr.where(cube.p == 2, growth, selection) * np.log(cube.d) ** cube.damping
+    d, r, p, damping = (bare(cube[name]) for name in ("d", "r", "p", "damping"))
+    selection, growth = np.log(np.maximum(r, 2)) ** (-np.maximum(p - 2, 0) / 2), np.log(np.maximum(d / r, 2))
+    factor: xr.DataArray = xr.where(p == 2, growth, selection) * np.log(d) ** damping
     return factor
 
 
@@ -31,9 +31,9 @@ def log_corrected(runs: Runs) -> Estimate:
 
 
 def _theory(runs: Runs) -> xr.DataArray:
-    cube = runs.cube
-    delta, _ = power_law(cube.d, cube.r.broadcast_like(runs.used), runs.used, "d")
-    power = delta.where(cube.procedure == "untied", 0) + xr.apply_ufunc(predicted_exponent, cube.p, vectorize=True)
+    d, r, p, procedure = (bare(runs.cube[name]) for name in ("d", "r", "p", "procedure"))
+    delta, _ = power_law(d, r.broadcast_like(runs.used), runs.used, "d")
+    power = delta.where(procedure == "untied", 0) + xr.apply_ufunc(predicted_exponent, p, vectorize=True)
     theory: xr.DataArray = power.round(6).where(runs.holds(THEORY, "d") & runs.used.any("d"))
     return theory
 
@@ -66,7 +66,8 @@ def _estimates(runs: Runs) -> xr.Dataset:
     estimates = {"median": median, "exponent": median.power("d"), "corrected_exponent": log_corrected(runs).power("d")}
     if {"tied", "untied"} <= set(runs.cube.procedure.values):
         estimates["ratio"] = median.ratio(procedure=("untied", "tied"))
-    counts = {status: (runs.cube.status == status).sum("seed") for status in STATUSES}
+    statuses = bare(runs.cube.status)
+    counts = {status: (statuses == status).sum("seed") for status in STATUSES}
     return as_dataset(estimates | {"prefactor": median.prefactor("d").value, "seeds": runs.seeds} | counts)
 
 

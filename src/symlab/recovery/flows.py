@@ -6,38 +6,46 @@ however wrong the control C is, and the closer it is, the less variance is left.
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from ..engines.many_flows import Passage, Starts, flow_times
 from ..engines.settings import RunSettings
 from ..estimates.estimate import Estimate
 from ..estimates.runs import Runs
+from ..lazy import lazily
 from ..model.links import Link
 from ..model.theory import ESCAPE_FACTOR, overlap_scale
 from .premises import HAS_CONTROL
 
+if TYPE_CHECKING:
+    from ..engines import many_flows
+else:  # It loads Numba, which most analyses do without.
+    (many_flows,) = lazily("symlab.engines", "many_flows")
+
 POOL = 4000
 """The cheap starts at each size. Above r = 25 there are fewer, in proportion, down to a tenth."""
 
-PassageOf = Callable[[RunSettings], Passage]
+PassageOf = Callable[[RunSettings], "many_flows.Passage"]
 
 
-def to_recovery(run: RunSettings) -> Passage:
-    return Passage("size" if run.even and run.recovery != "subspace" else run.recovery, run.rho[-1])
+def to_recovery(run: RunSettings) -> "many_flows.Passage":
+    return many_flows.Passage("size" if run.even and run.recovery != "subspace" else run.recovery, run.rho[-1])
 
 
-def to_escape(run: RunSettings) -> Passage:
-    return Passage("size", ESCAPE_FACTOR * overlap_scale(run.d, run.r))
+def to_escape(run: RunSettings) -> "many_flows.Passage":
+    return many_flows.Passage("size", ESCAPE_FACTOR * overlap_scale(run.d, run.r))
 
 
 @lru_cache(maxsize=1024)
-def _times(d: int, r: int, link: Link, passage: Passage, seeds: tuple[int, ...] | None) -> np.ndarray:
+def _times(d: int, r: int, link: Link, passage: "many_flows.Passage", seeds: tuple[int, ...] | None) -> np.ndarray:
     count = max(min(POOL, 25 * POOL // r), POOL // 10)
-    starts = Starts.of_seeds(d, r, list(seeds)) if seeds else Starts.draw(d, r, count)
-    times, leaning = flow_times(link, starts, passage), Passage("size" if link.even else "directional", 0).score(starts)
+    starts = many_flows.Starts.of_seeds(d, r, list(seeds)) if seeds else many_flows.Starts.draw(d, r, count)
+    times, leaning = (
+        many_flows.flow_times(link, starts, passage),
+        many_flows.Passage("size" if link.even else "directional", 0).score(starts),
+    )
     return np.where((times > 0) & ((leaning > 0) | (passage.notion == "subspace")), times, np.nan)
 
 
