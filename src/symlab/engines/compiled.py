@@ -41,10 +41,11 @@ class CompiledSGD:
         self.model = space, teacher, student, variation_of(settings, space.block), drift
 
         plain = student.rule.kind == layout.SGD and problem.masks is None
-        # Without momentum the first moment is only room to work in, and the weights' is not saved.
         self.moments = 2 if student.rule.kind == layout.ADAM else 1
-        bundles = lanes // 8 * (1 if plain and not settings.momentum else 1 + self.moments)
-        self.saved_lanes = range(0, lanes * (1 + self.moments if settings.momentum or self.moments > 1 else 1), lanes)
+        remembered = self.moments if settings.momentum or student.rule.kind == layout.ADAM else 0
+        # Any step but plain SGD's needs room for a moment, even if it forgets it.
+        bundles = lanes // 8 * (1 + (remembered if plain else self.moments))
+        self.saved_lanes = range(0, lanes * (1 + remembered), lanes)
         self.state = layout.State(zeros(bundles, *shape), zeros(3, lanes), zeros(3, lanes), np.zeros(2))
         _place(self.state.weights, 0, setting.starts)
         self.state.readout[0, :width] = settings.signal.sign if problem.readout is None else problem.readout
