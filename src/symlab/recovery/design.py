@@ -33,6 +33,13 @@ _ALTERNATIVES = {"r": "delta", "delta": "r", "p": "link", "link": "p"}
 _BUDGETS = ("max_samples", "budget_factor")
 _TAKEN = {*VARIABLES, *DEFAULTS, *Grid.model_fields, *(axis for each in VARIABLES.values() for axis in each.axes)}
 """The names that a cube may have already."""
+_OF_ANALYSES = {"samples", "draw", "search_seed", "median", "exponent", "ratio", "prefactor", "note", "error"} | {
+    "method",
+    "tolerance",
+    "drop",
+    "indexers",
+}
+"""The names in the groups that every study may get, and the arguments of xarray's `sel`."""
 
 
 class Combination(NamedTuple):
@@ -138,7 +145,7 @@ class Design(Study, Recording, Grid):
         """The names of `let`, and then the keys of a grid. This is the order of the cube's dimensions."""
         names = sorted({name for grid in (self, *self.grids) for name in grid.let or {}})
         for name in names:
-            if name in _TAKEN:
+            if name in _TAKEN or name in _OF_ANALYSES:
                 raise ValueError(f"let = {name}: a cube already has `{name}`. Choose another name.")
         return names + [key for key in Grid.model_fields if key != "let"]
 
