@@ -61,6 +61,13 @@ def resolved(*parts, **changes):
     return replace(parse_study(settings).combinations[0].settings, procedure=settings["procedure"])
 
 
+def in_turn(cases):
+    """Every case with every procedure. The default tier gives each case one of them, in turn."""
+    for place, case in enumerate(cases):
+        for procedure in PROCEDURES:
+            yield pytest.param(case, procedure, marks=() if procedure == PROCEDURES[place % 3] else pytest.mark.long)
+
+
 class Sign(torch.optim.SGD):
     def step(self):
         for group in self.param_groups:
@@ -192,16 +199,14 @@ def full_gap(run, literal_run=None):
     return literal.gap(engine)
 
 
-@pytest.mark.parametrize("procedure", PROCEDURES)
-@pytest.mark.parametrize("case", REDUCIBLE)
+@pytest.mark.parametrize(("case", "procedure"), list(in_turn(REDUCIBLE)))
 def test_the_reduction_takes_autograds_steps_on_lifted_samples(case, procedure):
     run = resolved(REDUCIBLE[case], procedure=procedure)
     assert engine_for(run).module == "compiled"
     assert reduced_gap(run) < 1e-9
 
 
-@pytest.mark.parametrize("procedure", PROCEDURES)
-@pytest.mark.parametrize("case", IN_FULL)
+@pytest.mark.parametrize(("case", "procedure"), list(in_turn(IN_FULL)))
 def test_in_full_it_takes_pytorchs_steps(case, procedure, monkeypatch):
     monkeypatch.setattr(feeds, "WINDOW", 4)
     run = resolved(IN_FULL[case], procedure=procedure, d=60)
