@@ -71,7 +71,7 @@ def test_any_sweep_has_a_figure_with_its_settings_on_the_axes_and_in_the_legend(
     lab.symlab("run")
     cube = open_groups("tiny", lab.results)
     count, x, y, legend = sweep_figure()
-    assert (count, x, y) == (1, "rate", "recovery samples") and legend[:2] == ["tied, noise = 0", "tied, noise = 0.1"]
+    assert (count, x, y) == (1, "rate", "recovery samples") and legend[:2] == ["noise = 0", "noise = 0.1"]
     assert sweep_figure(x="noise", y="escape_samples", col="rate")[:3] == (3, "noise", "escape samples")
 
 

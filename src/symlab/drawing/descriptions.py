@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from .marks import COLOURS, LARGEST, MARKERS, intervals, legend, log_axes, mark_censored
-from .panels import PALETTE, REFERENCE, panels
+from .canvas import PALETTE, REFERENCE, panels
 
 Series = dict[str, Any]
 _OTHERS = [PALETTE[at] for at in (0, 1, 4, 2, 5, 9, 7, 3, 8, 6)]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from .panels import PALETTE, REFERENCE
+from .canvas import PALETTE, REFERENCE
 
 LARGEST = 1e100
 """Anything larger is drawn as diverged. Matplotlib overflows on an axis that nears the largest float."""

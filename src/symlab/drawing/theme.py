@@ -7,7 +7,7 @@ import matplotlib.style
 import seaborn as sns
 
 from ..kinds import PlotOptions
-from .panels import OPTIONS
+from .canvas import OPTIONS
 
 
 @contextmanager

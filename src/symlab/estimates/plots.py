@@ -49,7 +49,8 @@ def _numbers(values: Any) -> list[Any]:
 def _series(estimates: xr.Dataset, x: xr.DataArray, along: str, hue: list[str], look: Look) -> list[dict[str, Any]]:
     """One for each combination of the labels of `hue`. The procedure sets its colour, or else its first label does."""
     found, has_value = [], estimates.value.notnull()
-    varying = [name for name in hue if name == "procedure" or has_value.any(set(has_value.dims) - {name}).sum() > 1]
+    varying = [name for name in hue if has_value.any(set(has_value.dims) - {name}).sum() > 1]
+    varying = varying or [name for name in hue if name == "procedure"]
     for at in slices(estimates.value, along):
         line = estimates.sel(at)
         if (known := line.value.notnull().values).any():
