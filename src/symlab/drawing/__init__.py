@@ -1,7 +1,7 @@
 """What a figure that is drawn by hand shares with the others: its style, its panels and its marks."""
 
-from .marks import COLOURS, MARKERS, intervals, legend, log_axes, mark_censored, shared_legend, spread
 from .canvas import PALETTE, REFERENCE, Drawing, facets, panels
+from .marks import COLOURS, MARKERS, intervals, legend, log_axes, mark_censored, shared_legend, spread
 from .typesetting import typeset
 
 __all__ = [

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from .marks import COLOURS, LARGEST, MARKERS, intervals, legend, log_axes, mark_censored
 from .canvas import PALETTE, REFERENCE, panels
+from .marks import COLOURS, LARGEST, MARKERS, intervals, legend, log_axes, mark_censored
 
 Series = dict[str, Any]
 _OTHERS = [PALETTE[at] for at in (0, 1, 4, 2, 5, 9, 7, 3, 8, 6)]
