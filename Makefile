@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick setup test test-slow lint paper beyond frontier bench bench-pipeline test-faults test-slurm
+.PHONY: quick setup test test-slow lint paper beyond frontier gallery bench bench-pipeline test-faults test-slurm
 
 quick: $(INSTALLED)
 	$(BIN)/symlab run quick
@@ -41,6 +41,11 @@ beyond: $(INSTALLED)
 
 frontier: $(INSTALLED)
 	$(BIN)/symlab run frontier
+
+gallery: $(INSTALLED)
+	for config in gallery/*.yaml; do $(BIN)/symlab run --config $$config --results gallery/results || exit; done
+	$(BIN)/python docs/gallery/collect.py gallery/results
+	$(BIN)/python docs/reference.py
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/engines.py

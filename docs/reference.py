@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import yaml
 from pydantic import BaseModel
 
 from symlab import bundle, kinds
@@ -82,7 +83,23 @@ def tally() -> str:
     return table(["source", "claim", *verdicts], rows)
 
 
+def quoted(path: Path, language: str) -> str:
+    return f"```{language}\n{path.read_text(encoding='utf-8')}```\n"
+
+
+def gallery_case(config: Path) -> str:
+    """A config, and then the figure and the tables of each of its studies."""
+    tables = json.loads((CHECKOUT / "docs" / "gallery" / "tables.json").read_text(encoding="utf-8"))
+    parts = [quoted(config, "yaml")]
+    for study in yaml.safe_load(config.read_text(encoding="utf-8"))["studies"]:
+        parts.append(f'<img src="gallery/{study}.png" width="440" alt="The runs of {study}, with the prediction">\n')
+        parts += [table([each["title"], *each["header"][1:]], each["rows"]) for each in tables[study]]
+    return "\n".join(parts)
+
+
 TABLES = {
+    **{f"gallery_{config.stem}": gallery_case(config) for config in CHECKOUT.glob("gallery/*.yaml")},
+    "giant_step": quoted(CHECKOUT / "gallery" / "giant_step.py", "python"),
     "paper_tally": tally(),
     "grid": keys(Grid),
     "study": keys(RecoveryStudy, Grid.model_fields),
@@ -90,7 +107,7 @@ TABLES = {
         ["analysis", "gives"], ([f"`{name}`", loaded(home)[0].__doc__ or ""] for name, home in ANALYSES.items())
     ),
     **{kind: keys(kinds.kind_named(kind).study, kinds.Study.model_fields) for kind in kinds.kind_names()},
-    "starter": f"```python\n{(bundle.STARTER / 'Snakefile').read_text(encoding='utf-8')}```\n",
+    "starter": quoted(bundle.STARTER / "Snakefile", "python"),
     "fit": keys(FitOptions),
     "plot": keys(PlotOptions),
     "project": keys(Project),

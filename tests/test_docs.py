@@ -54,7 +54,7 @@ def test_the_recipes_run_on_the_study_quick(lab, monkeypatch, capsys):
     monkeypatch.chdir(lab.folder)
     monkeypatch.setattr(symlab, "fit_law", partial(symlab.fit_law, resamples=100))  # Each resample is a fit.
     names = {}
-    for recipe in blocks("recipes.md", "python") + blocks("statistics.md", "python"):
+    for recipe in blocks("recipes.md", "python") + blocks("ode.md", "statistics.md", "python"):
         exec(recipe, names)
         assert capsys.readouterr().out.strip()
     for line in "".join(blocks("recipes.md", "sh")).splitlines():
@@ -78,8 +78,8 @@ def test_the_guide_adds_a_link_a_sweep_and_a_figure(lab):
     assert lab.shards() == shards
 
 
-def test_each_question_gets_its_study(lab):
-    studies = [study for block in blocks("questions.md", "yaml") for study in yaml.safe_load(block)["studies"].items()]
+def test_the_questions_about_symmetry_run(lab):
+    studies = yaml.safe_load(blocks("gallery.md", "yaml")[-1])["studies"].items()
     lab.write(studies={name: study | {"plot": TINY["plot"]} for name, study in studies})
     lab.symlab("run", "--config", "config.yaml")
     assert len(studies) == 8
@@ -92,7 +92,6 @@ def test_each_question_gets_its_study(lab):
     [
         "analyses.md",
         "general.md",
-        "questions.md",
         "landscape.md",
         "hardness.md",
         "sparse_vector.md",
