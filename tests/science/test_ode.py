@@ -209,3 +209,15 @@ def test_a_blow_up_is_a_divergence():
 def test_it_refuses_what_it_does_not_follow(settings, message):
     with pytest.raises(symlab.SymlabError, match=message):
         symlab.simulate(**{"d": 20, "link": "h2", "step_size": 0.01, "max_samples": 9, "engine": "ode"} | settings)
+
+
+def test_the_learning_curve_has_the_ode_over_the_runs(lab):
+    study = COMMITTEE | {"d": 400, "rate": 1, "max_samples": 800, "seeds": 2, "engine": ["ode", "reduced"]}
+    lab.write(studies={"tiny": study | {"curve_every": [200, 400]}})
+    lab.symlab("run")
+    (plot,) = (plot for plot in lab.cube().attrs["plots"] if plot["name"] == "error")
+    series = plot["panels"][0]["series"]
+    assert [each["marks"] for each in series] == ["band", "band", "guide", "guide"]
+    for runs, limit in zip(series[:2], series[2:], strict=True):
+        assert limit["value"] == pytest.approx(runs["value"], rel=0.2) and limit["value"] != runs["value"]
+        assert (np.diff(limit["value"]) < 0).all()  # The coarser curve has no stairs.

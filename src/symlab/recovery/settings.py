@@ -12,6 +12,7 @@ from ..config.sections import setting
 from ..config.values import MAX_RUNS, as_list, exactly, suggestion
 from ..engines.catalogue import engine_for
 from ..engines.explanations import explanation
+from ..engines.optimisers import NamedOptimiser
 from ..engines.parsers import BEST
 from ..engines.settings import HIT_NOTIONS, IN_PYTHON, RunSettings
 from ..engines.written import Written
@@ -174,7 +175,8 @@ class RecoveryStudy(Design):
         runs = [combination.settings for combination in self.combinations]
         if any(point["target_error"] for point in points) and not any(run.target_error for run in runs):
             yield "`target_error` has no effect: only `recovery: error` takes it."
-        if any((run.readout_rate or run.weights == "free") and run.loss == "correlation" for run in runs):
+        following = (run for run in runs if isinstance(run.optimiser, NamedOptimiser))  # A user's own may bound them.
+        if any((run.readout_rate or run.weights == "free") and run.loss == "correlation" for run in following):
             yield "The correlation loss lets a readout, or free weights, grow without end. Consider loss: squared."
         formulas = (value for grid in self._grids for entry in grid.values() for value in as_list(entry))
         used = {name for text in formulas if isinstance(text, Written) for name in Formula.read(text).variables}
