@@ -70,7 +70,6 @@ def test_a_random_formula_means_the_same_in_every_form():
         formula, close = written.given(), pytest.approx(expected, rel=1e-8, abs=1e-9)
         assert Formula.read(written.label) == written and Formula.read(formula.label).given() == formula, typed
         assert formula(**POINT) == close, typed
-        assert eval(formula.source(), {"math": math}, dict(POINT)) == close, typed
         u, n = (torch.tensor(value, dtype=torch.float64, requires_grad=True) for value in POINT.values())
         assert formula.in_torch()(u=u, n=n).item() == close, typed
         ends = [by_python(python, u=POINT["u"] + step) for step in (-1e-6, 1e-6)]
@@ -159,7 +158,7 @@ def test_a_list_of_names_or_of_formulas_is_a_dimension():
 
 
 def test_a_formula_is_read_without_heavy_imports():
-    code = "import sys, symlab.formulas as f; f.Formula.read('tanh(z)^2').given().source(); print(*sys.modules)"
+    code = "import sys, symlab.formulas as f; f.Formula.read('tanh(z)^2').given().label; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "symlab.formulas" in loaded and not {"sympy", "torch", "numba", "scipy"} & set(loaded)
 

@@ -16,7 +16,8 @@ from test_variations import no_fence
 import symlab
 from symlab.engines.catalogue import BLOCKS, TIME_LANES, engine_for
 from symlab.engines.compiled import CompiledSGD
-from symlab.engines.settings import PROCEDURES, RunSettings
+from symlab.engines.keys import PROCEDURES
+from symlab.engines.settings import RunSettings
 from symlab.engines.training import dynamics_for
 from symlab.kernels.network.layout import GROWTH
 from symlab.model.blocks import blocks_of

@@ -14,8 +14,9 @@ from test_variations import no_fence
 from symlab.engines import feeds
 from symlab.engines.catalogue import engine_for
 from symlab.engines.compiled import CompiledSGD
+from symlab.engines.keys import PROCEDURES
 from symlab.engines.programs import program_of
-from symlab.engines.settings import PROCEDURES, RunSettings
+from symlab.engines.settings import RunSettings
 from symlab.engines.shells import shells_of
 from symlab.engines.spellings import in_papers_terms
 from symlab.formulas import FUNCTIONS, Formula

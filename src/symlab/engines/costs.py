@@ -5,7 +5,8 @@ They lie midway between a slow and a fast server's. `make bench` prints each for
 
 import math
 
-from .settings import AMBIENT_BLOCK, HIT_NOTIONS, RunSettings
+from .keys import HIT_NOTIONS
+from .settings import AMBIENT_BLOCK, RunSettings
 from .shells import can_compress, shells_of
 from .written import label_of
 

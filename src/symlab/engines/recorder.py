@@ -13,8 +13,9 @@ import numpy as np
 from ..errors import UserCodeError
 from ..kernels.layout import Fence
 from ..model.theory import ESCAPE_FACTOR, overlap_scale
+from .keys import HIT_NOTIONS
 from .measures import Measure
-from .settings import HIT_NOTIONS, RunSettings
+from .settings import RunSettings
 from .state import State
 
 Arrays = dict[str, tuple[tuple[str, ...], np.ndarray]]

@@ -146,10 +146,6 @@ class Formula:
 
         return function
 
-    def source(self) -> str:
-        """A scalar Python expression in its variables and `math`. It is printed from the tree, so is safe to run."""
-        return printing.source(self.given().tree)
-
 
 @lru_cache(maxsize=256)
 def _derivative(formula: Formula, name: str) -> Formula:

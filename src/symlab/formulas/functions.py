@@ -1,4 +1,4 @@
-"""Every operation that a formula can hold, in NumPy, in torch and as scalar source, with its derivatives."""
+"""Every operation that a formula can hold, in NumPy and in torch, with its derivatives."""
 
 import math
 from collections.abc import Callable
@@ -24,7 +24,6 @@ HERMITES: dict[str, list[float]] = {
 class Operation(NamedTuple):
     in_numpy: Callable[..., Any]
     in_torch: Callable[..., Any]  # of tensors
-    source: str  # with {0} and {1} for its arguments
     slopes: tuple[str, ...]  # its derivative in each argument, as a formula in a and b
 
 
@@ -38,8 +37,8 @@ def _special(name: str) -> Callable[[Any], Any]:
 
 
 def _alike(name: str, slope: str, in_numpy: Callable[[Any], Any] | None = None) -> Operation:
-    """A function that `math` and torch know by one name."""
-    return Operation(in_numpy or getattr(np, name), lambda x: getattr(x, name)(), f"math.{name}({{0}})", (slope,))
+    """A function that NumPy and torch know by one name."""
+    return Operation(in_numpy or getattr(np, name), lambda x: getattr(x, name)(), (slope,))
 
 
 def _normal_cdf(x: Any) -> Any:
@@ -57,22 +56,17 @@ def _hermite(degree: int, prefix: str) -> Operation:
             total = total * x + coefficient
         return total
 
-    source = repr(top)
-    for coefficient in lower:
-        source = f"({source} * {{0}} + {coefficient!r})" if coefficient else f"({source} * {{0}})"
-    return Operation(value, value, source, (f"{factor!r} * {prefix}{degree - 1}(a)" if degree > 1 else "1",))
+    return Operation(value, value, (f"{factor!r} * {prefix}{degree - 1}(a)" if degree > 1 else "1",))
 
 
-def _comparison(symbol: str, compare: Callable[[Any, Any], Any]) -> Operation:
-    source = f"(1.0 if {{0}} {symbol} {{1}} else 0.0)"
-    return Operation(lambda a, b: 1.0 * compare(a, b), lambda a, b: compare(a, b).to(a.dtype), source, ("0", "0"))
+def _comparison(compare: Callable[[Any, Any], Any]) -> Operation:
+    return Operation(lambda a, b: 1.0 * compare(a, b), lambda a, b: compare(a, b).to(a.dtype), ("0", "0"))
 
 
-def _arithmetic(source: str, function: Callable[..., Any], *slopes: str) -> Operation:
-    return Operation(function, function, source, slopes)
+def _arithmetic(function: Callable[..., Any], *slopes: str) -> Operation:
+    return Operation(function, function, slopes)
 
 
-_CDF = "(0.5 * math.erfc(-0.7071067811865476 * {0}))"
 _DENSITY = "exp(-a^2 / 2) / sqrt(2 * pi)"
 
 FUNCTIONS: dict[str, Operation] = {
@@ -89,49 +83,43 @@ FUNCTIONS: dict[str, Operation] = {
     "cosh": _alike("cosh", "sinh(a)"),
     "tanh": _alike("tanh", "1 - tanh(a)^2"),
     "erf": _alike("erf", "2 / sqrt(pi) * exp(-a^2)", _special("erf")),
-    "abs": Operation(np.abs, abs, "abs({0})", ("sign(a)",)),
-    "sign": Operation(np.sign, lambda x: x.sign(), "(1.0 if {0} > 0.0 else -1.0 if {0} < 0.0 else 0.0)", ("0",)),
-    "floor": Operation(np.floor, lambda x: x.floor(), "({0} // 1.0)", ("0",)),
-    "ceil": Operation(np.ceil, lambda x: x.ceil(), "(-(-{0} // 1.0))", ("0",)),
-    "relu": Operation(lambda x: np.maximum(x, 0), lambda x: x.relu(), "max({0}, 0.0)", ("a > 0",)),
-    "sigmoid": Operation(
-        _special("expit"), lambda x: x.sigmoid(), "(1.0 / (1.0 + math.exp(-{0})))", ("sigmoid(a) * (1 - sigmoid(a))",)
-    ),
+    "abs": Operation(np.abs, abs, ("sign(a)",)),
+    "sign": Operation(np.sign, lambda x: x.sign(), ("0",)),
+    "floor": Operation(np.floor, lambda x: x.floor(), ("0",)),
+    "ceil": Operation(np.ceil, lambda x: x.ceil(), ("0",)),
+    "relu": Operation(lambda x: np.maximum(x, 0), lambda x: x.relu(), ("a > 0",)),
+    "sigmoid": Operation(_special("expit"), lambda x: x.sigmoid(), ("sigmoid(a) * (1 - sigmoid(a))",)),
     "softplus": Operation(
         lambda x: np.logaddexp(x, 0),
         lambda x: x.logaddexp(x.new_zeros(())),
-        "(max({0}, 0.0) + math.log1p(math.exp(-abs({0}))))",
         ("sigmoid(a)",),
     ),
-    "normal_cdf": Operation(_special("ndtr"), _normal_cdf, _CDF, (_DENSITY,)),
+    "normal_cdf": Operation(_special("ndtr"), _normal_cdf, (_DENSITY,)),
     "gelu": Operation(
         lambda x: x * _special("ndtr")(x),
         lambda x: x * _normal_cdf(x),
-        f"({{0}} * {_CDF})",
         (f"normal_cdf(a) + a * {_DENSITY}",),
     ),
     # At a tie the first argument counts, in autograd as in the derivative.
-    "min": Operation(np.minimum, lambda a, b: b.where(b < a, a), "min({0}, {1})", ("a <= b", "a > b")),
-    "max": Operation(np.maximum, lambda a, b: b.where(b > a, a), "max({0}, {1})", ("a >= b", "a < b")),
+    "min": Operation(np.minimum, lambda a, b: b.where(b < a, a), ("a <= b", "a > b")),
+    "max": Operation(np.maximum, lambda a, b: b.where(b > a, a), ("a >= b", "a < b")),
     **{f"{prefix}{n}": _hermite(n, prefix) for prefix in ("h", "he") for n in range(1, MAX_DEGREE + 1)},
 }
 """What a formula can call by name."""
 
 OPERATIONS: dict[str, Operation] = FUNCTIONS | {
-    "+": _arithmetic("({0} + {1})", lambda a, b: a + b, "1", "1"),
-    "-": _arithmetic("({0} - {1})", lambda a, b: a - b, "1", "-1"),
-    "*": _arithmetic("({0} * {1})", lambda a, b: a * b, "b", "a"),
-    "/": _arithmetic("({0} / {1})", lambda a, b: a / b, "1 / b", "-a / b^2"),
-    "^": _arithmetic("({0} ** {1})", lambda a, b: a**b, "b * a^(b - 1)", "log(a) * a^b"),
-    "neg": _arithmetic("(-{0})", lambda a: -a, "-1"),
-    "<": _comparison("<", lambda a, b: a < b),
-    "<=": _comparison("<=", lambda a, b: a <= b),
-    ">": _comparison(">", lambda a, b: a > b),
-    ">=": _comparison(">=", lambda a, b: a >= b),
-    "==": _comparison("==", lambda a, b: a == b),
-    "!=": _comparison("!=", lambda a, b: a != b),
+    "+": _arithmetic(lambda a, b: a + b, "1", "1"),
+    "-": _arithmetic(lambda a, b: a - b, "1", "-1"),
+    "*": _arithmetic(lambda a, b: a * b, "b", "a"),
+    "/": _arithmetic(lambda a, b: a / b, "1 / b", "-a / b^2"),
+    "^": _arithmetic(lambda a, b: a**b, "b * a^(b - 1)", "log(a) * a^b"),
+    "neg": _arithmetic(lambda a: -a, "-1"),
+    "<": _comparison(lambda a, b: a < b),
+    "<=": _comparison(lambda a, b: a <= b),
+    ">": _comparison(lambda a, b: a > b),
+    ">=": _comparison(lambda a, b: a >= b),
+    "==": _comparison(lambda a, b: a == b),
+    "!=": _comparison(lambda a, b: a != b),
     # ("if", condition, then, otherwise). Its derivative is taken branch by branch.
-    "if": Operation(
-        lambda c, a, b: np.where(c != 0, a, b), lambda c, a, b: a.where(c != 0, b), "({1} if {0} != 0.0 else {2})", ()
-    ),
+    "if": Operation(lambda c, a, b: np.where(c != 0, a, b), lambda c, a, b: a.where(c != 0, b), ()),
 }

@@ -1,8 +1,6 @@
-"""A tree as text: the canonical label that reads back as the same tree, and scalar source for a compiler."""
+"""A tree as text: the canonical label that reads back as the same tree."""
 
-from itertools import count
-
-from .functions import FUNCTIONS, OPERATIONS, Tree
+from .functions import FUNCTIONS, Tree
 
 _IF, _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(7)
 _BINDING = {"if": _IF, "+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "neg": _SIGN, "^": _POWER}
@@ -38,21 +36,3 @@ def label(tree: Tree) -> str:
     binding = _binding(tree)
     left, right = _within(arguments[0], max(binding, _SUM)), _within(arguments[1], binding + 1)
     return f"{left}{name}{right}" if binding == _PRODUCT else f"{left} {name} {right}"
-
-
-def source(whole: Tree) -> str:
-    temporaries = count()
-
-    def written(tree: Tree) -> str:
-        if not isinstance(tree, tuple):
-            return tree if isinstance(tree, str) else f"({tree!r})"
-        name, *arguments = tree
-        template, parts = OPERATIONS[name].source, list(map(written, arguments))
-        if name == "^" and isinstance(power := arguments[1], float) and power.is_integer() and 0 <= power <= 64:
-            parts[1] = str(int(power))  # A compiler then multiplies.
-        if template.count("{0}") > 1 and isinstance(arguments[0], tuple):  # Compute it once.
-            held = f"_{next(temporaries)}"
-            return f"(({held} := {parts[0]}), {template.format(held)})[1]"
-        return template.format(*parts)
-
-    return written(whole)

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..engines.settings import HIT_NOTIONS, RunSettings
+from ..engines.keys import HIT_NOTIONS
+from ..engines.settings import RunSettings
 from ..model.theory import ESCAPE_FACTOR, overlap_scale
 
 RECORD_MARGIN = 1.05

@@ -11,9 +11,10 @@ from pydantic import model_validator
 
 from ..config.sections import key_of, setting
 from ..config.values import MAX_RUNS, as_list, exactly, flag, number, text, whole
+from ..engines.keys import PROCEDURES
 from ..engines.measures import BUILT_IN, STANDARD_ERRORS
 from ..engines.parsers import BEST
-from ..engines.settings import DEFAULTS, FURTHER_CURVES, PROCEDURES, RunSettings
+from ..engines.settings import DEFAULTS, FURTHER_CURVES, RunSettings
 from ..engines.written import Written, label_of, numbers_first
 from ..formulas import Formula
 from ..kinds.study import Study

@@ -12,9 +12,10 @@ from ..config.sections import setting
 from ..config.values import MAX_RUNS, as_list, exactly, suggestion
 from ..engines.catalogue import engine_for
 from ..engines.explanations import explanation
+from ..engines.keys import HIT_NOTIONS
 from ..engines.optimisers import NamedOptimiser
 from ..engines.parsers import BEST
-from ..engines.settings import HIT_NOTIONS, IN_PYTHON, RunSettings
+from ..engines.settings import IN_PYTHON, RunSettings
 from ..engines.written import Written
 from ..errors import SettingsError
 from ..formulas import Formula
