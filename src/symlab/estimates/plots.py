@@ -115,6 +115,9 @@ def describe(
     if not estimates.value.dims:
         estimates = estimates.expand_dims(setting=[""])
     estimates = estimates.assign_coords({name: estimates[name].values for name in estimates.dims})
+    if runs:  # A plot may name a setting that this study does not vary.
+        fixed = {name: label for name, label in runs.cube.coords.variables.items() if not label.ndim}
+        estimates = estimates.assign_coords({name: fixed[name] for name in fixed.keys() - estimates.variables.keys()})
     x, along = _abscissa(estimates.value, x)
     legend, columns = _placed(estimates.value, along, hue, col)
     selections = [at for at in slices(estimates.value, along, *legend) if part(used, at).any()]
