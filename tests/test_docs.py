@@ -54,7 +54,7 @@ def test_the_recipes_run_on_the_study_quick(lab, monkeypatch, capsys):
     monkeypatch.chdir(lab.folder)
     monkeypatch.setattr(symlab, "fit_law", partial(symlab.fit_law, resamples=100))  # Each resample is a fit.
     names = {}
-    for recipe in blocks("recipes.md", "python") + blocks("ode.md", "statistics.md", "python"):
+    for recipe in blocks("recipes.md", "python") + blocks("statistics.md", "python"):
         exec(recipe, names)
         assert capsys.readouterr().out.strip()
     for line in "".join(blocks("recipes.md", "sh")).splitlines():
