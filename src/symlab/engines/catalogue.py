@@ -11,10 +11,11 @@ from ..config.values import exactly
 from ..errors import SettingsError
 from ..freezing import Frozen
 from ..lazy import lazily
-from ..store.provenance import INPUT_FREE_KERNEL, LITERAL_KERNEL, draws_of
+from ..store.provenance import INPUT_FREE_KERNEL, LITERAL_KERNEL, SEEDS_KERNEL, draws_of
 from . import costs
 from .dynamics import Dynamics
 from .in_torch import planning
+from .narrow import fits_seed_lanes, leaves_papers_pace
 from .settings import BASICS, DEFAULTS, FORMULAS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, STARTS, WATCHING, RunSettings
 from .shells import can_compress
 from .spellings import in_papers_terms
@@ -23,15 +24,15 @@ from .written import label_of
 if TYPE_CHECKING:
     from ..model import reduction
     from ..model.problem import Problem
-    from . import compiled, flow, reduced, reduced_general, time_lanes
+    from . import compiled, flow, reduced, reduced_general, seed_lanes, time_lanes
     from .in_torch import engine as in_torch
     from .ode import integration
 else:
     (integration,) = lazily(f"{__package__}.ode", "integration")
     (reduction,) = lazily("symlab.model", "reduction")
     (in_torch,) = lazily(f"{__package__}.in_torch", "engine")
-    compiled, flow, reduced, reduced_general, time_lanes = lazily(
-        __package__, "compiled", "flow", "reduced", "reduced_general", "time_lanes"
+    compiled, flow, reduced, reduced_general, seed_lanes, time_lanes = lazily(
+        __package__, "compiled", "flow", "reduced", "reduced_general", "seed_lanes", "time_lanes"
     )
 
 MAX_AMBIENT_VALUES = 10**8
@@ -76,6 +77,7 @@ class Engine:
     limits: tuple[Refusal, ...] = ()  # conditions on values. Where one fails, the run is refused
     goes_first: Callable[[RunSettings], bool] = lambda _: False  # before those that are listed before it
     kernel: str = ""  # names one that follows the path of others of its version, but rounds or draws differently
+    abreast: int = 1  # how many runs a job should have, so that the engine can train some of them side by side
     has_weights: bool = False
     comes_to_rest: bool = False  # its cost does not grow with the samples that it stands for
 
@@ -186,6 +188,8 @@ def _spares_inputs(run: RunSettings) -> bool:
 def _torch_pays(engine: Engine, run: RunSettings) -> bool:
     """A step in torch has a fixed cost, which only a large batch repays. The paper's own chains stay quicker."""
     if run.batch < LARGE_BATCH or run.in_spectrum or engine.lacks(run):
+        return False
+    if not SEED_LANES.lacks(run) and SEED_LANES.suits(run):
         return False
     rival = BLOCKS if can_compress(run) else UNCOMPRESSED
     return engine.seconds_per_sample(run) < rival.seconds_per_sample(run) and engine.megabytes(run) <= MAX_MEGABYTES
@@ -306,6 +310,17 @@ TIME_LANES = replace(
     suits=_windows_pay,
     kernel="time lanes",
 )
+SEED_LANES = replace(
+    BLOCKS,
+    module="seed_lanes",
+    build=lambda run, problem, _: seed_lanes.SeedLane(run, problem),
+    seconds_per_sample=costs.seed_lanes,
+    follows=(_PACED | GENERAL_MODEL | FORMULAS | STARTS) - {"readout_rate", "start_scale"}
+    | {"noise", "batch", "loss=squared", "momentum", "repeats", "strengths", "teacher_scale", "output_scale"},
+    suits=lambda run: fits_seed_lanes(run) and (leaves_papers_pace(run) or not run.in_spectrum),
+    kernel=SEEDS_KERNEL,
+    abreast=8,
+)
 LITERAL_STEPS: Engine = replace(
     AMBIENT,
     name="reduced",
@@ -343,7 +358,7 @@ LEAPING_BLOCKS = replace(
 )
 
 ENGINES = (
-    *(TIME_LANES, TUNED_CHAIN, GENERAL_CHAIN, BLOCKS, UNCOMPRESSED, WITHOUT_INPUTS, LITERAL_STEPS),
+    *(TIME_LANES, SEED_LANES, TUNED_CHAIN, GENERAL_CHAIN, BLOCKS, UNCOMPRESSED, WITHOUT_INPUTS, LITERAL_STEPS),
     *(LEAPING_CHAIN, LEAPING_BLOCKS),
     *(AMBIENT, COMPILED_AMBIENT),
     *(FLOW, BLOCK_FLOW, ODE),
@@ -375,9 +390,9 @@ def _remedy(run: RunSettings, key: str) -> str:
     return f"Use engine: {nearest.name}, and leave out {' and '.join(f'`{each}`' for each in nearest.lacks(run))}."
 
 
-def _trains_twin(twin: RunSettings) -> Engine:
+def _trains_twin(twin: RunSettings, kernel: str | None) -> Engine:
     """The engine of a run in the paper's model, for the same run in another spelling."""
-    own = engine_for(twin)
+    own = engine_for(twin, kernel)
     return replace(
         own,
         build=lambda _, problem, at: own.build(twin, problem, at),
@@ -390,8 +405,8 @@ def engine_for(run: RunSettings, kernel: str | None = None) -> Engine:
 
     To carry a stored run on, or to compute it again, give its `kernel`. The engine then draws as that one did.
     """
-    if (twin := in_papers_terms(run)) and not draws_of(kernel):
-        return _trains_twin(twin)
+    if (twin := in_papers_terms(run)) and kernel not in (INPUT_FREE_KERNEL, LITERAL_KERNEL):
+        return _trains_twin(twin, kernel)
     named = [engine for engine in ENGINES if engine.name == run.engine]
     for engine in named if kernel is not None else ():
         same_draws = draws_of(engine.kernel) == draws_of(kernel)

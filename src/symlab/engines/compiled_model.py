@@ -47,7 +47,7 @@ def teacher_of(run: RunSettings, setting: Setting) -> layout.Teacher:
     )
 
 
-def _rule(run: RunSettings) -> tuple[layout.Rule, float]:
+def rule_of(run: RunSettings) -> tuple[layout.Rule, float]:
     """The optimiser and its step. The kernel sums over a batch and its copies, and leaves out the output's factor."""
     gradient_unit = run.output_factor / run.batch / (1 if run.student.tied else run.shifts_used)
     assert isinstance(run.optimiser, NamedOptimiser)
@@ -66,7 +66,7 @@ def _rule(run: RunSettings) -> tuple[layout.Rule, float]:
 
 def student_of(run: RunSettings, table: np.ndarray, support: np.ndarray) -> layout.Student:
     activation, width, copies = run.student.activation, run.width, table.shape[1]
-    sphere, across_copies, (rule, step) = run.weights == "sphere", copies > 1 and width <= 4, _rule(run)
+    sphere, across_copies, (rule, step) = run.weights == "sphere", copies > 1 and width <= 4, rule_of(run)
     real, real_copies = _lanes(np.ones(width)), _lanes(np.ones(copies))
     loss = np.zeros((0, 0))
     if run.loss_formula and run.loss not in ("correlation", "squared"):

@@ -109,6 +109,14 @@ def blocks(run: RunSettings) -> float:
     return step * (min(2 * run.leaps * (1 + run.width) / run.typical_samples, 2) or 1)
 
 
+def seed_lanes(run: RunSettings) -> float:
+    """With every lane in use."""
+    (numbers, taught), copies = _columns(run, 1), run.student.group.order
+    entries = run.frame[1] * block_size(run)
+    step = run.width * copies * (8 + entries / 4) + run.moving_vectors**2 * numbers * block_size(run) / 2
+    return _TICK * (30 + 2 * numbers + run.directions * (3 + taught / 16) + run.repeats * step)
+
+
 def general_chain(run: RunSettings) -> float:
     r, transforms = run.r, (3 if run.method.uses_group else 1.5) + 2 * bool(run.leaps)
     step = _TICK * transforms * (130 + min(11 * r + r**2 / 10, 4 * r * math.log2(r + 256)))

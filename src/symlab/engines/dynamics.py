@@ -1,12 +1,21 @@
 """What every engine builds."""
 
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
 
 if TYPE_CHECKING:
     from ..kernels.layout import Fence
     from ..model.reduction import Network
+
+
+class Goal(NamedTuple):
+    """The arguments of `Dynamics.advance`."""
+
+    samples: float
+    until: float
+    fence: "Fence"
 
 
 class Dynamics(Protocol):
@@ -23,3 +32,18 @@ class Dynamics(Protocol):
     def save(self) -> np.ndarray: ...
 
     def restore(self, state: np.ndarray) -> None: ...
+
+
+class Company(Hashable, Protocol):
+    @property
+    def lanes(self) -> int: ...
+
+
+class Lane(Dynamics, Protocol):
+    """An engine that trains as many runs at once as it has lanes, if their `company` is equal."""
+
+    @property
+    def company(self) -> Company: ...
+
+    def advance_beside(self, others: Sequence[Self], goals: Sequence[Goal]) -> tuple[list[int], list[bool]]:
+        """Train it and the others until one reaches its goal. Return their counts, and which of them have."""

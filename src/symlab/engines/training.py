@@ -1,13 +1,16 @@
 """One run in progress: an engine, a recorder and a budget."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Self, cast
 
 import numpy as np
 
+from ..kernels.layout import Fence
 from ..model.problem import Problem
 from .catalogue import Placement, engine_for
-from .dynamics import Dynamics
+from .dynamics import Company, Dynamics, Goal, Lane
 from .generalisation import Generalisation
 from .recorder import Arrays, Recorder
 from .settings import RunSettings
@@ -48,6 +51,7 @@ class Training:
             math.inf if engine.comes_to_rest else math.ceil(SLICE_SECONDS / engine.seconds_per_sample(settings))
         )
         self.progress, self.diverged = 0.0, False
+        self._pause: tuple[float, Fence] | None = None
         with np.errstate(all="ignore"):  # A weight that starts at zero has no direction, and so no overlap.
             self.recorder.record(0.0, *map(np.nan_to_num, dynamics.observe()))
         if saved is not None:
@@ -78,12 +82,33 @@ class Training:
     def done(self) -> bool:
         return self.finished or self.progress >= self.budget
 
+    def _goal(self) -> Goal:
+        """It stands until the next record, since a run that has not paused has nothing new to look out for."""
+        if self._pause is None:
+            until = min(self.recorder.next_pause, self.budget, self.progress + max(self.slice, 1e-9 * self.progress))
+            self._pause = until, self.recorder.fence()
+        return Goal(self.progress, *self._pause)
+
     def advance(self) -> None:
         """Train for a fraction of a second."""
-        until = min(self.recorder.next_pause, self.budget, self.progress + max(self.slice, 1e-9 * self.progress))
-        self.progress = float(self.dynamics.advance(self.progress, until, self.recorder.fence()))
+        self.progress = float(self.dynamics.advance(*self._goal()))
+        self.take_note()
+
+    @property
+    def company(self) -> Company | None:
+        return getattr(self.dynamics, "company", None)
+
+    def advance_beside(self, others: Sequence[Self]) -> list[bool]:
+        everyone = [self, *others]
+        first, *rest = (cast(Lane, each.dynamics) for each in everyone)
+        counts, paused = first.advance_beside(rest, [each._goal() for each in everyone])
+        for each, count in zip(everyone, counts, strict=True):
+            each.progress = float(count)
+        return paused
+
+    def take_note(self) -> None:
         overlaps, lengths = self.dynamics.observe()
-        self.diverged = not (np.isfinite(overlaps).all() and np.isfinite(lengths).all())
+        self.diverged, self._pause = not (np.isfinite(overlaps).all() and np.isfinite(lengths).all()), None
         if not self.diverged:
             self.recorder.record(self.progress, overlaps, lengths)
 

@@ -31,13 +31,18 @@ class _CheckedFiles(IndexDataCacheFile):
         return None
 
 
+def kernels_were_edited() -> bool:
+    """If they were, nothing may be saved: the cache's folder is named for the kernels as they are on disk."""
+    return any(Path(path).is_relative_to(Path(__file__).parent) for path in loaded.edited_files())
+
+
 class CheckedCache(FunctionCache):
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         self._cache_file.__class__ = _CheckedFiles
 
     def save_overload(self, signature: Any, data: Any) -> None:
-        if any(Path(path).is_relative_to(Path(__file__).parent) for path in loaded.edited_files()):
-            return  # The folder's name stands for the kernels as they were.
+        if kernels_were_edited():
+            return
         with contextlib.suppress(Exception):  # A full disk, or an index that could not be repaired, only costs time.
             super().save_overload(signature, data)

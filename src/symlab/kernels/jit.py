@@ -37,7 +37,7 @@ def _cache_folder() -> Path:
     return Path(root, "kernels", hashlib.sha256(compiler_target().encode() + sources).hexdigest()[:16])
 
 
-_CACHE = _cache_folder()
+CACHE = _cache_folder()
 
 
 def _compiled(function: Callable[..., Any], **options: Any) -> Any:
@@ -81,7 +81,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def entry(function: Callable[..., Any]) -> Any:
     """Compile a kernel that Python calls, and keep its machine code on disk."""
-    users_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    users_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE)
     try:
         compiled = _compiled(function)
         with contextlib.suppress(RuntimeError):  # No folder can be written to, so each process compiles for itself.

@@ -1,7 +1,9 @@
 """A run in progress, of any kind."""
 
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
 
+from ..engines.dynamics import Company
 from ..store.runs import Run, RunStore
 from ..store.shards import Record
 
@@ -29,6 +31,19 @@ class Computation(Protocol):
 
     def arrays(self) -> dict:
         """Its results so far and all that it needs to carry on, as {name: (axes, array)}."""
+
+
+class Sociable(Computation, Protocol):
+    """One that trains faster beside others with an equal `company`, and ends the same as it would alone."""
+
+    @property
+    def company(self) -> Company | None: ...
+
+    def advance_beside(self, others: Sequence[Self]) -> list[bool]:
+        """Work until one of them pauses. Return which have, since those must then `take_note`."""
+
+    def take_note(self) -> None:
+        """Record where it is. It may be done at any time, and must be before `done` or `arrays` is read."""
 
 
 @runtime_checkable

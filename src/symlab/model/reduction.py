@@ -28,12 +28,12 @@ class Network(NamedTuple):
     head: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None  # f (batch,) from u (batch, r', s) and lengths
 
 
-def _triangular(rows: np.ndarray) -> np.ndarray:
-    """L in rows = L Q, with positive pivots and no column for a dependent row. It overwrites `rows`."""
-    factor, rank = np.zeros((len(rows), min(rows.shape))), 0
+def triangular(rows: np.ndarray) -> np.ndarray:
+    """L in rows = L Q, with positive pivots and no column for a dependent row. Q overwrites the first `rows`."""
+    factor, rank = np.zeros((len(rows), min(rows.shape)), rows.dtype), 0
     for row, coordinates in zip(rows, factor, strict=True):
         for _ in range(2):  # Once is not orthogonal enough for a row that nearly depends on the others.
-            along = rows[:rank] @ row
+            along = (rows[:rank] @ row.conj()).conj()
             coordinates[:rank] += along
             row -= along @ rows[:rank]
         if rank < len(coordinates) and (length := np.linalg.norm(row)) > NEGLIGIBLE:
@@ -63,7 +63,7 @@ class Reduction:
         turned /= scales
         kept = np.zeros((count, sites, min(max(sizes) * count, channels)))
         for block, size in zip(blocks.rows, sizes, strict=True):
-            factor = _triangular(turned[:, block].reshape(-1, channels))
+            factor = triangular(turned[:, block].reshape(-1, channels))
             kept[:, block, : factor.shape[1]] = factor.reshape(count, size, -1) * scales
         taught = np.arange(kept.shape[2]) < len(teachers) * np.repeat(sizes, sizes)[:, None]
         return Reduction(blocks, channels, taught, kept[: len(teachers)], kept[len(teachers) :])

@@ -42,7 +42,7 @@ def _blocks(runs: list[Run], seconds: float) -> Iterator[list[Run]]:
     """Runs that differ only in seed are cut into equal blocks, which studies then share. Short ones are packed."""
     packed: list[Run] = []
     for seeds in _grouped(runs, (repr([run.settings | {"seed": 0}, run.budget]) for run in runs)).values():
-        size = max(1, min(int(seconds / seeds[0].cost.seconds), MAX_RUNS_A_JOB))
+        size = max(seeds[0].cost.abreast, min(int(seconds / seeds[0].cost.seconds), MAX_RUNS_A_JOB))
         if len(seeds) > size:
             yield from (seeds[first : first + size] for first in range(0, len(seeds), size))
             continue

@@ -56,7 +56,7 @@ def training_run(settings: RunSettings, budget: float, device: str, *, keep_weig
     identity["problem_version"] = PROBLEM_VERSION
     folder = f"runs/{KIND}/{_in_path(identity['link'])}_d{settings.d}_r{settings.r}"
     pace = f"step{settings.step_size:g}" if settings.step_size else f"rate{settings.rate:g}"
-    engine = engine_for(settings)
+    engine, disk_bytes = engine_for(settings), 16_000 + costs.shard_bytes(settings)
     # Any other problem is drawn again by its run, which is quicker than to read it.
     stored = settings.papers_model and (engine.has_weights or settings.width == 1)
     return Run(
@@ -64,7 +64,7 @@ def training_run(settings: RunSettings, budget: float, device: str, *, keep_weig
         identity,
         engine.version,
         f"{folder}/{settings.engine}_{settings.procedure}_{pace}_seed{settings.seed}",
-        Cost(engine.seconds(settings, budget), engine.megabytes(settings), 16_000 + costs.shard_bytes(settings)),
+        Cost(engine.seconds(settings, budget), engine.megabytes(settings), disk_bytes, engine.abreast),
         budget,
         {"device": device} if engine.has_weights or engine.takes_device else {},
         (problem_run(settings.d, settings.r, settings.seed, settings.width),) if stored else (),

@@ -11,12 +11,12 @@ from .. import machine
 
 _PACKAGES = ("symlab", "numpy", "numba", "scipy", "torch", "xarray", "zarr", "snakemake")
 
-INPUT_FREE_KERNEL, LITERAL_KERNEL = "steps without inputs", "literal steps"
+INPUT_FREE_KERNEL, LITERAL_KERNEL, SEEDS_KERNEL = "steps without inputs", "literal steps", "seed lanes"
 
 
 def draws_of(kernel: str | None) -> str | None:
     """The name of a kernel that has random draws of its own, or None. Only runs with the same draws share a path."""
-    return kernel if kernel in (INPUT_FREE_KERNEL, LITERAL_KERNEL) else None
+    return kernel if kernel in (INPUT_FREE_KERNEL, LITERAL_KERNEL, SEEDS_KERNEL) else None
 
 
 def kernel_in(platform: str) -> str:

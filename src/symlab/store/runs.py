@@ -26,6 +26,7 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     disk_bytes: float
+    abreast: int = 1  # `seconds` holds in a job with so many runs of its sort, which then train side by side
 
 
 @dataclass(frozen=True)
