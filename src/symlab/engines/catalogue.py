@@ -308,7 +308,7 @@ TIME_LANES = replace(
     seconds_per_sample=costs.time_lanes,
     follows=_PACED | {"shifts", "noise", "loss=squared"},
     suits=_windows_pay,
-    kernel="time lanes",
+    kernel="windows",
 )
 SEED_LANES = replace(
     BLOCKS,

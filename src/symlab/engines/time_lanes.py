@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.draws import PADDING
-from ..kernels.lanes.layout import LANES, SPARE, WINDOW, Model, Samples, Solution
+from ..kernels.lanes.layout import LANES, WINDOW, Model, Samples, Shape, Solution, waves
+from ..kernels.lanes.rounds import trace_labels, trace_round
 from ..kernels.lanes.samples import Spare
 from ..kernels.lanes.solve import glide
 from ..kernels.layout import BLOCK, Chain, Fence, aligned
+from ..kernels.tracing.machine_code import address_of, vector_bytes
 from ..model.problem import Geometry
 from ..model.reduction import Network
-from .reduced import ReducedChain, constants
+from .reduced import ReducedChain
 from .reduced_general import GeneralChain
 from .settings import RunSettings
 from .variations import variation_of
@@ -26,28 +28,23 @@ def _rows(count: int, dtype: type = np.float32) -> np.ndarray:
     return aligned(np.zeros(LANES * count, dtype), dtype)
 
 
-def _by_fours(powers: np.ndarray) -> np.ndarray:
-    return np.pad(powers, (max((1 - len(powers)) % 4, 5 - len(powers)), 0)).astype(np.float32)
+def _shape(run: RunSettings) -> Shape:
+    squared, method = run.loss == "squared", run.method
+    return Shape(
+        not method.uses_group, run.r, run.d > run.r, run.link.powers, squared, method.shares_weights, bool(run.shifts)
+    )
 
 
-def _model(settings: RunSettings, chain: Chain) -> Model:
-    waves = np.stack([chain.cosines[:, : chain.half], chain.sines[:, : chain.half]])
-    lengths = np.append(chain.teacher[: chain.half], 0)[:, None]
-    waves = np.pad(np.concatenate([waves, lengths * waves]), [(0, 0), (0, SPARE - 1), (0, SPARE)])
+def _model(shape: Shape, chain: Chain) -> Model:
+    lanes, lengths = vector_bytes() // 4, chain.teacher[: chain.half]
+    packed = np.append(lengths, lengths[1 : (chain.r + 1) // 2])
+    # An untied step is one long chain of instructions, so it gains from all the lanes at once.
+    rounds = (address_of(trace_round, shape, LANES if shape.untied else lanes, rough) for rough in (True, False))
+    arrays = np.append(chain.step, lengths), waves(chain.r) * packed, packed > 0
     return Model(
-        untied=chain.untied,
-        key=chain.key,
-        d=chain.d,
-        r=chain.r,
-        step=chain.step,
-        tolerance=TOLERANCE,
-        squared=settings.loss == "squared",
-        one_residual=settings.method.shares_weights,
-        shifts=settings.shifts,
-        link=_by_fours(settings.link.powers),
-        slope=_by_fours(chain.slope),
-        waves=aligned(waves, np.float32),
-        paired=aligned(chain.paired[: chain.half], np.float32),
+        *(chain.untied, chain.key, chain.d, chain.r, TOLERANCE, address_of(trace_labels, shape, lanes)),
+        *rounds,
+        *(aligned(array, np.float32) for array in arrays),
     )
 
 
@@ -58,18 +55,16 @@ class _Window(NamedTuple):
     solution: Solution
 
 
-def _window(settings: RunSettings, geometry: Geometry) -> _Window:
-    model = _model(settings, constants(settings, geometry))
-    r, half = settings.r, len(model.paired)
-    row, rests = (r + 1, 1) if model.untied else (2 * r, half)
-    used = _rows(2 * half * BLOCK * bool(settings.shifts), np.uint8)
-    by_block = _rows(BLOCK * rests + PADDING + 16).reshape(LANES, -1), _rows((2 * BLOCK + PADDING) // LANES)
-    offsets, starts, moves = (_rows(r + rests + 1) for _ in range(3))
+def _window(settings: RunSettings, chain: Chain) -> _Window:
+    shape, r = _shape(settings), settings.r
+    used = _rows(r * BLOCK * shape.shifts, np.uint8)
+    by_block = _rows(BLOCK * shape.rests + PADDING + 16).reshape(LANES, -1), _rows((2 * BLOCK + PADDING) // LANES)
+    offsets, starts, moves = (_rows(r + shape.rests + 1) for _ in range(3))
     return _Window(
-        model,
-        Samples(_rows(BLOCK * row + 2), _rows(BLOCK * rests), _rows(BLOCK), used),
+        _model(shape, chain),
+        Samples(_rows(BLOCK * shape.normals + 2), _rows(BLOCK * shape.rests), _rows(BLOCK), used),
         Spare(*by_block, variation_of(settings, BLOCK)),
-        Solution(np.zeros(r + rests), offsets, starts, moves, _rows(1), _rows(5 * (half + SPARE))),
+        Solution(np.zeros(r + shape.rests), offsets, starts, moves, _rows(4), _rows(1)),
     )
 
 
@@ -81,14 +76,14 @@ class TimeLanes:
     """
 
     def __init__(self, settings: RunSettings, geometry: Geometry) -> None:
-        self.settings, self.geometry = settings, geometry
+        self.settings = settings
         self.stepwise = (ReducedChain if settings.plain else GeneralChain)(settings, geometry)
         self.first = settings.stepwise_samples
         self.solved = -1  # the number of the window that `window` holds
 
     @cached_property
     def window(self) -> _Window:
-        return _window(self.settings, self.geometry)
+        return _window(self.settings, self.stepwise.chain)
 
     def _glide(self, fence: Fence, block: int, until: int) -> int:
         self.solved, block = glide(*self.window, fence, self.solved, block, until)

@@ -12,26 +12,54 @@ from ..layout import BLOCK
 
 LANES = 16
 WINDOW = LANES * BLOCK
-SPARE = 3
-"""Sums are made four at a time, so a *section*, with a row for each frequency, has this many more."""
+
+# The places in `Model.constants`. From TEACHER on it has the teacher's length t_j at each frequency.
+STEP, TEACHER = range(2)
+# The rows of `Solution.extremes`, over the steps of a round: of |move of a|^2, of the length, and of 1 - c u.
+OFFSET, SHORTEST, LONGEST, LEAST_KEEP = range(4)
+
+
+def waves(r: int) -> np.ndarray:
+    """(r, r): turns a packed spectrum into the values at the r shifts."""
+    angles = 2 * np.pi * (np.outer(np.arange(r), np.arange(r // 2 + 1)) % r) / r
+    return np.hstack([np.cos(angles), -np.sin(angles[:, 1 : (r + 1) // 2])])
+
+
+class Shape(NamedTuple):
+    """All that the traced functions have compiled in."""
+
+    untied: bool
+    r: int
+    has_rest: bool  # whether d is above r
+    link: np.ndarray  # highest power first
+    squared: bool
+    one_residual: bool  # under the squared loss, a tied network has one for all its shifts
+    shifts: bool  # whether a sample uses only some
+
+    @property
+    def normals(self) -> int:
+        """How many a sample has."""
+        return self.r + 1 if self.untied else 2 * self.r
+
+    @property
+    def rests(self) -> int:
+        return 1 if self.untied else self.r // 2 + 1
 
 
 class Model(NamedTuple):
-    """Constants of one run, in float32."""
+    """Constants of one run."""
 
     untied: bool
     key: int
     d: int
     r: int
-    step: float  # eta / sqrt(r)
     tolerance: float  # the error that may be left, relative to a window's movement
-    squared: bool
-    one_residual: bool  # under the squared loss, a tied network has one for all its shifts
-    shifts: int
-    link: np.ndarray  # highest power first, from a multiple of 4
-    slope: np.ndarray
-    waves: np.ndarray  # (4, section, section): cosines, sines, and both again with row j times t_j
-    paired: np.ndarray  # (half,)
+    labels: int  # the addresses of the traced functions
+    rough_round: int
+    round: int
+    constants: np.ndarray
+    lookout: np.ndarray  # (r, r): gives the overlaps from a
+    taught: np.ndarray  # (r,): 1 for each number of a along which the teacher has anything
 
 
 class Samples(NamedTuple):
@@ -40,7 +68,7 @@ class Samples(NamedTuple):
     normals: np.ndarray
     rests: np.ndarray
     labels: np.ndarray
-    used: np.ndarray  # with `shifts`: (BLOCK, half, 2) rows of bytes, 1 where the shift k, or -k, is in use
+    used: np.ndarray  # with `shifts`: (BLOCK, r) rows of bytes, 1 for each shift of the weight that is in use
 
 
 class Solution(NamedTuple):
@@ -48,5 +76,5 @@ class Solution(NamedTuple):
     offsets: np.ndarray  # (point,) rows: the sum of the moves of the lanes before
     starts: np.ndarray  # (point,) rows: origin + offsets
     moves: np.ndarray  # (point,) rows: what each lane adds
-    reach: np.ndarray  # one row: no overlap, nor the projection's length, strays further from its start
-    work: np.ndarray  # five sections
+    extremes: np.ndarray
+    clearances: np.ndarray  # one row: how far each lane stays from the fence, at least

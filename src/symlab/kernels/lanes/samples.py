@@ -1,6 +1,5 @@
 """A window's samples: the very draws of its sixteen blocks, with each block in a lane."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +9,10 @@ from ..draws import box_muller
 from ..jit import inline, kernel, part
 from ..layout import BLOCK
 from ..samples import draw_rests
-from ..simd import load16, store, transpose, view
+from ..simd import store, transpose, view
+from ..tracing.machine_code import call
 from ..variations import Variation, choose_shifts, draw_variation
 from .layout import LANES, Model, Samples
-from .transform import TEACHER, link_sum, transform
 
 _LOW = 0xFFFFFFFF
 
@@ -57,19 +56,17 @@ def fill_normal_rows(key: int, block: int, out: np.ndarray, count: int) -> None:
 @part
 def _vary(model: Model, samples: Samples, variation: Variation, block: int) -> None:
     """The labels' noise, and the shifts in use."""
-    r, half = model.r, len(model.paired)
     for index in range(len(samples.used)):
         samples.used[index] = 0
     for lane in range(LANES):
         draw_variation(variation, model.key, block + lane)
         for sample in range(BLOCK):
             samples.labels[16 * sample + lane] = variation.noise * variation.errors[sample]
-            if model.shifts:
+            if variation.shifts:
                 choose_shifts(variation, sample)
-            for place in range(model.shifts):
-                k = variation.chosen[place]  # The input S^k x meets the weight S^-k w.
-                slot = 2 * (r - k) if 2 * k >= r else 2 * k + (k > 0)
-                samples.used[16 * (2 * half * sample + slot) + lane] = 1
+            for place in range(variation.shifts):
+                k = (model.r - variation.chosen[place]) % model.r  # The input S^k x meets the weight S^-k w.
+                samples.used[16 * (model.r * sample + k) + lane] = 1
 
 
 @part
@@ -83,12 +80,9 @@ def draw_window(model: Model, samples: Samples, spare: Spare, block: int) -> Non
 
 
 @part
-def label_window(model: Model, samples: Samples, spare: Spare, work: np.ndarray, block: int) -> None:
-    r, half, row = model.r, len(model.paired), _row_length(model)
-    varied = spare.variation.noise > 0 or model.shifts > 0
-    if varied:
-        _vary(model, samples, spare.variation, block)
-    for sample in range(BLOCK):
-        transform(r, model.waves, TEACHER, samples.normals, sample * row, sample * row + half - 1, work)
-        y = link_sum(model.link, model.paired, work, 1) * (1 / math.sqrt(r))
-        store(samples.labels, 16 * sample, y + load16(samples.labels, 16 * sample) if varied else y)
+def label_window(model: Model, samples: Samples, variation: Variation, block: int) -> None:
+    for index in range(len(samples.labels)):
+        samples.labels[index] = 0
+    if variation.noise or variation.shifts:
+        _vary(model, samples, variation, block)
+    call(model.labels, (samples.normals, samples.labels, model.constants), 0)

@@ -5,16 +5,16 @@ limit is SGD itself. With small steps the error falls by a large factor in each 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ..jit import entry, inline, part
 from ..layout import Fence
-from ..simd import convert, fma, full_like, item, load16, minimum, rolled, sqrt, store, total
-from .layout import LANES, Model, Samples, Solution
-from .rounds import tied_round, untied_round
+from ..simd import convert, every, fma, full_like, item, load16, minimum, rolled, sqrt, store, total
+from ..tracing.machine_code import call
+from .layout import LANES, LEAST_KEEP, LONGEST, OFFSET, SHORTEST, Model, Samples, Solution
 from .samples import Spare, draw_window, label_window
-from .transform import TEACHER, shift_pair, transform
 
 MAX_ROUNDS = 10
 _MARGIN = 1e-5  # for overlaps in float32
@@ -40,16 +40,23 @@ def _pass_on(solution: Solution) -> tuple[float, float]:
 
 
 @part
+def _round(model: Model, samples: Samples, solution: Solution, rough: bool) -> bool:
+    """Return whether every step was an addition."""
+    seen = solution.extremes
+    for row, start in ((OFFSET, 0.0), (SHORTEST, math.inf), (LONGEST, 0.0), (LEAST_KEEP, 1.0)):
+        store(seen, 16 * row, full_like(load16(seen, 0), start))
+    arrays = (samples.normals, samples.rests, samples.labels, samples.used, solution.starts, solution.moves, seen)
+    call(model.rough_round if rough else model.round, (*arrays, model.constants), 0)
+    return every(load16(seen, 16 * LEAST_KEEP) > 0.5)
+
+
+@part
 def _solve(model: Model, samples: Samples, solution: Solution) -> bool:
     before = 0.0
     for rounds in range(MAX_ROUNDS + 1):
         for row in range(len(solution.origin)):
             store(solution.moves, 16 * row, full_like(load16(solution.moves, 0), 0))
-        if rounds and not (
-            untied_round(model, samples, solution, rounds == 1)
-            if model.untied
-            else tied_round(model, samples, solution)
-        ):
+        if rounds and not _round(model, samples, solution, rounds == 1):
             break
         size, change = _pass_on(solution)
         before = size if rounds < 2 else before
@@ -62,23 +69,31 @@ def _solve(model: Model, samples: Samples, solution: Solution) -> bool:
     return False
 
 
+@inline
+def _reach(seen: np.ndarray) -> Any:
+    """An overlap is <e, a> / n with |e| <= 1, so it moves by at most (|change of a| + |change of n|) / n."""
+    shortest = load16(seen, 16 * SHORTEST)
+    return (sqrt(load16(seen, 16 * OFFSET)) + (load16(seen, 16 * LONGEST) - shortest)) / shortest
+
+
 @part
-def _clearances(model: Model, solution: Solution, fence: Fence) -> None:
-    """Put in the first row of `work` how far each lane stays from the fence, at least."""
-    r, half, starts, work = model.r, len(model.paired), solution.starts, solution.work
-    inside = whole = full_like(load16(starts, 0), 0)
+def _clear(model: Model, solution: Solution, fence: Fence) -> None:
+    r, starts = model.r, solution.starts
+    inside = whole = zero = full_like(load16(starts, 0), 0)
     for row in range(len(solution.origin)):
         value = load16(starts, 16 * row)
         whole = fma(value, value, whole) if row < r else whole + value
-        if row < r and model.waves[TEACHER, row if row < half else row - half + 1, 0] > 0:
-            inside = fma(value, value, inside)
+        if row < r:
+            inside = fma(value, value * item(model.taught, row), inside)
     scale = 1.0 / sqrt(whole)
     slack = fence.length - sqrt(inside) * scale
-    transform(r, model.waves, TEACHER, starts, 0, half - 1, work)
     for k in range(r):
-        overlap = (shift_pair(work, half, k)[0] if k < half else shift_pair(work, half, r - k)[1]) * scale
+        overlap = zero
+        for row in range(r):
+            overlap = fma(load16(starts, 16 * row), item(model.lookout, k * r + row), overlap)
+        overlap = overlap * scale
         slack = minimum(slack, minimum(item(fence.upper, k) - overlap, overlap - item(fence.lower, k)))
-    store(work, 0, slack - fma(load16(solution.reach, 0), 1.01, _MARGIN))
+    store(solution.clearances, 0, slack - fma(_reach(solution.extremes), 1.01, _MARGIN))
 
 
 @part
@@ -115,12 +130,12 @@ def glide(
             if solved >= 0:
                 _move_origin(model.r, solution)
             draw_window(model, samples, spare, window * LANES)
-            label_window(model, samples, spare, solution.work, window * LANES)
+            label_window(model, samples, spare.variation, window * LANES)
             if not _solve(model, samples, solution):
                 return -1, block
             solved = window
-        _clearances(model, solution, fence)
+        _clear(model, solution, fence)
         while lane < LANES:
-            if block >= until or not solution.work[lane] > 0:
+            if block >= until or not solution.clearances[lane] > 0:
                 return solved, block
             block, lane = block + 1, lane + 1
