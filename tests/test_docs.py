@@ -62,6 +62,7 @@ def test_the_recipes_run_on_the_study_quick(lab, monkeypatch, capsys):
         assert "untied" in printed or (lab.folder / printed.split()[1].rstrip(".")).stat().st_size
 
 
+@pytest.mark.slow
 def test_the_guide_adds_a_link_a_sweep_and_a_figure(lab):
     lab.draws = True
     (config,), (script,), (commands,) = (blocks("guide.md", language) for language in ("yaml", "python", "sh"))
@@ -78,6 +79,7 @@ def test_the_guide_adds_a_link_a_sweep_and_a_figure(lab):
     assert lab.shards() == shards
 
 
+@pytest.mark.slow
 def test_the_questions_about_symmetry_run(lab):
     studies = yaml.safe_load(blocks("gallery.md", "yaml")[-1])["studies"].items()
     lab.write(studies={name: study | {"plot": TINY["plot"]} for name, study in studies})

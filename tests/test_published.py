@@ -18,8 +18,10 @@ def test_every_shipped_study_is_published_and_no_file_is_altered():
     assert not [file for name in publication.manifest(SHIPPED) for file in publication.altered_files(SHIPPED, name)]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", publication.manifest(SHIPPED))
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=() if name == "figure1" else pytest.mark.slow) for name in publication.manifest(SHIPPED)],
+)
 def test_a_refit_changes_nothing(name):
     stored = open_cube(publication.cube_path(SHIPPED, name))
     assert parse_study(stored[""].settings).definition() == STUDIES[name].definition(), f"run and publish {name}"

@@ -212,6 +212,7 @@ if "symlab.pipeline.job" in sys.orig_argv:
 """
 
 
+@pytest.mark.slow
 def test_another_scheduler_runs_the_jobs_and_cores_bound_the_login_node(lab, finished):
     lab = finished.copy(lab.folder / "with two jobs to generate")
     for pattern in ("inputs/*/d[13]6_*/*", "runs/*/*_d[13]6_*/*untied*seed0*"):

@@ -56,6 +56,7 @@ def assert_close(found, expected):
         np.testing.assert_allclose(found[name], expected[name], rtol=1e-3, atol=1e-4, err_msg=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", STUDIES)
 def test_a_training_leaves_nothing_on_the_cpu_and_its_checkpoint_moves_both_ways(kind):
     runs = placed_runs(kind, DEVICE)
@@ -70,6 +71,7 @@ def test_a_training_leaves_nothing_on_the_cpu_and_its_checkpoint_moves_both_ways
         assert_close(advanced(at_home, inputs, begun_there), expected)
 
 
+@pytest.mark.slow
 def test_so_does_making_a_zoo(monkeypatch):
     monkeypatch.setattr(zoos, "MOST_STEPS", 21)
     needs = {need.hash: need for run in placed_runs("weight_space", DEVICE) for need in run.needs}

@@ -53,6 +53,7 @@ EQUIVARIANT = {
 }
 
 
+@pytest.mark.slow
 def test_both_kinds_run_and_one_more_seed_computes_that_seed_alone(lab):
     lab.draws = True
     lab.write(studies={name: study | SHARED for name, study in STUDIES.items()})
@@ -135,6 +136,7 @@ def load_undisturbed(*arguments, **options):
     return model
 
 
+@pytest.mark.slow
 def test_more_epochs_continue_kept_models_and_each_loads_as_it_was_tested(lab, tmp_path):
     def run(epochs, through=lab.symlab, **others):
         own = {"schemes": "bg", "covariances": "random", "n": 8, "train": 40, "batch": 10, "epochs": epochs}

@@ -3,6 +3,7 @@
 import json
 import sys
 import zipfile
+from unittest import mock
 
 import pytest
 from lab import Lab
@@ -62,7 +63,8 @@ def own(tmp_path, monkeypatch):
     (own.folder / "mine.py").write_text(MINE)
     (own.folder / "helper.py").write_text("FACTOR = 2\n")
     own.write(studies={"tiny": {"experiment": "mine.py:scaled", "x": [1, 2], "seeds": 1}})
-    return own
+    with mock.patch.dict(trust.TRUSTED):  # Other tests have frozen code as they were imported.
+        yield own
 
 
 def test_an_edit_makes_new_runs_a_comment_none_and_undoing_finds_the_old(own):

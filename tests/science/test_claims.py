@@ -126,6 +126,7 @@ def test_no_verdict_rests_on_what_an_engine_has_built_in():
         check("tiny", parse_study(POWERS | {"p": 3, "analyses": "identity"}))
 
 
+@pytest.mark.slow
 def test_the_joint_fit_tells_d_from_r():
     group = findings(lambda cube: cube.d**2.4 * cube.r**0.7, d=[64, 256, 1024], r=[2, 8, 32], analyses="rank").groups[
         "rank"

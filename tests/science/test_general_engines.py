@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
-from by_hand import samples_of
+from by_hand import ByHand, samples_of
 from general import CASES, EVERYTHING, GROUPS, Literal, acting, resolved
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -228,6 +228,6 @@ def test_the_reduced_engine_picks_its_kernel():
 
 @pytest.mark.parametrize("procedure", PROCEDURES)
 def test_a_modules_loss_on_a_batch_is_that_of_each_sample(procedure):
-    student = dynamics_for(run := resolved(procedure=procedure, engine="ambient"), run.problem()).student
+    student = ByHand(run := resolved(procedure=procedure, engine="ambient"), run.problem()).student
     x, y = (torch.tensor(np.random.default_rng(0).normal(size=shape)) for shape in ((run.r, run.d), run.r))
     torch.testing.assert_close(student.loss(x, y), torch.stack(list(map(student.loss, x, y))))

@@ -138,11 +138,11 @@ def test_both_notions_come_from_one_run():
 @pytest.mark.parametrize(
     ("change", "remedy"),
     [
-        ({"leaps": 100, "loss": "squared"}, "engine: reduced with leaps: 0, or engine: ambient"),
-        ({"engine": "flow", "loss": "squared"}, "engine: ambient"),
+        ({"leaps": 100, "loss": "squared"}, "engine: reduced with leaps: 0"),
+        ({"engine": "flow", "loss": "squared"}, "engine: reduced"),
         ({"leaps": 100, "batch": 2}, "leaps: 0"),
         ({"leaps": 100, "engine": "ambient"}, "engine: reduced"),
-        ({"leaps": 100, "repeats": 2}, "engine: ambient"),
+        ({"leaps": 100, "repeats": 2}, "leaps: 0"),
         ({"shifts": 5, "procedure": "augmented"}, "from 1 to r"),
     ],
 )

@@ -38,6 +38,7 @@ assert "after the edit" in str(symlab.sweep(name="tiny", **{TINY}).tables)
 """
 
 
+@pytest.mark.slow
 def test_a_sweep_disturbs_nothing_and_runs_the_code_that_its_caller_would(lab, finished):
     """The caller has its own copy of symlab, which it edits after importing it."""
     shutil.copytree(CHECKOUT / "src/symlab", lab.folder / "elsewhere/symlab")
@@ -69,6 +70,7 @@ def test_without_a_compiler_simulate_says_so():
     assert "NUMBA_DISABLE_JIT" in subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
 
 
+@pytest.mark.slow
 def test_other_settings_of_the_compiler_give_the_same_run(tmp_path):
     """The three share a process, since each would compile the kernels anew."""
     script = "import symlab\nprint(symlab.simulate(d=16, r=4, p=3).recovery_samples.item())"

@@ -239,6 +239,7 @@ def test_a_script_that_fails_is_named(monkeypatch, tmp_path, source, message):
         plot.draw_figures(tmp_path, study, {"": xr.Dataset(attrs={"lasting": False})})
 
 
+@pytest.mark.slow
 def test_a_home_that_cannot_be_written_to(finished):
     (finished.folder / "file").touch()
     finished.environment = os.environ | {"HOME": str(finished.folder / "file/home"), "XDG_CACHE_HOME": ""}

@@ -86,6 +86,7 @@ def kill_at_random(lab, kills_in_training, settings, longest_wait):
     print(f"{landed.total()} random kills changed nothing: {dict(landed)}")
 
 
+@pytest.mark.slow
 def test_a_few_kills_change_nothing(lab):
     kill_at_random(lab, 2, {"p": 4, "d": [64, 100, 144], "procedure": "untied", "seeds": 2}, 5)
 
@@ -110,6 +111,7 @@ def test_kills_after_training_change_nothing(finished):
     assert finished.shards() == shards and "agrees" in finished.symlab("verify").stdout
 
 
+@pytest.mark.slow
 def test_signals_checkpoint_and_a_second_driver_is_refused(lab):
     lab.configure(**LONG | {"max_samples": 1e11})
     progress = 0

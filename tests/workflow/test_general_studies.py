@@ -77,6 +77,7 @@ LEARNING |= {"error_curve": True, "asymmetry": True, "keep_overlaps": True, "kee
 LEARNING |= {"engine": ["ambient", "reduced"], "compiled": True, "rate": 30}
 
 
+@pytest.mark.slow
 def test_final_values_are_those_at_each_studys_own_budget(lab):
     budgets = {"long": 2000, "short": 500, "middle": 1000}
     for count in (2, 3):

@@ -87,6 +87,7 @@ def test_lost_rounds_are_replayed_to_the_same_cube(done, tmp_path):
     assert_same_numbers(lab.cube(), done.cube())
 
 
+@pytest.mark.slow
 def test_both_ways_through_snakemake_give_the_same_cube(done, lab):
     lab.write(studies={"precise": PRECISE | {"precision": 5, "analyses": []}})
     lab.shell("run")

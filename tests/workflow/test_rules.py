@@ -30,6 +30,7 @@ def everything(lab):
     return {path: path.lstat().st_mtime_ns for path in [lab.results, *lab.results.rglob("*")]}
 
 
+@pytest.mark.slow
 def test_a_users_rule_runs_again_exactly_when_its_cube_changes(lab):
     def tabulate(*options, **changes):
         lab.write(studies={"quick": SMALLEST | changes})
@@ -59,6 +60,7 @@ def test_a_users_rule_runs_again_exactly_when_its_cube_changes(lab):
     assert tabulate() == (["tabulate_medians"], first)
 
 
+@pytest.mark.slow
 def test_the_docs_module_runs_with_its_own_config_and_folder(lab):
     (lab.folder / "Snakefile").write_text(blocks("workflow.md", "python")[1])
     lab.write(studies={"quick": SMALLEST})
@@ -92,6 +94,7 @@ def test_a_module_with_a_prefix_takes_the_lock_and_goes_through_rounds(lab):
     assert not (lab.folder / "store").exists()
 
 
+@pytest.mark.slow
 def test_questions_are_answered_during_a_sweep_and_change_nothing(finished, monkeypatch):
     """This guards `executing()` in common.smk, which reads Snakemake's internals."""
     monkeypatch.setattr("symlab.store.lock.RENEWAL_SECONDS", 1e6)
@@ -122,6 +125,7 @@ def test_the_architecture_page_shows_the_rule_graph(lab):
     assert not lab.results.exists()
 
 
+@pytest.mark.slow
 def test_a_figure_is_a_target_and_a_failed_fit_keeps_the_cube(finished):
     figure, cube = finished.results / "figures/tiny/ratio.png", finished.cube()
     typo = finished.snakemake("-n", "results/figures/tiny/ratoi.png", status=1)
