@@ -4,6 +4,7 @@ The sweep's host runs the job if there is one on this machine, and otherwise thi
 imports only the standard library, so that it starts at once.
 """
 
+import atexit
 import gc
 import json
 import os
@@ -47,6 +48,7 @@ def become_like_a_job() -> None:
 def collect_garbage_rarely() -> None:
     """Importing the libraries makes many objects and little garbage. Looking for it takes a fifth of that time."""
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # Python would look through them all several times more as it ends.
 
 
 def module_path() -> str:

@@ -2,14 +2,13 @@
 
 import errno
 import os
-from pathlib import Path
 
 import pytest
 from lab import wait_for
 
 from symlab.errors import SymlabError
 from symlab.pipeline.sweep import Heartbeat, Sweep
-from symlab.store import lock
+from symlab.store import files, lock
 from symlab.store.results import Results
 from symlab.store.shards import read_shard
 
@@ -28,8 +27,8 @@ def reads(monkeypatch):
             raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
         return real(path)
 
-    seen, real = Reads(), Path.read_bytes
-    monkeypatch.setattr(Path, "read_bytes", read_bytes)
+    seen, real = Reads(), files._read_once
+    monkeypatch.setattr(files, "_read_once", read_bytes)
     return seen
 
 

@@ -23,7 +23,7 @@ from ..model.parts import PROCEDURE_NAMED
 from ..store.runs import Run
 from .grid import Grid, Recording, combinations, count
 from .resolution import run_settings
-from .runs import training_run
+from .runs import training_run, with_seed
 from .sequential import rate_at
 from .variables import VARIABLES
 
@@ -314,8 +314,8 @@ class Design(Study, Recording, Grid):
         cells: dict[tuple[int, ...], Run] = {}
         # Where grids overlap, the larger budget stands.
         for each in sorted(self.combinations, key=lambda combination: combination.budget):
-            position = self.position_of(each)
-            cells |= {(*position, seed_places[seed]): self.run_of(each, seed) for seed in each.seeds}
+            position, first = self.position_of(each), self.run_of(each, 0)
+            cells |= {(*position, seed_places[seed]): with_seed(first, seed) for seed in each.seeds}
         return cells
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -71,6 +72,13 @@ def training_run(settings: RunSettings, budget: float, device: str, *, keep_weig
         engine.worst_seconds(settings, budget),
         settings.batch if settings.keeps_its_end or (keep_weights and engine.has_weights) else math.inf,
     )
+
+
+def with_seed(run: Run, seed: int) -> Run:
+    """The same training on another seed. Its engine and its cost stay, and they are what is slow to work out."""
+    settings = run.settings | {"seed": seed}
+    needs = tuple(problem_run(settings["d"], settings["r"], seed, need.settings["width"]) for need in run.needs)
+    return replace(run, settings=settings, label=f"{run.label.rpartition('_seed')[0]}_seed{seed}", needs=needs)
 
 
 def is_current(run: Run) -> bool:

@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import io
 import json
 import os
 import uuid
@@ -17,6 +18,8 @@ from ..errors import SymlabError
 
 FORMAT_VERSION = 1
 TEMPORARY_SUFFIX = ".tmp"
+
+_SORTING = json.JSONEncoder(sort_keys=True)
 
 Content = TypeVar("Content")
 
@@ -38,18 +41,23 @@ def check_format(version: int, path: Path) -> None:
 
 def digest(value: Any) -> str:
     """A short hash of anything that JSON can hold. The order of keys does not matter."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(_SORTING.encode(value).encode()).hexdigest()[:16]
 
 
-def read_bytes(path: Path) -> bytes:
+def _read_once(path: Path | str) -> bytes:
+    with io.FileIO(path) as file:  # A buffer would double the time for a shard.
+        return file.readall()
+
+
+def read_bytes(path: Path | str) -> bytes:
     """On NFS, a file that another host replaces by rename is stale until it is opened again."""
     for _ in range(3):
         try:
-            return path.read_bytes()
+            return _read_once(path)
         except OSError as error:
             if error.errno != errno.ESTALE:
                 raise
-    return path.read_bytes()
+    return _read_once(path)
 
 
 def file_checksum(path: Path) -> str | None:

@@ -93,8 +93,12 @@ class Run:
 
 
 class Shard(NamedTuple):
-    path: Path
+    file: str  # Making a `Path` takes as long as to read and check a shard, and a plan needs none.
     checksum: str
+
+    @property
+    def path(self) -> Path:
+        return Path(self.file)
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ class RunStore:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._listings: dict[str, dict[str, list[re.Match[str]]]] = {}
-        self._damaged: set[Path] = set()
+        self._damaged: set[str] = set()
 
     def checkpoint_path(self, run: Run) -> Path:
         return self.root / "checkpoints" / f"{run.hash}.zarr.zip"
@@ -116,9 +120,12 @@ class RunStore:
     def _failure_path(self, run: Run) -> Path:
         return self.root / "failures" / f"{run.hash}.json"
 
+    def _file(self, run: Run, progress: str | None) -> str:
+        upto = f"_upto{progress}" if progress else ""
+        return f"{self.root}/{run.label}{upto}-{run.hash}.zarr.zip"
+
     def _path(self, run: Run, progress: float | None = None) -> Path:
-        upto = "" if progress is None else f"_upto{int(progress)}"
-        return self.root / f"{run.label}{upto}-{run.hash}.zarr.zip"
+        return Path(self._file(run, None if progress is None else str(int(progress))))
 
     def place_of(self, attrs: dict[str, Any], *, checkpoint: bool = False) -> Path:
         """Where the shard with these attributes belongs."""
@@ -136,10 +143,13 @@ class RunStore:
                     listing[name["stem"]].append(name)
         return self._listings[folder].get(stem, [])
 
+    def _budgets_spent(self, run: Run) -> list[int]:
+        names = self._named_like(run)
+        return sorted([int(name["progress"]) for name in names if name["hash"] == run.hash and name["progress"]])
+
     def unfinished_shards(self, run: Run) -> list[tuple[int, Path]]:
         """The shards in which this run spent a budget, with how far each went, shortest first."""
-        own = (int(name["progress"]) for name in self._named_like(run) if name["hash"] == run.hash and name["progress"])
-        return [(progress, self._path(run, progress)) for progress in sorted(own)]
+        return [(progress, self._path(run, progress)) for progress in self._budgets_spent(run)]
 
     def namesakes(self, run: Run) -> list[Path]:
         """The shards of other runs that have this run's label."""
@@ -151,29 +161,35 @@ class RunStore:
         return [self._path(run), *(path for _, path in self.unfinished_shards(run))]
 
     def intact(self, path: Path) -> Shard | None:
+        name = SHARD_NAME.fullmatch(path.name)
+        return self._intact(str(path), *(name.group("hash", "progress") if name else ("", None)))
+
+    def _intact(self, file: str, run_hash: str, progress: str | None) -> Shard | None:
+        """`run_hash` and `progress` are what the file's name says."""
         try:
-            (content, checksum), name = sealed_bytes(path), SHARD_NAME.fullmatch(path.name)
-            if name and says(content, name["hash"], name["progress"]):
-                return Shard(path, checksum)
-            attrs, checksum = read_header(path)
+            content, checksum = sealed_bytes(file)
+            if says(content, run_hash, progress):
+                return Shard(file, checksum)
+            attrs, checksum = read_header(path := Path(file))
             if path.name != self.place_of(attrs, checkpoint=path.parent.name == "checkpoints").name:
                 raise DamagedFileError(f"{path} holds another run, or another part of it, than its name says.")
-            return Shard(path, checksum)
+            return Shard(file, checksum)
         except DamagedFileError as error:
-            if path not in self._damaged:
+            if file not in self._damaged:
                 log.warning("%s It is ignored, and `symlab run` computes it again.", error)
-            self._damaged.add(path)
+            self._damaged.add(file)
         except (FileNotFoundError, NotADirectoryError):
             pass
         return None
 
     def find(self, run: Run) -> Shard | None:
         """An intact shard that answers this run at its budget."""
-        far_enough = [path for progress, path in self.unfinished_shards(run) if progress >= run.budget]
-        shards = filter(None, map(self.intact, [*far_enough, self._path(run)]))
-        if run.overshoot == math.inf:
-            return next(shards, None)
-        return next((shard for shard in shards if run.is_within(read_header(shard.path)[0]["progress"])), None)
+        far_enough = [str(progress) for progress in self._budgets_spent(run) if progress >= run.budget]
+        for progress in (*far_enough, None):
+            shard = self._intact(self._file(run, progress), run.hash, progress)
+            if shard and (run.overshoot == math.inf or run.is_within(read_header(shard.path)[0]["progress"])):
+                return shard
+        return None
 
     def read(self, run: Run, shard: Shard) -> Record:
         """A run's record, from the shard that `find` gave."""

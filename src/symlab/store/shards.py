@@ -19,6 +19,8 @@ from .files import FORMAT_VERSION, DamagedFileError, check_format, read_bytes, w
 from .zarr_files import array_metadata, dtype_of, group_metadata, little_endian
 
 _FIRST_ENTRY = 30 + len("zarr.json")  # where the data of the zip's first file begin
+_USUAL_ATTRIBUTES = 1200  # characters. The arrays' metadata, which follow, are several times as long.
+_PEEKED = 2**14
 _SEAL = 64  # The zip comment holds the SHA-256, in hexadecimal, of all the bytes before it.
 
 
@@ -51,43 +53,58 @@ def write_shard(path: Path, record: Record) -> None:
     write_bytes(path, body + hashlib.sha256(body).hexdigest().encode())
 
 
-def sealed_bytes(path: Path) -> tuple[bytes, str]:
+def sealed_bytes(path: Path | str) -> tuple[bytes, str]:
     """A shard's content and its checksum, if they agree."""
     try:
         content = read_bytes(path)
     except (PermissionError, IsADirectoryError) as error:
         raise DamagedFileError(f"{path} cannot be read: {error.strerror}.") from None
-    checksum = hashlib.sha256(content[:-_SEAL]).hexdigest()
+    checksum = hashlib.sha256(memoryview(content)[:-_SEAL]).hexdigest()
     if checksum.encode() != content[-_SEAL:]:
         raise DamagedFileError(f"{path} is damaged: it does not match its checksum.")
     return content, checksum
 
 
-def _opening(content: bytes) -> str:
-    """The text of a shard's first file, which holds its attributes."""
-    return zlib.decompressobj(wbits=-15).decompress(content[_FIRST_ENTRY:]).decode()
+def _opening(content: bytes, length: int = 0) -> str:
+    """The text of a shard's first file, which begins with its attributes: all of it, or so many characters."""
+    return zlib.decompressobj(wbits=-15).decompress(memoryview(content)[_FIRST_ENTRY:], length).decode()
 
 
 def says(content: bytes, run_hash: str, progress: str | None) -> bool:
     """Whether a shard is plainly this run's, finished or at this progress. Opening its zip takes ten times as long."""
     try:
-        text = _opening(content)
+        text = _opening(content, _USUAL_ATTRIBUTES)
+        if '"cpu_seconds": ' not in text:  # It follows the progress.
+            text = _opening(content)
     except (zlib.error, UnicodeDecodeError):
         return False
-    states = [f'false, "progress": {progress}{end},' for end in ("", ".0")] if progress else ["true"]
-    identity = f'"format_version": {FORMAT_VERSION}, "hash": "{run_hash}"'
-    return identity in text and any(f'"finished": {state}' in text for state in states)
+    if f'"format_version": {FORMAT_VERSION}, "hash": "{run_hash}"' not in text:
+        return False
+    if not progress:
+        return '"finished": true' in text
+    state = f'"finished": false, "progress": {progress}'
+    return f"{state}.0," in text or f"{state}," in text
 
 
 def peek_identity(path: Path) -> tuple[dict[str, Any], int] | None:
     """The settings and version that a shard begins with, unchecked. It takes a tenth of the time of its header."""
     try:
         with path.open("rb") as file:
-            text = _opening(file.read(2**14))
+            text = _opening(file.read(_PEEKED))
         rest = text.partition('"settings": ')[2]
         settings, end = json.JSONDecoder().raw_decode(rest)
         return settings, int(rest[end:].partition('"version": ')[2].partition(",")[0])
     except (OSError, zlib.error, ValueError):
+        return None
+
+
+def peek_attributes(path: Path) -> dict[str, Any] | None:
+    """The attributes that a shard begins with, unchecked, however large the rest is."""
+    try:
+        with path.open("rb") as file:
+            text = _opening(file.read(_PEEKED))
+        return dict(json.JSONDecoder().raw_decode(text.partition('"attributes": ')[2])[0])
+    except (OSError, zlib.error, ValueError, TypeError):
         return None
 
 
