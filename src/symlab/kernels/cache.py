@@ -1,14 +1,19 @@
 """Numba's cache of machine code, made to survive damage. Numba itself raises, or runs the damaged code."""
 
 import contextlib
+import fcntl
 import pickle
+import time
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from .. import loaded
+
+_PATIENCE_SECONDS = 30
 
 
 class _CheckedFiles(IndexDataCacheFile):
@@ -35,6 +40,20 @@ class CheckedCache(FunctionCache):
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         self._cache_file.__class__ = _CheckedFiles
+
+    @contextlib.contextmanager
+    def turn(self) -> Iterator[None]:
+        """Wait while another process compiles this kernel, and so find it on disk. That one may hang, so not for ever."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        with contextlib.ExitStack() as held:
+            with contextlib.suppress(OSError):  # Without locks both compile it, which is harmless.
+                file = held.enter_context(Path(self._cache_file._index_path).with_suffix(".lock").open("ab"))
+                while time.monotonic() < deadline:
+                    with contextlib.suppress(BlockingIOError, PermissionError):
+                        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        break
+                    time.sleep(0.05)
+            yield
 
     def save_overload(self, signature: Any, data: Any) -> None:
         if any(Path(path).is_relative_to(Path(__file__).parent) for path in loaded.edited_files()):

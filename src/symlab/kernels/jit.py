@@ -86,6 +86,7 @@ def entry(function: Callable[..., Any]) -> Any:
         compiled = _compiled(function)
         with contextlib.suppress(RuntimeError):  # No folder can be written to, so each process compiles for itself.
             compiled._cache = CheckedCache(function)
+            compiled.compile = compiled._cache.turn()(compiled.compile)
         return compiled
     finally:
         numba.config.CACHE_DIR = users_choice
