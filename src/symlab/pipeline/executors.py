@@ -22,6 +22,9 @@ from .plan import Plan
 from .sweep import Sweep, Task
 
 _POLL_SECONDS = 0.02
+_LATER_LIBRARIES = ("pandas", "xarray", "zarr", "matplotlib", "matplotlib.figure", "scipy.stats", "seaborn")
+"""The stages after training run one at a time, and would leave the other cores idle while they import these."""
+_SNAKEMAKE = "import symlab.launch as s; s.collect_garbage_rarely(); import snakemake.cli; snakemake.cli.main()"
 
 
 def _start(sweep: Sweep, host: Host, log_name: str, command: Sequence[str | Path]) -> subprocess.Popen:
@@ -42,7 +45,7 @@ class ThroughSnakemake:
     jobs: Jobs
     cores: int
     options: Sequence[str] = ()
-    host: Host = field(default_factory=Host)
+    host: Host = field(default_factory=lambda: Host(_LATER_LIBRARIES))
 
     def execute(self, sweep: Sweep, plan: Plan, given_up: set[str], tick: Callable[[], None]) -> bool:
         studies = {name: part.study.definition() for name, part in plan.studies.items()}
@@ -55,7 +58,7 @@ class ThroughSnakemake:
         flags += [*self.options, "--config", f"results={results}", "sweep=ordered"]
         targets = ["train"] if plan.provisional else []
         workflow = [*targets, "--snakefile", str(bundle.SNAKEFILE), "--cores", str(self.cores), *flags]
-        process = _start(sweep, self.host, "snakemake", [sys.executable, "-m", "snakemake", *workflow])
+        process = _start(sweep, self.host, "snakemake", [sys.executable, "-c", _SNAKEMAKE, *workflow])
         queue = sweep.queue
         try:
             while process.poll() is None:
@@ -78,7 +81,7 @@ class Directly:
 
     jobs: Jobs
     cores: int
-    host: Host = field(default_factory=Host)
+    host: Host = field(default_factory=lambda: Host(_LATER_LIBRARIES))
 
     def run_all(self, sweep: Sweep, stage: str, names: list[str], tick: Callable[[], None]) -> bool:
         """Run one stage's jobs in this order. Return whether they all succeeded."""

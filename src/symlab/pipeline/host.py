@@ -4,6 +4,7 @@ Importing takes far longer than a small job. A copy is a process of its own, so 
 """
 
 import gc
+import importlib
 import json
 import os
 import select
@@ -14,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import chdir, suppress
 from pathlib import Path
 
@@ -25,7 +26,9 @@ from ..launch import HOST_VARIABLE, JOB, PATH_VARIABLE, job_environment, module_
 class Host:
     """The driver's side. The host starts when its address is first asked for, and ends with the driver."""
 
-    def __init__(self) -> None:
+    def __init__(self, ahead: Sequence[str] = ()) -> None:
+        """While no job waits for it, the host imports the modules `ahead`, one by one."""
+        self._ahead = ahead
         self._process: subprocess.Popen | None = None
         self._variables = {PATH_VARIABLE: module_path()}
 
@@ -37,7 +40,7 @@ class Host:
                 listener.bind(address)
                 listener.listen(socket.SOMAXCONN)
                 self._process = subprocess.Popen(
-                    [*JOB, "host", str(listener.fileno())],
+                    [*JOB, "host", str(listener.fileno()), *self._ahead],
                     cwd=Path(address).parent,
                     env=job_environment(os.environ | self._variables),
                     pass_fds=[listener.fileno()],
@@ -71,11 +74,15 @@ def _run_forked(connection: socket.socket, streams: list[int], request: dict, jo
     return job(*request["arguments"])
 
 
-def serve(listener: socket.socket, prepare: Callable[..., None], job: Callable[..., int]) -> None:
+def serve(listener: socket.socket, ahead: list[str], prepare: Callable[..., None], job: Callable[..., int]) -> None:
     """Run each job that a launcher asks for, until the driver closes this process's standard input."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the driver decides.
     signal.signal(signal.SIGCHLD, _reap)
-    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+    while sys.stdin not in (ready := select.select([listener, sys.stdin], [], [], 0 if ahead else None)[0]):
+        if not ready:
+            with suppress(Exception):  # The job that needs it meets the same error.
+                importlib.import_module(ahead.pop(0))
+            continue
         connection, _ = listener.accept()
         message, streams, *_ = socket.recv_fds(connection, 2**16, 2)
         if message:

@@ -96,7 +96,7 @@ if __name__ == "__main__":
     collect_garbage_rarely()
     if sys.argv[1] == "host":
         os.environ.pop(PARENT_VARIABLE, None)
-        serve(socket.socket(fileno=int(sys.argv[2])), prepare, run_job)
+        serve(socket.socket(fileno=int(sys.argv[2])), sys.argv[3:], prepare, run_job)
         os._exit(0)
     end_with_parent(signal.SIGTERM)
     os._exit(run_job(*sys.argv[1:]))  # Unloading the libraries would add a quarter to a short job.
