@@ -23,7 +23,7 @@ from symlab.launch import job_environment
 from symlab.machine import available_cores
 from symlab.terminal import print_table
 
-_TINY = "{p: 4, d: [16, 24, 32, 40, 48, 56, 64, 72], r: 4, procedure: [tied, augmented, untied], seeds: 2"
+_TINY = "{p: 4, d: %s, r: 4, procedure: [tied, untied], seeds: 2"
 _MANY = "{p: 4, d: [36, 64, 100, 144], delta: 0.5, procedure: [tied, untied], seeds: %d"
 _RUN = ("-m", "symlab", "run")
 _PR_SET_CHILD_SUBREAPER = 36
@@ -89,8 +89,8 @@ def quick(checkout: Checkout) -> Rows:
 
 
 def tiny(checkout: Checkout) -> Rows:
-    checkout.python(checkout.project("compiling", _TINY.replace("seeds: 2", "seeds: 1")), *_RUN)
-    folder = checkout.project("tiny", _TINY)
+    checkout.python(checkout.project("compiling", _TINY % [16, 104]), *_RUN)
+    folder = checkout.project("tiny", _TINY % list(range(16, 112, 8)))  # Each size and procedure has a job.
     imports = checkout.typical(folder, "-c", "import xarray, seaborn, numba").cpu
     usage = checkout.python(folder, *_RUN)
     yield "importing xarray, seaborn and numba, CPU s", f"{imports:.2f}"

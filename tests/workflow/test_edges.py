@@ -16,7 +16,7 @@ from symlab.engines import catalogue
 from symlab.errors import SymlabError
 from symlab.kinds import parse_study
 from symlab.pipeline import plot
-from symlab.pipeline.plan import make_plan, worst_seconds
+from symlab.pipeline.plan import make_plan
 from symlab.project import Project
 from symlab.store import upgrade
 from symlab.store.cubes import open_cube
@@ -217,7 +217,7 @@ def test_a_dry_run_shows_the_worst_case_and_warns_before_any_work(lab):
     assert "At worst" in dry.stdout and "Fits and figures take up to" in dry.stdout
     assert "may never recover" in dry.stderr and not lab.results.exists()
     lab.configure(max_samples=1e12)
-    assert plan_of(lab).cpu_seconds < 10 < 1e5 < worst_seconds(plan_of(lab).runs)
+    assert plan_of(lab).cpu_seconds < 10 < 1e5 < sum(run.worst_seconds for run in plan_of(lab).runs)
     large = parse_study(TINY | {"plot": {"dpi": 1200, "width": 20}})
     assert large.analysis_megabytes() > 4e-6 * 24000 * 18240
 

@@ -11,12 +11,13 @@ from ..cluster.options import join_options
 from ..errors import SymlabError
 from ..machine import available_cores
 from ..pipeline import preflight
+from ..pipeline.calibration import Calibration
 from ..pipeline.console import print_findings
 from ..pipeline.driver import Driver
 from ..pipeline.edits import edits
 from ..pipeline.executors import ThroughSnakemake
 from ..pipeline.jobs import jobs_of
-from ..pipeline.plan import Plan, make_plan, worst_seconds
+from ..pipeline.plan import Plan, make_plan
 from ..pipeline.sweep import Task
 from ..project import Jobs, Project
 from ..store.results import Results
@@ -24,10 +25,10 @@ from ..terminal import counted, duration, out, print_table
 from .options import DEFAULT_RESULTS, Config, ResultsFolder, Studies
 
 
-def _print_plan(plan: Plan) -> None:
-    rows = []
+def _print_plan(results: Results, plan: Plan) -> None:
+    rows, calibration = [], Calibration(results, new := plan.inputs + plan.runs)
     for name, part in plan.studies.items():
-        typical, worst = duration(sum(run.cost.seconds for run in part.missing)), duration(worst_seconds(part.missing))
+        typical, worst = duration(calibration.seconds(part.missing)), duration(calibration.worst_seconds(part.missing))
         stages = ", ".join(part.stages) or "nothing"
         rows.append([name, f"{len(part.runs):,}", f"{len(part.missing):,}", typical, stages, worst])
     print_table(None, ["study", "runs", "new", "CPU time", "then", "CPU time at worst"], rows)
@@ -38,12 +39,13 @@ def _print_plan(plan: Plan) -> None:
         out.print(sentence)
     later = max((part.study.analysis_megabytes() for part in plan.studies.values() if part.stages), default=0)
     out.print(
-        f"\n{counted(len(plan.runs), 'new run')}. Predicted: {duration(plan.cpu_seconds)} of CPU time in training, "
+        f"\n{counted(len(plan.runs), 'new run')}. Predicted: {duration(calibration.seconds(new))} of CPU time in "
+        f"training{f' ({calibration.basis})' if new else ''}, "
         f"{decimal(int(plan.megabytes * 1e6))} of memory a job, {decimal(int(plan.disk_bytes))} of disk.\n"
-        f"At worst, if every run spends its budget: {duration(worst_seconds(plan.inputs + plan.runs))} of CPU time. "
+        f"At worst, if every run spends its budget: {duration(calibration.worst_seconds(new))} of CPU time. "
         f"Fits and figures take up to {decimal(int(later * 1e6))} of memory."
     )
-    if (inputs := sum(run.cost.seconds for run in plan.inputs)) >= 10:
+    if (inputs := calibration.seconds(plan.inputs)) >= 10:
         out.print(
             f"Those times include {duration(inputs)} for the inputs that runs train on, which the table leaves out."
         )
@@ -64,8 +66,9 @@ def _print_submissions(plan: Plan, options: Jobs) -> None:
 def _check_cost(plan: Plan, max_cpu_hours: float | None) -> None:
     if max_cpu_hours is not None and not plan.cpu_seconds <= 3600 * max_cpu_hours:
         raise SymlabError(
-            f"The {counted(len(plan.runs), 'new run')} would take about {plan.cpu_seconds / 3600:.3g} CPU hours, more "
-            f"than --max-cpu-hours {max_cpu_hours:g}. Raise the limit, or ask for less. Nothing was run."
+            f"The {counted(len(plan.runs), 'new run')} would take about {plan.cpu_seconds / 3600:.3g} CPU hours before "
+            f"calibration, more than --max-cpu-hours {max_cpu_hours:g}. Raise the limit, or ask for less. "
+            "Nothing was run."
         )
 
 
@@ -88,7 +91,7 @@ def run(
     options = join_options(profile, account, partition, context.obj or [], cores, submits=not dry_run)
     preflight.check(results, chosen, local=options.is_local, dry_run=dry_run)
     if dry_run:
-        _print_plan(plan := make_plan(results, chosen))
+        _print_plan(results, plan := make_plan(results, chosen))
         if not options.is_local:
             _print_submissions(plan, project.jobs)
         if "--set-resources" in options.arguments:

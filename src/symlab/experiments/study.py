@@ -112,7 +112,12 @@ class ExperimentStudy(Nested, Study):
     def as_kind(cls, name: str) -> Kind[Self]:
         parts: Any = cls
         versions, order = {name: cls.version}, list(KINDS).index(name)
-        return Kind(name, cls, versions, parts, parts, order=order, topic=cls.topic, arxiv=cls.arxiv)
+        about: dict[str, Any] = {"order": order, "topic": cls.topic, "arxiv": cls.arxiv}
+        return Kind(name, cls, versions, parts, parts, timed_with=cls._timed_with, **about)
+
+    @staticmethod
+    def _timed_with(run: Run) -> list[str]:
+        return [run.label.rpartition("/")[0], "all"]
 
     def _owned(self, run: Run) -> Run:
         return replace(run, kind=self.kind, version=self.version, label=run.label.replace("/", f"/{self.kind}/", 1))

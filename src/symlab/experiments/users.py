@@ -112,6 +112,11 @@ class UserStudy(ExperimentStudy):
         return super()._owned(replace(run, settings=settings, options=options, label=label))
 
     @staticmethod
+    def _timed_with(run: Run) -> list[str]:
+        """The forecast is the user's guess, so its error says nothing of other code, or of a new guess."""
+        return [f"{run.label.rpartition('/')[0]} at {run.cost.seconds}"]
+
+    @staticmethod
     def start(run: Run, inputs: list[Record], saved: Record | None, /) -> Computation:
         code = freeze(run.options["code"])
         if not _is_study(own := code.load()):

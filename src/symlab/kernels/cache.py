@@ -43,7 +43,7 @@ class CheckedCache(FunctionCache):
 
     @contextlib.contextmanager
     def turn(self) -> Iterator[None]:
-        """Wait while another process compiles this kernel, and so find it on disk. That one may hang, so not for ever."""
+        """Wait while another process compiles this kernel, to find it on disk. Not for ever, since that may hang."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         with contextlib.ExitStack() as held:
             with contextlib.suppress(OSError):  # Without locks both compile it, which is harmless.

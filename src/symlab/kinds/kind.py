@@ -59,6 +59,8 @@ class Kind(Generic[Own]):
     order: int  # its place in the report
     unit: str | None = None  # what a run's progress counts, if that is worth showing
     job_label: Callable[[Run], str] = _by_folder  # runs with one label may share a job; a rule reads it as wildcards
+    # Names for the sets of stored runs whose times calibrate a run's forecast, from the narrowest to the widest.
+    timed_with: Callable[[Run], list[str]] = lambda _: []
     cheap_inputs: bool = False  # whether one job on the driver's machine can make all the inputs with one label
     version_check: Callable[[Run], bool] | None = None  # for a kind with several versions
     reuse: Reuse | None = None

@@ -16,17 +16,29 @@ from .sweep import Sweep
 
 _UPDATE_SECONDS, _LOG_SECONDS = 1, 30
 _FAILURES_SHOWN = 5
+_FORECAST_WEIGHT = 0.1
+
+
+def seconds_left(forecast: float, share: float, timed_share: float, timed_seconds: float) -> float:
+    """At first by the `forecast` for the whole sweep, and then more and more by the pace of the part that was timed.
+
+    >>> [round(seconds_left(100, share, share, 200 * share)) for share in (0, 0.1, 0.9)]
+    [100, 135, 19]
+    """
+    return (1 - share) * (timed_seconds + _FORECAST_WEIGHT * forecast) / (timed_share + _FORECAST_WEIGHT)
 
 
 class ProgressDisplay:
     """A bar on a terminal or in a notebook, and a line now and then in a log."""
 
-    def __init__(self, sweep: Sweep, plan: Plan) -> None:
-        self.sweep, self.plan = sweep, plan
+    def __init__(self, sweep: Sweep, plan: Plan, cpu_seconds: float) -> None:
+        """`cpu_seconds` is the plan's calibrated forecast."""
+        self.sweep, self.plan, self.cpu_seconds = sweep, plan, cpu_seconds
         units = {kind_named(part.study.kind).unit for part in plan.studies.values() if part.missing}
         self.unit = units.pop() if len(units) == 1 else None
-        self.began = self.logged = time.monotonic()
-        self.history: deque[tuple[float, list[float]]] = deque([(self.began, [])], maxlen=10)
+        self.logged = time.monotonic()
+        self.first_headway: tuple[float, float] | None = None  # Starting and compiling say nothing of the pace.
+        self.history: deque[tuple[float, list[float]]] = deque([(self.logged, [])], maxlen=10)
         columns, live = (BarColumn(20), TextColumn("{task.description}")), err.is_terminal or err.is_jupyter
         self.bar = Progress(*columns, console=err, transient=True, disable=not live)
         self.task = self.bar.add_task("starting", total=1)
@@ -41,7 +53,11 @@ class ProgressDisplay:
         then, earlier = self.history[0]
         # Job by job, since a leaping job's count would swamp the others' in a sum.
         rate = sum(new - old for new, old in zip_longest(self.history[-1][1], earlier, fillvalue=0)) / (now - then)
-        left = f"about {duration((now - self.began) * (1 - share) / share)} left" if share > 0 else "starting"
+        left = "starting"
+        if share > 0:
+            began, share_then = self.first_headway = self.first_headway or (now, share)
+            forecast = self.cpu_seconds / max(sum(not beat.ended for beat in beats), 1)
+            left = f"about {duration(seconds_left(forecast, share, max(share - share_then, 0), now - began))} left"
         text = f"{done:,}/{counted(total, 'run')}, " + (f"{rate:.3g} {self.unit}/s, " if self.unit else "") + left
         text = text if done < total else "collecting, fitting and plotting"
         self.bar.update(self.task, completed=share, description=text)

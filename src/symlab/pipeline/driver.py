@@ -15,6 +15,7 @@ from ..store.ownership import restore_link
 from ..store.results import Results
 from ..store.runs import RunStore
 from ..terminal import counted, duration, err
+from .calibration import Calibration
 from .console import ProgressDisplay
 from .definitions import save_study
 from .edits import edits
@@ -74,13 +75,15 @@ class Driver:
                     time.sleep(0.1)
                 raise InterruptedSweepError("Stopped, with all work saved. Run the same command again to carry on.")
 
+        calibration = Calibration(self.results, plan.inputs + plan.runs)
+        seconds = calibration.seconds(plan.inputs + plan.runs)
         if plan.runs:
             err.print(
                 f"{counted(len(plan.runs), 'run')} to compute: "
-                f"about {duration(plan.cpu_seconds)} of CPU time in training."
+                f"about {duration(seconds)} of CPU time in training ({calibration.basis})."
             )
         sweep.clear()
-        with (display := ProgressDisplay(sweep, plan)).bar:
+        with (display := ProgressDisplay(sweep, plan, seconds)).bar:
             return self.executor.execute(sweep, plan, self._given_up, tick)
 
     def _headway(self, plan: Plan) -> list[tuple[str, float]]:
@@ -104,8 +107,8 @@ class Driver:
             forecasts |= {run.hash: run.cost.seconds for run in plan.runs}
             if (seconds := sum(forecasts.values())) > self.max_cpu_seconds:
                 raise SymlabError(
-                    f"The next round would bring the sweep to {seconds / 3600:.3g} CPU hours, which is past "
-                    "--max-cpu-hours. The rounds so far are saved. Raise the limit, or ask for less precision."
+                    f"The next round would bring the sweep to {seconds / 3600:.3g} CPU hours before calibration, which "
+                    "is past --max-cpu-hours. The rounds so far are saved. Raise the limit, or ask for less precision."
                 )
             before = self._headway(plan)
             if self._execute(sweep, plan) and not plan.provisional:

@@ -11,11 +11,6 @@ from ..store.runs import Run
 from .currency import Standing, report_is_current
 
 
-def worst_seconds(runs: Iterable[Run]) -> float:
-    """The CPU time if every run spends its whole budget."""
-    return sum(max(run.cost.seconds, run.worst_seconds) for run in runs)
-
-
 def _once_each(runs: Iterable[Run]) -> list[Run]:
     """The request with the largest budget for each run. Its shard answers all the others that allow it."""
     ordered = sorted(runs, key=lambda run: run.budget)
@@ -46,6 +41,7 @@ class Plan:
 
     @cached_property
     def cpu_seconds(self) -> float:
+        """As forecast, and so the same on every machine."""
         return sum(run.cost.seconds for run in self.inputs + self.runs)
 
     @property

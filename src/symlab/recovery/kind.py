@@ -24,6 +24,7 @@ KIND = Kind[RecoveryStudy](
     arxiv="2610.08420",
     unit="samples",
     job_label=runs.job_label,
+    timed_with=runs.timed_with,
     cheap_inputs=True,
     version_check=runs.is_current,
     reuse=reuse,

@@ -91,6 +91,17 @@ def is_current(run: Run) -> bool:
     )
 
 
+def timed_with(run: Run) -> list[str]:
+    """Its kernel, its engine, and all runs. One that was forecast otherwise than today is no guide to today's error."""
+    if run.is_input:
+        return ["problems"]
+    settings = RunSettings.read(run.settings)
+    if not math.isclose(training_run(settings, run.budget, run.device).cost.seconds, run.cost.seconds):
+        return []
+    engine = engine_for(settings)
+    return [f"{engine.name} by {engine.kernel or engine.module}", engine.name, "all"]
+
+
 def job_label(run: Run) -> str:
     size = f"d{run.settings['d']}_r{run.settings['r']}"
     return (
