@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -73,6 +74,13 @@ def training_run(settings: RunSettings, budget: float, device: str, *, keep_weig
     )
 
 
+def with_seed(run: Run, seed: int) -> Run:
+    """The same training on another seed. Its engine and its cost stay, and they are what is slow to work out."""
+    settings = run.settings | {"seed": seed}
+    needs = tuple(problem_run(settings["d"], settings["r"], seed, need.settings["width"]) for need in run.needs)
+    return replace(run, settings=settings, label=f"{run.label.rpartition('_seed')[0]}_seed{seed}", needs=needs)
+
+
 def is_current(run: Run) -> bool:
     """Whether this symlab would compute a stored run the same way."""
     if run.is_input:
@@ -81,6 +89,17 @@ def is_current(run: Run) -> bool:
         ENGINE_VERSIONS.get(run.settings["engine"]),
         PROBLEM_VERSION,
     )
+
+
+def timed_with(run: Run) -> list[str]:
+    """Its kernel, its engine, and all runs. One that was forecast otherwise than today is no guide to today's error."""
+    if run.is_input:
+        return ["problems"]
+    settings = RunSettings.read(run.settings)
+    if not math.isclose(training_run(settings, run.budget, run.device).cost.seconds, run.cost.seconds):
+        return []
+    engine = engine_for(settings)
+    return [f"{engine.name} by {engine.kernel or engine.module}", engine.name, "all"]
 
 
 def job_label(run: Run) -> str:
