@@ -2,11 +2,13 @@
 
 import json
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import symlab
+from symlab.engines import catalogue
 from symlab.engines.catalogue import ENGINE_VERSIONS
 from symlab.recovery.runs import PROBLEM_VERSION
 
@@ -37,6 +39,11 @@ GENERAL = {"group": "dihedral", "activation": "relu", "width": 2, "orbits": 2, "
 GENERAL |= {"link": "h2+h4", "rho": 0.5}
 CASES |= {f"{engine} general": GENERAL | {"engine": engine} for engine in ("reduced", "flow")}
 CASES |= {"reduced general leaps": CASES["reduced general"] | {"leaps": 100, "procedure": "untied"}}
+IN_LANES = {
+    "seed lanes general": CASES["reduced general"],
+    "seed lanes batch": {"engine": "reduced", "procedure": "augmented", "loss": "squared", "noise": 0.5, "batch": 2},
+}
+CASES |= IN_LANES
 
 
 def versioned(case):
@@ -44,7 +51,9 @@ def versioned(case):
 
 
 def fingerprint(case, **changes):
-    run = symlab.simulate(**SHARED | CASES[case] | changes).drop_vars(["status", "censoring"])
+    """Every kernel keeps its numbers, since stored runs are carried on and verified by the one that began them."""
+    with mock.patch.object(catalogue, "fits_seed_lanes", lambda _: case in IN_LANES):
+        run = symlab.simulate(**SHARED | CASES[case] | changes).drop_vars(["status", "censoring"])
     return {name: float(np.nansum(np.tanh(values.astype(float) / 1e4)) * 1e4) for name, values in run.data_vars.items()}
 
 

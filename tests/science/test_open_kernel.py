@@ -203,7 +203,7 @@ def full_gap(run, literal_run=None):
 @pytest.mark.parametrize(("case", "procedure"), list(in_turn(REDUCIBLE)))
 def test_the_reduction_takes_autograds_steps_on_lifted_samples(case, procedure):
     run = resolved(REDUCIBLE[case], procedure=procedure)
-    assert engine_for(run).module == "compiled"
+    assert engine_for(run, kernel="").module == "compiled"
     assert reduced_gap(run) < 1e-9
 
 
@@ -329,7 +329,7 @@ def torch_square(z):
 )
 def test_the_papers_model_keeps_its_tuned_kernels_however_it_is_spelt(spelt, tuned):
     run, z = resolved(spelt, width=1), np.linspace(-3, 3, 9)
-    assert (engine_for(run).module != "compiled") == tuned
+    assert (engine_for(run, kernel="").module != "compiled") == tuned
     if tuned:
         twin, expected = in_papers_terms(run), run.student.activation(u=z)
         np.testing.assert_allclose(twin.link(z), expected, atol=1e-10)

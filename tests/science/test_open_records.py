@@ -222,7 +222,8 @@ def test_bad_input_is_refused_with_the_key_and_the_remedy(keys, message):
     ("keys", "note"),
     [
         ({}, "in the kernels of the paper's model"),
-        ({"link": "tanh(z)"}, "in the compiled network kernel. A step's cost does not grow with d."),
+        ({"link": "tanh(z)"}, "in seed lanes. A step's cost does not grow with d."),
+        ({"link": "tanh(z)", "bias": True}, "in the compiled network kernel. A step's cost does not grow with d."),
         ({"d": 4096, "batch": 4096, "width": 8}, "without inputs, in torch. A step's cost does not grow with d."),
         ({"d": 1000, "covariance": "1 + (j > d/2)"}, "does not grow with d."),
         ({"covariance": "1/j"}, "grows with d: `covariance` has 12 different variances"),

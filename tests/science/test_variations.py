@@ -97,7 +97,7 @@ def test_chain_follows_sgd_on_coupled_samples(variation, d, r):
 
 
 def one_step(settings, problem, count):
-    engine, outcomes = dynamics_for(settings, problem), []
+    engine, outcomes = dynamics_for(settings, problem, kernel=""), []
     start, fence = engine.save(), no_fence(settings)
     for position in range(0, count * settings.batch, settings.batch):
         engine.restore(np.append(start[:-1], position) if settings.engine == "reduced" else start)

@@ -203,7 +203,7 @@ def test_shards_of_two_kernels_are_compared_with_a_tolerance(lab, tmp_path, monk
         patch.setattr(catalogue, "ENGINES", (catalogue.TUNED_CHAIN,))
         stepped = recompute(run)
     solved, other = recompute(run), Lab(tmp_path / "other")
-    assert (stepped.attrs["kernel"], solved.attrs["kernel"]) == ("", "time lanes")
+    assert (stepped.attrs["kernel"], solved.attrs["kernel"]) == ("", "windows")
     assert difference(stepped, solved) is None and difference(Record(stepped.arrays, solved.attrs), solved)
     late = stepped.arrays | {"recovery_samples": (("rho",), 1.01 * stepped["recovery_samples"])}
     assert difference(Record(late, stepped.attrs), solved) == "recovery_samples"

@@ -15,7 +15,7 @@ from ..store.provenance import INPUT_FREE_KERNEL, LITERAL_KERNEL, SEEDS_KERNEL, 
 from . import costs
 from .dynamics import Dynamics
 from .in_torch import planning
-from .narrow import fits_seed_lanes, leaves_papers_pace
+from .narrow import fits_seed_lanes, stays_with_chains
 from .settings import BASICS, DEFAULTS, FORMULAS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, STARTS, WATCHING, RunSettings
 from .shells import can_compress
 from .spellings import in_papers_terms
@@ -317,7 +317,7 @@ SEED_LANES = replace(
     seconds_per_sample=costs.seed_lanes,
     follows=(_PACED | GENERAL_MODEL | FORMULAS | STARTS) - {"readout_rate", "start_scale"}
     | {"noise", "batch", "loss=squared", "momentum", "repeats", "strengths", "teacher_scale", "output_scale"},
-    suits=lambda run: fits_seed_lanes(run) and (leaves_papers_pace(run) or not run.in_spectrum),
+    suits=lambda run: not stays_with_chains(run) and fits_seed_lanes(run),
     kernel=SEEDS_KERNEL,
     abreast=8,
 )

@@ -114,7 +114,7 @@ def seed_lanes(run: RunSettings) -> float:
     (numbers, taught), copies = _columns(run, 1), run.student.group.order
     entries = run.frame[1] * block_size(run)
     step = run.width * copies * (8 + entries / 4) + run.moving_vectors**2 * numbers * block_size(run) / 2
-    return _TICK * (30 + 2 * numbers + run.directions * (3 + taught / 16) + run.repeats * step)
+    return 0.4 * _TICK * (90 + 2 * numbers + run.directions * (3 + min(taught, 32) / 16) + run.repeats * step)
 
 
 def general_chain(run: RunSettings) -> float:

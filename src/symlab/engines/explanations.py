@@ -6,8 +6,10 @@ from ..freezing import Frozen
 from . import catalogue
 from .catalogue import Engine, engine_for
 from .settings import RunSettings
+from .spellings import in_papers_terms
 
 _WAYS = {
+    catalogue.SEED_LANES: "side by side in seed lanes",
     catalogue.BLOCKS: "in the compiled network kernel",
     catalogue.UNCOMPRESSED: "in the compiled network kernel",
     catalogue.WITHOUT_INPUTS: "by steps without inputs, in torch",
@@ -38,7 +40,7 @@ def _why_d_counts(run: RunSettings, engine: Engine) -> str | None:
 
 def explanation(run: RunSettings) -> str:
     """The end of a sentence that begins "These runs go to"."""
-    engine = engine_for(run)
+    engine = engine_for(in_papers_terms(run) or run)
     called = engine.called
     if run.engine == "reduced" and run.exact:
         called += ", " + _WAYS.get(engine, "in the kernels of the paper's model")

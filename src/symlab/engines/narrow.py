@@ -11,7 +11,7 @@ MAX_BATCH = 160  # `kernels.seeds` draws this many samples at once
 # These keep a kernel's machine code short enough to compile in a second or two.
 MAX_SITES, MAX_UNITS, MAX_PRODUCTS = 128, 256, 6000
 MAX_TAUGHT = 256
-PAPERS_RATE = 0.1
+PAPERS_RATE, MAX_PLAIN_R = 0.1, 24
 
 _ONE_AT_A_TIME = {"sin", "cos", "tan", "atan", "floor", "ceil"}
 
@@ -48,6 +48,9 @@ def fits_seed_lanes(run: RunSettings) -> bool:
     return run.width <= MAX_WIDTH and run.batch <= MAX_BATCH and one_step_a_batch and _is_small(run)
 
 
-def leaves_papers_pace(run: RunSettings) -> bool:
-    """Whether a run takes batches, or steps larger than the paper's. The others keep the draws of its chains."""
-    return run.batch > 1 or run.eta > 1.001 * PAPERS_RATE * run.d**-run.default_rate_power
+def stays_with_chains(run: RunSettings) -> bool:
+    """The paper's own runs keep their draws, and so their published counts. At a high rank its chain is the faster."""
+    if not run.in_spectrum or run.batch > 1:
+        return False
+    at_papers_pace = run.eta <= 1.001 * PAPERS_RATE * run.d**-run.default_rate_power
+    return at_papers_pace or (run.plain and run.r > MAX_PLAIN_R)

@@ -15,7 +15,7 @@ from ..kernels.seeds.layout import ABSENT, DIRECTIONS_AT_ONCE, ROW, Block, Desig
 from ..kernels.seeds.steps import trace_steps
 from ..kernels.tracing.machine_code import address_of, vector_bytes
 from ..model import compact
-from ..model.blocks import blocks_of
+from ..model.blocks import mirrored_blocks
 from ..model.groups import Group
 from ..model.problem import Problem, unit
 from ..model.reduction import Network, Reduction, span_of
@@ -38,7 +38,7 @@ class _Kernel(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _group_tables(frame: Group, sites: int, student: Group) -> tuple[list[bool], np.ndarray]:
-    rotating = compact.rotating_blocks(blocks := blocks_of(frame, sites), frame)
+    rotating = compact.rotating_blocks(blocks := mirrored_blocks(frame, sites), frame)
     return rotating, compact.table_of(blocks, student, rotating)
 
 
@@ -46,7 +46,7 @@ def _design(run: RunSettings, pieces: list[compact.Piece], table: np.ndarray) ->
     activation, loss = run.student.activation, run.loss_formula
     assert loss is not None
     return Design(
-        blocks=tuple(Block(*piece.directions.shape[1:], piece.is_complex) for piece in pieces),
+        blocks=tuple(Block(len(piece.starts[0]), piece.directions.shape[2], piece.is_complex) for piece in pieces),
         table=table,
         width=run.width,
         activation=program_of(activation.given({"n": 1}) if isinstance(activation, Formula) else activation, "u", "n"),
@@ -81,7 +81,8 @@ class SeedLane:
     """Exact. Lanes never exchange a number, so a run's path is the same alone and beside any others."""
 
     def __init__(self, settings: RunSettings, problem: Problem) -> None:
-        self.settings, self.reduction = settings, Reduction.of(problem, *settings.frame)
+        self.settings = settings
+        self.reduction = Reduction.of(problem, *settings.frame).in_frame(mirrored_blocks(*settings.frame))
         rotating, table = _group_tables(*settings.frame, settings.student.group)
         whole_orbits = settings.frame[0].order > 1 and not settings.imperfection
         self.pieces = compact.pieces_of(self.reduction, rotating, settings.r if whole_orbits else 1)

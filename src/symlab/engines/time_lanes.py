@@ -39,12 +39,15 @@ def _model(shape: Shape, chain: Chain) -> Model:
     lanes, lengths = vector_bytes() // 4, chain.teacher[: chain.half]
     packed = np.append(lengths, lengths[1 : (chain.r + 1) // 2])
     # An untied step is one long chain of instructions, so it gains from all the lanes at once.
-    rounds = (address_of(trace_round, shape, LANES if shape.untied else lanes, rough) for rough in (True, False))
-    arrays = np.append(chain.step, lengths), waves(chain.r) * packed, packed > 0
+    in_a_round = LANES if shape.untied else lanes
     return Model(
-        *(chain.untied, chain.key, chain.d, chain.r, TOLERANCE, address_of(trace_labels, shape, lanes)),
-        *rounds,
-        *(aligned(array, np.float32) for array in arrays),
+        *(chain.untied, chain.key, chain.d, chain.r, TOLERANCE),
+        labels=address_of(trace_labels, shape, lanes),
+        rough_round=address_of(trace_round, shape, in_a_round, True),
+        round=address_of(trace_round, shape, in_a_round, False),
+        constants=aligned(np.append(chain.step, lengths), np.float32),
+        lookout=aligned(waves(chain.r) * packed, np.float32),
+        taught=aligned(packed > 0, np.float32),
     )
 
 

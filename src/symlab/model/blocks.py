@@ -29,6 +29,32 @@ def _generic(*shape: int) -> np.ndarray:
     return np.frombuffer(hashlib.shake_256(b"blocks").digest(4 * int(np.prod(shape))), "<i4").reshape(shape) / 2**31
 
 
+def _commuting_reflections(group: Group) -> list[int]:
+    """The places of a subgroup whose elements commute, and are each their own inverse."""
+    codes, places = group.codes, {element.tobytes(): place for place, element in enumerate(group.codes)}
+
+    def product(first: int, second: int) -> int:
+        return places[(codes[first][codes[second] >> 1] ^ (codes[second] & 1)).tobytes()]
+
+    found = [0]
+    for new in range(group.order):
+        if new not in found and not product(new, new) and all(product(new, old) == product(old, new) for old in found):
+            found += [product(new, old) for old in found]
+    return found
+
+
+@lru_cache(maxsize=16)
+def mirrored_blocks(group: Group, sites: int) -> Blocks:
+    """The same blocks, in a frame in which some reflections only change signs. A group's table then has butterflies."""
+    frame, rows = blocks_of(group, sites)
+    frame, reflections, generic = frame.copy(), _commuting_reflections(group), _generic(sites + 1, sites)
+    average = sum(own.T @ own for own in group.orbit(generic[1:])[:, reflections])
+    for block in rows:
+        vectors = frame[:, block] @ np.linalg.eigh(frame[:, block].T @ average @ frame[:, block])[1]
+        frame[:, block] = vectors * np.sign(generic[0] @ vectors)
+    return Blocks(frame, rows)
+
+
 @lru_cache(maxsize=16)
 def blocks_of(group: Group, sites: int) -> Blocks:
     """The eigenspaces of a symmetric matrix that has been averaged over the group."""

@@ -87,6 +87,11 @@ class Reduction:
         flat = Reduction._of(directions, small.by_site(small.starts), TRIVIAL, 1)
         return replace(flat, channels=starts.shape[1])
 
+    def in_frame(self, blocks: Blocks) -> "Reduction":
+        """In another frame of the same blocks."""
+        turn = blocks.frame.T @ self.blocks.frame
+        return replace(self, blocks=blocks, directions=turn @ self.directions, starts=turn @ self.starts)
+
     def by_site(self, vectors: np.ndarray) -> np.ndarray:
         """(n, sites, columns) -> (n, sites x columns), on which the group acts as it does on R^d."""
         return (self.blocks.frame @ vectors).reshape(len(vectors), -1)

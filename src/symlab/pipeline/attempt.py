@@ -54,6 +54,13 @@ class Attempt:
     def save_result(self, store: RunStore) -> None:
         if self.run.model and isinstance(self.computation, Keepable):  # First: a run with a result never starts again.
             progress, state = self.computation.kept()
-            provenance = {"progress": progress, "finished": False, "cpu_seconds": self.cpu_seconds}
-            store.save(self.run.model, RunStore.record(self.run.model, state, **provenance, resumed=self.saved))
+            kept = RunStore.record(
+                self.run.model,
+                state,
+                progress=progress,
+                finished=False,
+                cpu_seconds=self.cpu_seconds,
+                resumed=self.saved,
+            )
+            store.save(self.run.model, kept)
         store.save(self.run, self._record())

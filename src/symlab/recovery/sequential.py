@@ -63,8 +63,10 @@ def next_counts(
     [74, 20, 25]
     """
     weights, seeds = (np.log(sizes) - np.log(sizes).mean()) ** 2, np.array(counts)
+    if excess <= 1:
+        return list(counts)
     target, limits = (weights / seeds).sum() / (1.1 * excess**2), np.minimum(MAX_GROWTH * seeds, most)
-    while excess > 1 and (weights / seeds).sum() > target:
+    while (weights / seeds).sum() > target:
         gains = weights / seeds**2 / costs * (seeds < limits) * (weights > 1e-3 * weights.max())
         # Once the cheap sizes are full for this round, a costly one waits for the next, unless it is now the best buy.
         if not gains.any() or gains.max() < (weights / seeds**2 / costs * (seeds < most)).max() / MAX_GROWTH:

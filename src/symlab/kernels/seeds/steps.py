@@ -54,8 +54,9 @@ def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _gram(rows: np.ndarray) -> np.ndarray:
     """The lower triangle of the rows' products with each other."""
-    gram = np.where(np.tri(len(rows), dtype=bool), _products(rows, rows), Complex(0.0))
+    gram = _zeros(len(rows), len(rows))
     for row in range(len(rows)):
+        gram[row, : row + 1] = _products(rows[row, None], rows[: row + 1])[0]
         gram[row, row] = Complex(gram[row, row].real)
     return gram
 

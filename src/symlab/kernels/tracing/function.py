@@ -12,7 +12,7 @@ from numba.core import cgutils
 from .values import TYPES, Mask, Value, convert
 
 INDEX = ir.IntType(64)
-_ELEMENTS = TYPES | {np.uint8: ir.IntType(8)}
+_ELEMENTS: dict[Any, Any] = TYPES | {np.uint8: ir.IntType(8)}
 
 
 def _index(number: Any) -> Any:

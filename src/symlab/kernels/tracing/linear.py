@@ -27,7 +27,7 @@ def _product(matrix: np.ndarray, values: Sequence[Any]) -> list[Any]:
     matrix = np.where(_rounded(matrix) == np.round(matrix), np.round(matrix), matrix)
     is_sparse = np.count_nonzero(matrix) <= max(MAX_WRITTEN_OUT, matrix.size / 4)
     if is_sparse or not (known := [value for value in values if isinstance(value, Value)]):
-        return [sum((values[at] * float(row[at]) for at in np.flatnonzero(row)), 0.0) for row in matrix]
+        return [sum((values[at] * float(row[at]) for at in np.flatnonzero(row).tolist()), 0.0) for row in matrix]
     padded = np.pad(matrix, [(0, -len(matrix) % _ROWS_AT_ONCE), (0, 0)])
     results = scratch(known[0], len(padded))
     table = constants(results, padded.reshape(-1, _ROWS_AT_ONCE, len(values)).swapaxes(1, 2))
@@ -57,12 +57,12 @@ def _best_split(matrix: np.ndarray) -> np.ndarray | None:
     for place in np.argsort((rounded == 0).sum(1), kind="stable"):
         alike.setdefault(np.abs(rounded[place]).tobytes(), []).append(int(place))
     pairs = [(places[0], other) for places in alike.values() for other in places[1:]]
-    best, least = None, np.count_nonzero(rounded)
+    best, least = None, int(np.count_nonzero(rounded))
     for first, second in pairs[:_PAIRS_TRIED]:
         same = rounded[first] == rounded[second]
         if same.any() and not same.all():
             parts = (_distinct_rows(matrix[:, columns])[0] for columns in (same, ~same))
-            if (cost := len(matrix) + sum(np.count_nonzero(_rounded(part)) for part in parts)) < least:
+            if (cost := len(matrix) + sum(int(np.count_nonzero(_rounded(part))) for part in parts)) < least:
                 best, least = same, cost
     return best
 
@@ -95,7 +95,7 @@ class LinearMap:
     def transposed_times(self, values: Sequence[Any]) -> list[Any]:
         if not self.parts:
             return _product(self.matrix.T, values)
-        results = {}
+        results: dict[int, Any] = {}
         for part in self.parts:
             results |= zip(part.columns, part.distinct.transposed_times(_product(part.signs.T, values)), strict=True)
         return [results[column] for column in sorted(results)]

@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-TYPES = {np.float32: ir.FloatType(), np.float64: ir.DoubleType(), np.int64: ir.IntType(64)}
+TYPES: dict[Any, Any] = {np.float32: ir.FloatType(), np.float64: ir.DoubleType(), np.int64: ir.IntType(64)}
 _FUSIBLE = ("contract",)  # A product may fuse with the sum that it feeds. Nothing is reordered.
 
 
@@ -139,7 +139,7 @@ def minimum(x: Any, y: Any) -> Any:
     return where(y > x, x, y)
 
 
-def polynomial(coefficients: Sequence[float], x: Any) -> Any:
+def polynomial(coefficients: Sequence[float] | np.ndarray, x: Any) -> Any:
     """The highest coefficient comes first."""
     return functools.reduce(lambda value, coefficient: value * x + coefficient, coefficients, 0.0)
 
