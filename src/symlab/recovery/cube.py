@@ -19,6 +19,12 @@ _NOT_COORDINATES = ("max_samples", "budget_factor")
 _AS_TEXT = (*(key for key, declared in DECLARED.items() if declared.variables), "data", "head")
 """The keys whose values may be text. A column of a table is of one type."""
 _OPTIONAL = ("error_at_recovery", "first_passage_samples", *(name for name in VARIABLES if name.startswith("final_")))
+_SEARCHED = {
+    "recovery_samples": "The count at a lasting passage; +inf if diverged, or censored at this rate's own `budget`",
+    "final_error": VARIABLES["final_error"].meaning,
+    "budget": "The most samples that the search gave the run. It stops a rate that is sure to have lost",
+}
+"""What the variables of the group `rate_search` mean."""
 
 
 def _cell_values(run: Run, outcome: Record | str, keep_weights: bool) -> dict[str, Any]:
@@ -71,17 +77,23 @@ def coordinates_of(study: Design) -> dict[str, Any]:
 
 def _searches(study: Design, outcome_of: OutcomeOf) -> xr.Dataset:
     """The times to the last threshold, or the final errors, at each rate or step size that was tried."""
-    name = judged_by(study.combinations[0].settings.recovery)
-    axes = {key: labels for key, labels in study.axes.items() if key != "seed"}
-    axes |= {"search_seed": list(study.searching_seeds), study.searched: sorted({rate for _, rate in study.trials})}
-    times = {}
-    for (position, rate), runs in study.trials.items():
-        for place, run in enumerate(runs):
-            if not isinstance(outcome := outcome_of(run), str):
-                time = within_budget(outcome.arrays, run.budget)[name].flat[-1]
-                times[*position, place, axes[study.searched].index(rate)] = time
-    array = stack(tuple(map(len, axes.values())), times, float, np.nan)
-    return xr.Dataset({name: (tuple(axes), array)}, labels_of(axes))
+    name, key = judged_by(study.combinations[0].settings.recovery), study.searched
+    rates = sorted({trial.point[key] for trial in study.trials})
+    axes = {axis: labels for axis, labels in study.axes.items() if axis != "seed"}
+    axes |= {"search_seed": list(study.searching_seeds), key: rates}
+    times, budgets = {}, {}
+    for trial in sorted(study.trials, key=lambda trial: trial.budget):  # Where grids overlap, the larger budget stands.
+        for place, seed in enumerate(trial.seeds):
+            at = (*study.position_of(trial), place, rates.index(trial.point[key]))
+            budgets[at] = trial.budget
+            if not isinstance(outcome := outcome_of(study.run_of(trial, seed)), str):
+                times[at] = within_budget(outcome.arrays, trial.budget)[name].flat[-1]
+    shape = tuple(map(len, axes.values()))
+    variables = {
+        each: (tuple(axes), stack(shape, values, float, np.nan), {"description": meaning})
+        for each, values, meaning in ((name, times, _SEARCHED[name]), ("budget", budgets, _SEARCHED["budget"]))
+    }
+    return xr.Dataset(variables, labels_of(axes))
 
 
 def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:

@@ -67,6 +67,7 @@ class Choice(NamedTuple):
     tried: list[float]  # the rates of its search
     searching: bool = False  # whether that goes on, so that `rate` is only its first
     bracketed: bool = False  # whether the rates on both sides were tried, and were slower
+    budgets: Sequence[float] = ()  # at which each rate that it tried was cut; without them, none was
 
 
 class Design(Study, Recording, Grid):
@@ -319,16 +320,14 @@ class Design(Study, Recording, Grid):
         return cells
 
     @cached_property
-    def trials(self) -> dict[tuple[tuple[int, ...], float], list[Run]]:
-        """The runs of the searches, by position and rate."""
-        tried = zip(self.combinations, self.choices, strict=False)
-        trials = (self.at_rate(each, rate) for each, choice in tried for rate in choice.tried)
-        return {
-            (self.position_of(each), each.point[self.searched]): [
-                self.run_of(each, seed) for seed in self.searching_seeds
-            ]
-            for each in trials
-        }
+    def trials(self) -> list[Combination]:
+        """Each rate that a search tried, with the search's seeds and the budget that it gave them."""
+        trials = []
+        for each, choice in zip(self.combinations, self.choices, strict=False):
+            for rate, budget in itertools.zip_longest(choice.tried, choice.budgets):
+                trial = self.at_rate(each, rate)
+                trials.append(trial._replace(seeds=self.searching_seeds, budget=budget or trial.budget))
+        return trials
 
     @property
     def searches(self) -> bool:
@@ -361,7 +360,8 @@ class Design(Study, Recording, Grid):
     def runs(self) -> list[Run]:
         waiting = self.undecided
         runs = [run for position, run in self.cells.items() if position[:-1] not in waiting]
-        return list({(run.hash, run.budget): run for run in itertools.chain(runs, *self.trials.values())}.values())
+        runs += [self.run_of(trial, seed) for trial in self.trials for seed in trial.seeds]
+        return list({(run.hash, run.budget): run for run in runs}.values())
 
     def check_machine(self) -> None:
         if self.device != "cpu":

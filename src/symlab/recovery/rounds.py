@@ -7,7 +7,6 @@ however it was interrupted, whatever else the store holds, and whatever its runs
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +16,8 @@ from ..estimates.runs import Runs
 from ..kinds.stacking import Position, stack
 from ..store.runs import Run, RunStore
 from .design import Choice, Combination, Design
-from .premises import is_luck
-from .sequential import best_rung, next_counts, next_rungs, rate_at
+from .search import Search
+from .sequential import next_counts
 from .variables import judged_by, within_budget
 
 _REMEMBERED = 2**18
@@ -70,35 +69,15 @@ def _all_outcomes(study: Design, at: Combination, seeds: Iterable[int], outcome_
     return found
 
 
-def _trials(study: Design, asked: Combination, rungs: list[int]) -> dict[int, Combination]:
-    """The settings at some rungs, without those that are refused, as a rate is that needs too many samples."""
-    trials = {}
-    for rung in rungs:
-        with suppress(ValueError):
-            trials[rung] = study.at_rate(asked, rate_at(rung))
-    return trials
-
-
 def _search(study: Design, asked: Combination, outcome_of: OutcomeOf) -> Choice:
-    """The rate with the least median time to a lasting passage of the last threshold, if that is not chance.
-
-    Where `recovery` is never, the final test error takes the place of that time.
-    """
-    first, lucky = round(2 * math.log2(asked.values[study.searched])), set[int]()
-    times, shortfalls = dict[int, float](), dict[int, float]()
-    while trials := _trials(study, asked, next_rungs(first, times, shortfalls)):
-        tried = [rate_at(rung) for rung in sorted([*times, *trials])]
-        for rung, trial in trials.items():
-            if (found := _all_outcomes(study, trial, study.searching_seeds, outcome_of)) is None:
-                return Choice(asked.values[study.searched], len(asked.seeds), tried, searching=True)
-            times[rung] = float(np.median([outcome.times[-1] for outcome in found]))
-            shortfalls[rung] = float(np.median([outcome.shortfall for outcome in found]))
-            if 0 < times[rung] < math.inf and is_luck(trial.settings, times[rung], trial.settings.rho[-1]):
-                times[rung], shortfalls[rung], lucky = math.inf, math.inf, lucky | {rung}
-    best = best_rung(times)
-    if not 0 < times[best] < math.inf:  # No rate learns, or none needs to.
-        return Choice(asked.values[study.searched], len(asked.seeds), tried)
-    return Choice(rate_at(best), len(asked.seeds), tried, bracketed={best - 1, best + 1} <= times.keys() - lucky)
+    search = Search(study, asked)
+    while rungs := search.next_round():
+        for rung in rungs:
+            found = _all_outcomes(study, rung.trial._replace(budget=rung.budget), study.searching_seeds, outcome_of)
+            if found is None:
+                return search.choice(searching=True)
+            rung.record([outcome.times[-1] for outcome in found], [outcome.shortfall for outcome in found])
+    return search.choice(searching=False)
 
 
 def _half_width(study: Design, cells: list[Combination], times: list[np.ndarray]) -> float:

@@ -5,12 +5,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..engines.recorder import check_of
+
 MAX_RUNGS = 20
 """How far a search goes from its first rung, either way. Two rungs double the rate."""
 BLIND_RUNGS = 8
 """How far down it goes while nothing recovers, with no sign that a smaller rate helps."""
 PROGRESS = 0.7
 """Such a sign: runs fall short of their goal by less than this share of what they did at four times the rate."""
+MARGIN = 1.05
+"""How far past the best median a new rung is followed. Its two middle seeds then seldom need a round of their own."""
 MAX_GROWTH = 4
 """The most that a seed count grows in one round: a width that rests on few seeds is itself uncertain."""
 
@@ -42,14 +46,30 @@ def next_rungs(first: int, times: Mapping[int, float], shortfalls: Mapping[int, 
     `shortfalls` says how far the runs at each rung stayed from their goal, and is +inf where they diverged.
     """
     if not times:
-        return list(range(first, first + 8, 2))
+        return [first, first + 2, first + 4]
     best = best_rung(times)
     steps: tuple[int, ...] = (-2, -4) if best == min(times) else (2, 4) if best == max(times) else (-1, 1)
     if times[best] == 0:  # The start is past the goal.
         return []
     if times[best] == math.inf:
         best, steps = _towards_recovery(first, shortfalls)
-    return [best + step for step in steps if best + step not in times and abs(best + step - first) <= MAX_RUNGS]
+        steps += (first + 6 - best,)  # The budget may be too short for all the rates below it.
+    return sorted(rung for rung in {best + step for step in steps} - times.keys() if abs(rung - first) <= MAX_RUNGS)
+
+
+def deciding_budget(best: float, times: np.ndarray | None) -> float:
+    """The budget within which a rung either shows its median, or shows that this is above `best`.
+
+    `times` are its seeds' so far, with +inf where censored. A median is the mean of the two middle times, so if the
+    lower one is below `best`, the upper one must be as far above. A passage counts only once it has been checked.
+
+    >>> [deciding_budget(100, np.array([60, lower, np.inf, np.inf])) for lower in (np.inf, 80)]
+    [125.0, 150.0]
+    """
+    if times is None:
+        return float(check_of(MARGIN * best))
+    lower = np.sort(times)[(len(times) - 1) // 2]
+    return float(check_of(2 * best - min(lower, best)))
 
 
 def next_counts(

@@ -98,6 +98,8 @@ def best_rate(runs: Runs) -> Iterator[Finding]:
         last = {"rho": -1} if "rho" in rates.dims else {}
         searched = Interval.between(*quartiles).only(runs.used.isel(last, drop=True))
         caption = f"The search for each best rate: medians and quartiles over {seeds} seeds that serve only this."
+        if "budget" in runs.groups["rate_search"] and not by_error:
+            caption += " A rate was stopped once it was sure to be slower than the best, and then shows as censored."
         caption += f" {runs.provenance(intervals=False)}"
         label = "final test error" if by_error else "samples to recovery"
         yield _rates_plot(searched, rates.isel(last).drop_vars(key), caption, key, label)
