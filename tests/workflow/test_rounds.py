@@ -54,7 +54,7 @@ def test_nothing_is_done_twice_or_collected_as_garbage(done):
 @pytest.mark.parametrize("cubes", ["kept", "lost"])
 def test_a_missing_early_run_costs_no_later_round_in_gc_or_merge(done, tmp_path, cubes):
     lab, elsewhere = done.copy(tmp_path / "copy"), Lab(tmp_path / "elsewhere")
-    for pattern in ("runs/*/*d36*/*_tied_rate0.5_seed0-*", "runs/*/*d36*/*_tied_rate0.5_seed4294967297-*"):
+    for pattern in ("runs/*/*d36*/*_tied_rate0.5_seed0-*", "runs/*/*d36*/*_tied_rate0.5_seed4294967297[-_]*"):
         (first,) = lab.results.glob(pattern)
         first.unlink()
     if cubes == "lost":
@@ -81,7 +81,7 @@ def test_lost_rounds_are_replayed_to_the_same_cube(done, tmp_path):
     for path in list(lab.shards())[::7]:
         path.unlink()
     (lab.results / "cubes/tiny/fit.json").unlink()
-    assert "The next round" in lab.symlab("run", "tiny", "--max-cpu-hours", 1.5e-4, status=1).stderr
+    assert "The next round" in lab.symlab("run", "tiny", "--max-cpu-hours", 8e-5, status=1).stderr
     assert symlab.open_study("tiny", lab.results).attrs["runs"]["pending"]
     lab.symlab("run", "tiny")
     assert_same_numbers(lab.cube(), done.cube())
