@@ -33,6 +33,8 @@ CASES = {name: group | {"width": 1} for name, group in GROUPS.items()} | {
     "asymmetry": {"procedure": "untied", "asymmetry": True, "link": "h4", "activation": "relu"},
     "support": {"support": 1, "group": "p4", "r": 36, "width": 1, "loss": "squared"},
     "imperfection": {"imperfection": 0.3, "r": 3, "loss": "squared"},
+    "free": {"weights": "free", "loss": "squared", "readout_rate": 2, "activation": "relu", "group": "dihedral"},
+    "readout": {"readout_rate": 2, "loss": "squared", "momentum": 0.5, "repeats": 2, "width": 1},
     "smaller group": {"student_r": 3},
     "superfamily": {"student_group": "dihedral", "width": 1},
 }
@@ -85,7 +87,7 @@ def coupled_gap(run):
         assert label == pytest.approx(literal.y(x).item() + run.noise * error, abs=2e-5)  # It is in float32.
         literal.learn([(x, label, slice(None))])
         ours, theirs = torch.tensor(lane.network().weights), literal.w.detach()
-        gaps += [lane.observe()[0] - literal.overlaps()]
+        gaps += [lane.observe()[0] - literal.overlaps(), lane.network().readout - literal.a.detach().numpy()]
         gaps += [(acting(elements, ours) @ ours.T - acting(elements, theirs) @ theirs.T).numpy()]
     assert np.abs(literal.overlaps() - start).max() > 1e-5
     return max(np.abs(gap).max() for gap in gaps)
@@ -111,6 +113,7 @@ IN_LAW = {
     "complex": {"r": 3, "d": 24, "width": 1, "momentum": 0.5, "rate": 3},
     "real": {"group": "dihedral", "d": 24, "width": 1, "rate": 6},
     "batch": {"r": 4, "d": 40, "batch": 3, "rate": 12, "noise": 1},
+    "free batch": {"r": 2, "d": 12, "batch": 2, "rate": 6, "weights": "free", "loss": "squared", "readout_rate": 1},
     "untied batch": {"r": 2, "d": 8, "batch": 2, "rate": 6, "procedure": "untied", "loss": "squared"},
 }
 
@@ -157,9 +160,10 @@ def test_a_run_is_the_same_alone_beside_others_and_after_a_pause(changes, lanes,
             np.testing.assert_array_equal(values, expected[name][1], err_msg=name)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_first_passages_are_those_of_a_look_at_every_sample(seed):
-    shared = {"group": "dihedral", "d": 36, "link": "h3", "rate": 0.8, "procedure": "tied"}
+@pytest.mark.parametrize(("seed", "weights"), [(0, "sphere"), (1, "sphere"), (2, "free")])
+def test_first_passages_are_those_of_a_look_at_every_sample(seed, weights):
+    shared = {"group": "dihedral", "d": 36, "link": "h3", "rate": 0.3, "procedure": "tied", "weights": weights}
+    shared |= {"loss": "squared"}
     run = replace(resolved(shared, recovery="every_weight", rho=[0.45, 0.55]), seed=seed)
     recorded, lane, path = finished(training(run, 3000)), SeedLane(run, run.problem()), []
     for sample in range(int(recorded["samples_used"][1]) + 1):
@@ -221,3 +225,13 @@ def test_a_measure_reads_the_network():
     settings |= {"momentum": 0.5, "error_curve": True, "max_samples": 1, "width": 2}
     reduced, ambient = (symlab.simulate(**settings, engine=name).curve_error[0] for name in ("reduced", "ambient"))
     assert reduced.item() == pytest.approx(ambient.item(), rel=1e-12)
+
+
+@pytest.mark.parametrize("length", [0, 1e-15, 1e6])
+def test_a_free_start_keeps_its_length_and_its_overlaps(length):
+    run = narrow(weights="free", loss="squared", width=1, activation="tanh")
+    problem = replace(run.problem(), starts=length * run.problem().starts)
+    lane = SeedLane(run, problem)
+    assert np.linalg.norm(lane.network().weights) == pytest.approx(length, rel=1e-12, abs=0)
+    np.testing.assert_allclose(lane.observe()[0], bool(length) * run.problem().starts @ problem.directions().T)
+    assert lane.advance(0, 5, no_fence(run)) == 5 and 0 < lane.observe()[1] < 1

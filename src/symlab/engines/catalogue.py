@@ -315,8 +315,9 @@ SEED_LANES = replace(
     module="seed_lanes",
     build=lambda run, problem, _: seed_lanes.SeedLane(run, problem),
     seconds_per_sample=costs.seed_lanes,
-    follows=(_PACED | GENERAL_MODEL | FORMULAS | STARTS) - {"readout_rate", "start_scale"}
-    | {"noise", "batch", "loss=squared", "momentum", "repeats", "strengths", "teacher_scale", "output_scale"},
+    follows=(_PACED | GENERAL_MODEL | FORMULAS | STARTS) - {"start_scale"}
+    | OPTIMISERS
+    | {"noise", "batch", "loss=squared", "strengths", "teacher_scale", "output_scale"},
     suits=lambda run: not stays_with_chains(run) and fits_seed_lanes(run),
     kernel=SEEDS_KERNEL,
     abreast=8,

@@ -44,6 +44,8 @@ def fits_seed_lanes(run: RunSettings) -> bool:
     parts = (run.link, run.student.activation, run.loss_formula)
     if run.joint_link or not all(_takes_vectors(part.tree) for part in parts if isinstance(part, Formula)):
         return False
+    if run.weights == "free" and "n" in getattr(run.student.activation, "variables", ()):
+        return False
     one_step_a_batch = run.batch == 1 or run.repeats == 1
     return run.width <= MAX_WIDTH and run.batch <= MAX_BATCH and one_step_a_batch and _is_small(run)
 

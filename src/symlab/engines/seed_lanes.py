@@ -9,9 +9,9 @@ import numpy as np
 from ..formulas import Formula
 from ..kernels.draws import PADDING
 from ..kernels.layout import Fence, aligned, padded_to
-from ..kernels.seeds import layout, training
+from ..kernels.seeds import training
 from ..kernels.seeds.labels import trace_labels
-from ..kernels.seeds.layout import ABSENT, DIRECTIONS_AT_ONCE, ROW, Block, Design, Goals, Lanes
+from ..kernels.seeds.layout import ABSENT, DIRECTIONS_AT_ONCE, READOUT, ROW, SCALE, TINY, Block, Design, Goals, Lanes
 from ..kernels.seeds.steps import trace_steps
 from ..kernels.tracing.machine_code import address_of, vector_bytes
 from ..model import compact
@@ -52,6 +52,8 @@ def _design(run: RunSettings, pieces: list[compact.Piece], table: np.ndarray) ->
         activation=program_of(activation.given({"n": 1}) if isinstance(activation, Formula) else activation, "u", "n"),
         loss=program_of(Formula(("neg", loss.tree)), "f", "y"),
         tied=run.method.shares_weights,
+        sphere=run.weights == "sphere",
+        trains_readout=bool(run.readout_rate),
         has_momentum=bool(run.momentum),
         batch=run.batch,
         repeats=run.repeats,
@@ -94,8 +96,9 @@ class SeedLane:
             _scatter(self.state, stack[: len(starts), : starts.shape[1]], starts)
             _scatter(features, sample[:, : piece.directions.shape[2]], piece.directions)
         self.teacher, self.lookout = _teacher(settings, features), _lookout(features)
-        readout = np.full(settings.width, settings.signal.sign) if problem.readout is None else problem.readout
-        self.constants = np.array([rule_of(settings)[1], settings.momentum, settings.output_factor, *readout])
+        self.state[places.scalars[SCALE]] = 1 if design.sphere else 1 / (np.linalg.norm(problem.starts, axis=1) + TINY)
+        self.state[places.scalars[READOUT]] = settings.signal.sign if problem.readout is None else problem.readout
+        self.constants = [rule_of(settings)[1], settings.momentum, settings.output_factor, settings.readout_rate]
         self.key = stream_key(settings.d, settings.r, settings.seed, "lanes", settings.group)
 
         lanes, sizes = vector_bytes() // 8, (places.taught, places.normals, len(places.roots))
@@ -133,7 +136,7 @@ class SeedLane:
         columns = max(stack.shape[1] for stack in self.places.stacks)
         both = (compact.real_rows(own, columns) for own in ([piece.directions for piece in self.pieces], weights))
         directions, weights_by_site = map(self.reduction.by_site, both)
-        return Network(directions, weights_by_site, self.constants[layout.READOUT :].copy())
+        return Network(directions, weights_by_site, self.state[self.places.scalars[READOUT]])
 
     def save(self) -> np.ndarray:
         return self.state.copy()
@@ -158,6 +161,7 @@ class _Bench:
             draws=aligned(np.zeros((size, (places.label + 1) * ROW + PADDING)), np.float32),
             offsets=np.zeros(size, np.int64),
             state=zeros(slacks + width * (1 + places.taught) + 4, size),
+            scales=int(places.scalars[SCALE, 0]),
             slacks=slacks,
             taught=places.taught,
             overlaps=np.zeros((size, width, kernel.directions)),

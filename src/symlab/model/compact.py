@@ -43,13 +43,15 @@ def table_of(blocks: Blocks, group: Group, rotating: list[bool]) -> np.ndarray:
 
 def pieces_of(reduction: Reduction, rotating: list[bool], stride: int) -> list[Piece]:
     """Every `stride`-th direction is a feature, and the group gives the others from those."""
-    pieces = []
+    pieces, vectors = [], np.vstack([reduction.directions[::stride], reduction.starts])
+    lengths = np.linalg.norm(vectors, axis=(1, 2))  # What is negligible in a vector depends on its length.
     for rows, rotates in zip(reduction.blocks.rows, rotating, strict=True):
-        directions, starts = (vectors[:, rows] for vectors in (reduction.directions, reduction.starts))
+        directions, starts = (each[:, rows] for each in (reduction.directions, reduction.starts))
         if rotates:
-            directions, starts = (vectors[:, :1] + 1j * vectors[:, 1:] for vectors in (directions, starts))
+            directions, starts = (each[:, :1] + 1j * each[:, 1:] for each in (directions, starts))
         features = np.vstack(list(directions[::stride]))
-        factor = triangular(basis := np.vstack([features, *starts]))
+        scales = np.where(lengths, lengths, 1).repeat(starts.shape[1])[:, None]
+        factor = scales * triangular(basis := np.vstack([features, *starts]) / scales)
         taught, count = int(factor[: len(features)].any(0).sum()), len(basis) - len(features)
         own = np.pad(factor[len(features) :], [(0, 0), (0, count)])[:, : taught + count]
         pieces.append(Piece(directions @ basis[:taught].conj().T, own.reshape(*starts.shape[:2], -1)))

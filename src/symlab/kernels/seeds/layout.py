@@ -16,9 +16,15 @@ ROW = 160
 """The samples that are drawn at once. As many of one draw lie in a row. A power of two would crowd the cache."""
 DIRECTIONS_AT_ONCE = 4
 ABSENT = -1
+TINY = 1e-150
+"""Is added to the length of a free weight, so that one which is zero has overlaps of zero."""
 
-# The constants of each lane that follow its state. READOUT has a row for each weight.
-STEP, MOMENTUM, OUTPUT_SCALE, READOUT = range(4)
+# The numbers that each weight has beside its vectors. SCALE is 1 over its length.
+SCALE, READOUT, READOUT_VELOCITY = range(3)
+SCALARS = 3
+# The constants of each lane, which follow its state.
+STEP, MOMENTUM, OUTPUT_SCALE, READOUT_RATE = range(4)
+CONSTANTS = 4
 
 
 class Block(NamedTuple):
@@ -36,6 +42,8 @@ class Design(NamedTuple):
     activation: np.ndarray  # a program
     loss: np.ndarray  # a program of f and y
     tied: bool  # whether all copies share one output
+    sphere: bool
+    trains_readout: bool
     has_momentum: bool
     batch: int
     repeats: int
@@ -47,19 +55,23 @@ class Design(NamedTuple):
     @property
     def places(self) -> "Places":
         # In the other columns, a batch's samples add up to one Gaussian matrix with the rows of all weights.
-        return _places(self.blocks, self.vectors, self.width if self.batch > 1 else 1)
+        return _places(self.blocks, self.width, self.vectors, self.width if self.batch > 1 else 1)
 
 
 class Places(NamedTuple):
     """The row in which each number lies, as one array (rows, columns, real and imaginary part) for each block."""
 
     stacks: list[np.ndarray]  # in the state. The teacher's columns of each weight come first, weight after weight
-    state_rows: int
+    scalars: np.ndarray  # (SCALARS, s), in the state
     inputs: list[np.ndarray]  # in the draws: a sample in the columns of the stack. The teacher's come first
     triangles: list[np.ndarray]  # in the draws: Bartlett's, for all other columns
     taught: int  # the numbers that one vector has in the teacher's columns
     normals: int  # the rows of normals, of which the last is the label's noise. The roots of chi-squares follow
     roots: list[tuple[int, int]]  # for each of those, its block and its place on the diagonal
+
+    @property
+    def state_rows(self) -> int:
+        return int(self.scalars.max()) + 1
 
     @property
     def label(self) -> int:
@@ -76,7 +88,7 @@ def _empty(rows: int, columns: int) -> np.ndarray:
     return np.full((rows, columns, 2), ABSENT)
 
 
-def _stacks(blocks: tuple[Block, ...], vectors: int) -> tuple[list[np.ndarray], int]:
+def _state(blocks: tuple[Block, ...], width: int, vectors: int) -> tuple[list[np.ndarray], np.ndarray]:
     counter = count()
     stacks = [_empty(vectors * block.rows, block.taught + vectors * block.rows) for block in blocks]
     for vector in range(vectors):
@@ -86,11 +98,11 @@ def _stacks(blocks: tuple[Block, ...], vectors: int) -> tuple[list[np.ndarray], 
         _number(stack[:, block.taught :], np.tri(len(stack), k=-1, dtype=bool), block, counter)
         for row in range(len(stack)):
             stack[row, block.taught + row, 0] = next(counter)
-    return stacks, next(counter)
+    return stacks, next(counter) + np.arange(SCALARS * width).reshape(SCALARS, width)
 
 
 @lru_cache(maxsize=16)
-def _places(blocks: tuple[Block, ...], vectors: int, noisy_vectors: int) -> Places:
+def _places(blocks: tuple[Block, ...], width: int, vectors: int, noisy_vectors: int) -> Places:
     counter, inputs = count(), [_empty(block.rows, block.taught + vectors * block.rows) for block in blocks]
     sizes = [block.rows * noisy_vectors for block in blocks]
     triangles = [_empty(size, size) for size in sizes]
@@ -106,7 +118,7 @@ def _places(blocks: tuple[Block, ...], vectors: int, noisy_vectors: int) -> Plac
     roots.sort(key=lambda root: (blocks[root[0]], root[1]))
     for place, (at, row) in enumerate(roots, normals):
         triangles[at][row, row, 0] = place
-    return Places(*_stacks(blocks, vectors), inputs, triangles, taught, normals, roots)
+    return Places(*_state(blocks, width, vectors), inputs, triangles, taught, normals, roots)
 
 
 class Lanes(NamedTuple):
@@ -123,8 +135,9 @@ class Lanes(NamedTuple):
     drawn: np.ndarray  # the number of the block that each lane's draws hold
     draws: np.ndarray  # (lanes, rows, ROW)
     offsets: np.ndarray  # where each lane's next sample lies among all draws
-    state: np.ndarray  # (rows, lanes): the stacks, the constants, each weight's slack squared, and then its anchor
-    slacks: int  # the row of the first slack
+    state: np.ndarray  # (rows, lanes): the state, the constants, each weight's slack squared, and then its anchor
+    scales: int  # the row of the first weight's scale
+    slacks: int  # and that of its slack
     taught: int
     overlaps: np.ndarray  # (lanes, s, k r)
     lengths: np.ndarray  # (lanes, s)

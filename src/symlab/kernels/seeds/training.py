@@ -32,21 +32,22 @@ def _look(lanes: Lanes, lane: int, weight: int) -> None:
     """Fill in a weight's overlaps and its length in the teacher's span, which is NaN after an overflow."""
     (_, width, directions), size, spare = lanes.overlaps.shape, lanes.state.shape[1], lanes.spare
     combine(lanes.lookouts[lane], lanes.state, weight * lanes.taught * size + lane, size, spare, 0)
-    inside = 0.0
+    inside, scale = 0.0, lanes.state[lanes.scales + weight, lane]
     for place in range(directions):
-        lanes.overlaps[lane, weight, place] = spare[place]
+        lanes.overlaps[lane, weight, place] = spare[place] * scale
     for place in range(directions, lanes.lookouts.shape[2]):
         inside += spare[place] * spare[place]
     for row in range(weight * lanes.taught, (weight + 1) * lanes.taught):
-        lanes.state[lanes.slacks + width + row, lane] = lanes.state[row, lane]
-    lanes.lengths[lane, weight] = math.sqrt(inside)
+        lanes.state[lanes.slacks + width + row, lane] = lanes.state[row, lane] * scale
+    lanes.lengths[lane, weight] = math.sqrt(inside) * scale
 
 
 @inline
 def _has_strayed(lanes: Lanes, lane: int, weight: int) -> bool:
-    anchors, distance = lanes.slacks + lanes.lengths.shape[1], 0.0
+    anchors, scale = lanes.slacks + lanes.lengths.shape[1], lanes.state[lanes.scales + weight, lane]
+    distance = 0.0
     for row in range(weight * lanes.taught, (weight + 1) * lanes.taught):
-        distance += (lanes.state[row, lane] - lanes.state[anchors + row, lane]) ** 2
+        distance += (lanes.state[row, lane] * scale - lanes.state[anchors + row, lane]) ** 2
     return not distance < 0.5 * lanes.state[lanes.slacks + weight, lane]
 
 
