@@ -47,10 +47,14 @@ gallery: $(INSTALLED)
 	$(BIN)/python docs/gallery/collect.py gallery/results
 	$(BIN)/python docs/reference.py
 
+# AGAINST=FOLDER times another checkout of symlab beside this one.
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/engines.py
+	$(BIN)/python benchmarks/studies.py $(AGAINST)
 	$(BIN)/python benchmarks/formulas.py
 	$(BIN)/python benchmarks/large_batches.py
+	$(BIN)/python benchmarks/sizes.py
+	$(BIN)/python benchmarks/pipeline.py $(AGAINST)
 
 bench-pipeline: $(INSTALLED)
-	$(BIN)/python benchmarks/pipeline.py
+	$(BIN)/python benchmarks/pipeline.py $(AGAINST)

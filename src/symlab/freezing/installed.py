@@ -11,8 +11,19 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 DEPENDENCIES = {"numpy", "scipy", "torch", "numba", "joblib", "pandas", "xarray", "pyarrow", "zarr", "numcodecs"}
-DEPENDENCIES |= {"h5py", "h5netcdf", "google_crc32c", "matplotlib", "mpl_toolkits", "seaborn", "PIL", "jinja2", "rich"}
-DEPENDENCIES |= {"platformdirs", "pydantic", "snakemake", "sympy", "typer", "typing_extensions", "yaml"}
+DEPENDENCIES |= {
+    "llvmlite",
+    "h5py",
+    "h5netcdf",
+    "google_crc32c",
+    "matplotlib",
+    "mpl_toolkits",
+    "seaborn",
+    "PIL",
+    "jinja2",
+    "rich",
+}
+DEPENDENCIES |= {"llvmlite", "platformdirs", "pydantic", "snakemake", "sympy", "typer", "typing_extensions", "yaml"}
 """The modules of symlab's own dependencies. Their versions do not enter a digest, as they enter no run's hash."""
 
 _ENGINES = "symlab.engines.catalogue:ENGINE_VERSIONS"
