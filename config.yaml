@@ -5,9 +5,12 @@ default: quick
 
 groups:
   paper:
-    [figure1, figure1_seeds, figure2, phases, exponents, mixed_links, damped, quadratic, rank, tuned_rate,
-     tuned_power, identity, coverage, coverage_large, escape, selection, selection_large, starts]
-  beyond: [groups, wrong_symmetry, activations, reuse, learning_curves, filters]
+    [figure1, figure1_seeds, figure2, phases, exponents, damped, quadratic, identity, coverage, coverage_large,
+     escape, selection, starts]
+  # These take many seeds, and only decide verdicts.
+  verdicts: [mixed_links, rank, tuned_rate, tuned_power, settled_power, selection_large]
+  beyond:
+    [traps, groups, activations, self_overlaps, reuse, filters, adam, batches, learning_curves, wrong_symmetry]
   frontier:
     [leap_error, leap_error_dihedral, leap_error_relu, large, large_links, high_rank, high_rank_large,
      partial, squared, strong, mixed_quadratic]
@@ -81,14 +84,12 @@ studies:
 
   mixed_links:
     <<: *exponents
-    description: Mixed links beside their pure leading terms. Higher terms should change only constants and logarithms.
+    description: Mixed links. Their higher terms should change only constants and logarithms.
     procedure: tied
     grids:
-      - {link: [h3, h3+h4], d: [64, 125, 216, 512], seeds: 100}
-      - {link: [h3, h3+h4], d: 1000, seeds: 50}
-      - {link: [h4, h4+h6], d: [64, 125], seeds: 200}
-      - {link: [h4, h4+h6], d: 216, seeds: 100}
-      - {link: [h4, h4+h6], d: 343, seeds: 60}
+      - {link: h3+h4, d: [64, 125, 216, 512, 1000], seeds: 10000 to 10399}
+      - {link: h4+h6, d: [64, 125], seeds: 10000 to 10799}
+      - {link: h4+h6, d: [216, 343], seeds: 10000 to 10299}
     analyses: [scaling, powers]
 
   damped:
@@ -117,10 +118,12 @@ studies:
   rank:
     description: The number of shifts swept at fixed d, to tell the power of r from the power of d.
     p: 3
-    d: [256, 512, 1024]
     r: [4, 8, 16]
     procedure: [tied, untied]
-    seeds: 50
+    grids:
+      - {d: 256, seeds: 10000 to 10399}
+      - {d: 512, seeds: 10000 to 10249}
+      - {d: 1024, seeds: 10000 to 10149}
     curves: false
     analyses: rank
 
@@ -130,9 +133,9 @@ studies:
     d: 256 # large enough that a weight thrown about at random never reaches rho by chance
     r: [2, 4, 8, 16]
     rate: best
-    search_seeds: 48
+    search_seeds: 128
     procedure: [tied, untied]
-    seeds: 600
+    seeds: 10000 to 10999
     budget_factor: 10
     curves: false
     analyses: factor
@@ -143,11 +146,21 @@ studies:
     r: null
     delta: 1/3
     grids:
-      - {p: 3, d: [64, 216, 1000]}
-      - {p: 4, d: [125, 343, 729]} # at d = 64 the fastest rates find the teacher by jumping about
-    seeds: 100
-    precision: 0.05
+      - {p: 3, d: [216, 512, 1728], seeds: 10000 to 10599}
+      - {p: 4, d: [125, 343, 729], seeds: 10000 to 10399}
+    search_seeds: 64
     analyses: [scaling, factor]
+
+  settled_power:
+    <<: *tuned
+    description: The power of d at the best rates, at a fixed r and at sizes where it has settled.
+    d: [1000, 2000, 4000, 8000]
+    r: 10
+    search_seeds: 24
+    seeds: 10000 to 10149
+    analyses: [scaling, factor]
+    predictions:
+      - {that: The power of d at the best rates is 2, estimate: fit.exponent, at_least: 1.85, at_most: 2.15}
 
   identity:
     description: Augmented against tied by literal SGD, with one weight and with three (Section 8.1).
@@ -211,7 +224,7 @@ studies:
     damping: 2
     leaps: 10000
     procedure: tied
-    seeds: 100
+    seeds: 10000 to 10399
     curves: false
     analyses: selection
 
@@ -226,89 +239,194 @@ studies:
     curves: false
     analyses: starts
 
-  # Beyond the paper's model.
+  # Beyond the paper's model. Each prediction and each number of seeds was fixed before its runs.
 
-  groups: &beyond
-    description: At the best rates, is the gain of tying the group's order, or its number of distinct directions?
-    p: 3
+  traps:
+    description: Under which groups does the flow end at the mean of the teacher's orbit?
+    engine: flow
+    group:
+      - &C4 {name: C_4, generators: [[1, 2, 3, 0]]}
+      - &D4 {name: D_4, generators: [[1, 2, 3, 0], [0, 3, 2, 1]]}
+      - &A4 {name: A_4, generators: [[1, 2, 0, 3], [1, 0, 3, 2]]}
+      - &S4 {name: S_4, generators: [[1, 2, 3, 0], [1, 0, 2, 3]]}
+      - &F20 {name: F_20, generators: [[1, 2, 3, 4, 0], [0, 2, 4, 1, 3]]}
+      - &S5 {name: S_5, generators: [[1, 2, 3, 4, 0], [1, 0, 2, 3, 4]]}
+      - {name: p4_9, generators: [&shift [3, 4, 5, 6, 7, 8, 0, 1, 2], &turn [0, 3, 6, 2, 5, 8, 1, 4, 7]]}
+      - {name: p4m_9, generators: [*shift, *turn, [0, 3, 6, 1, 4, 7, 2, 5, 8]]}
+    p: [3, 4]
     d: 360
-    grids:
-      - {group: cyclic, r: [4, 24]}
-      - {group: dihedral, r: [8, 24]}
-      - {group: torus, r: 9}
-      - {group: p4, r: 36}
-      - {group: p4m, r: 72}
-      - {group: symmetric, r: [6, 24, 120]}
-    rate: best
-    search_seeds: 16
-    procedure: [tied, untied]
-    seeds: 80
-    budget_factor: 10
+    rho: 0.9
+    procedure: tied
+    seeds: 10000 to 10059
+    budget_factor: 1000
     curves: false
+    analyses: traps
+    predictions:
+      - that: Many flows are trapped where (p - 1) mu < 1
+        estimate: traps.trapped
+        at: {group: [A_4, S_4, F_20, S_5, p4_9, p4m_9], p: 3}
+        at_least: 0.25
+      - {that: Some are at p = 4 too, estimate: traps.trapped, at: {group: [F_20, S_5], p: 4}, at_least: 0.05}
+      - {that: None is where (p - 1) mu > 1, estimate: traps.trapped, at: {group: [C_4, D_4]}, at_most: 0.1}
+
+  groups:
+    <<: &fair {procedure: [tied, untied], search_seeds: 24, budget_factor: 10, curves: false, analyses: factor}
+    description: What does tying gain under other groups, at a threshold below their traps?
+    group: [*C4, *D4, *A4, *S4, *F20, *S5]
+    grids:
+      - {p: 3, d: [480, 960]}
+      - {p: 4, d: [240, 480]}
+    rho: 0.3
+    rate: best
+    seeds: 10000 to 10099
     analyses: groups
+    predictions:
+      - {that: The cyclic control gains its order, estimate: groups.over_r, at: {group: C_4}, at_least: 0.67, at_most: 1.5}
+      - {that: A large group gains under half its order, estimate: groups.over_r, at: {group: S_5}, at_most: 0.5}
+      - {that: Yet it gains, estimate: groups.gain, at: {group: S_5}, at_least: 3}
 
   activations:
-    <<: *beyond
-    description: Do ReLU and tanh students show the same separation?
-    d: 192
-    r: [2, 4, 8]
+    <<: *fair
+    description: Do ReLU and tanh students gain less than r, and is their linear term the cause?
+    r: 8
+    d: 256
+    recovery: directional
+    step_size: best
+    seeds: 10000 to 10149
     grids:
+      # The controls have no linear term: abs is twice ReLU less u, and 0.6057 is the mean slope of tanh.
       - {link: h3, activation: [h3, tanh]}
-      - {link: h4, activation: [h4, relu]}
-    analyses: factor
+      - {link: h3, activation: 0.6057*u - tanh(u), max_samples: 1e7}
+      - {link: h4, activation: [h4, relu, abs]}
+    predictions:
+      - {that: A linear term loses part of the gain, estimate: factor.over_r, at: {activation: [relu, tanh]}, at_most: 0.75}
+      - that: Without one the gain is r
+        estimate: factor.over_r
+        at: {activation: [h3, h4, abs, 0.6057*u - tanh(u)]}
+        at_least: 0.67
+        at_most: 1.5
+
+  self_overlaps:
+    description: A linear term pushes a tied weight towards its own copies.
+    grids:
+      - {link: h4, activation: [relu, abs]}
+      - {link: h3, activation: tanh}
+    r: 8
+    d: 1600
+    procedure: tied
+    rate: 0.8
+    rate_power: 1
+    recovery: never
+    max_samples: 20000
+    self_overlap: true
+    curve_every: 500
+    seeds: 10000 to 10019
+    analyses: self_overlaps
+    predictions:
+      - {that: The runs follow the equation, estimate: self_overlaps.gap, at_least: -0.1, at_most: 0.1}
 
   reuse:
-    <<: *beyond
-    description: Repeating samples lowers the power of d. Does the factor r survive it?
+    <<: *fair
+    description: A second step on each sample lowers the power of d. Does the factor r survive it?
+    p: 3
     activation: tanh
-    r: [1, 2, 4]
+    r: 2
     repeats: [1, 2]
     recovery: subspace # a repeated sample pulls as h_2 does, towards either sign
+    rate: best
     rate_power: 1
-    grids:
-      - {d: [256, 512, 1024]}
-    analyses: factor
+    d: [256, 512, 1024]
+    seeds: 10000 to 10149
+    analyses: [factor, reuse]
+    predictions:
+      - {that: The second step saves samples, estimate: reuse.saving, at: {d: 1024}, at_least: 2}
+      - {that: The gain is still r, estimate: factor.over_r, at: {repeats: 2}, at_least: 0.67, at_most: 1.5}
 
   filters:
-    <<: *beyond
+    <<: *fair
     description: Does the factor r hold for localised features, and for several orbits?
+    p: 3
     d: 256
     r: 8
-    grids:
-      - {support: [1, 3, all], orbits: [1, 2, 4]}
-    analyses: factor
+    support: [1, 3, all]
+    orbits: [1, 2, 4]
+    rate: best
+    seeds: 10000 to 10149
+    predictions:
+      - &gain_is_r {that: The gain is r, estimate: factor.over_r, at_least: 0.67, at_most: 1.5}
+
+  adam:
+    <<: *fair
+    description: Does the factor r survive Adam? SGD at the same sizes is the control.
+    p: 3
+    d: 192
+    r: [2, 4, 8]
+    max_samples: 1e6
+    seeds: 10000 to 10099
+    optimiser: [sgd, adam]
+    step_size: best
+    recovery: directional
+    predictions: [*gain_is_r]
+
+  batches:
+    <<: *fair
+    description: Does the factor r survive batches of order d? Single samples are the control.
+    p: 3
+    d: [160, 640]
+    seeds: 10000 to 10099
+    r: 8
+    batch: [1, d / 4, d]
+    rate: best
+    predictions: [*gain_is_r]
 
   learning_curves: &learning
-    description: Does an untied network become invariant by itself?
+    description: With 24 neurons each, which student learns best, and how much of its error is asymmetric?
     link: abs
     activation: relu
     d: 64
     r: 8
-    width: 24
+    neurons: 24
     noise: 0.1
     loss: squared
     weights: free
     readout_rate: 0.1
-    rate: [0.01, 0.03, 0.1, 0.3, 1]
+    rate: best
+    search_seeds: 10
     recovery: never
     max_samples: 1e5
     error_curve: true
     asymmetry: true
-    seeds: 20
+    asymmetric_share: true
+    seeds: 10000 to 10039
     analyses: invariance
+    predictions:
+      - {that: The untied student ends far above the tied one, estimate: invariance.over_tied, at: {procedure: untied}, at_least: 2}
+      - {that: Augmenting does not beat tying, estimate: invariance.over_tied, at: {procedure: augmented}, at_least: 0.9}
+      - that: Much of the untied student's error is asymmetric
+        estimate: invariance.final_asymmetric_share
+        at: {procedure: untied}
+        at_least: 0.3
 
   wrong_symmetry:
     <<: *learning
-    description: What does the wrong group cost, and at what imperfection of the teacher does tying stop paying?
+    description: With 12 neurons each, what does the wrong group cost, and when does an imperfect teacher undo the right one?
     d: 96
     r: 4
-    width: 12
+    procedure: tied
+    neurons: 12
     asymmetry: false
+    asymmetric_share: null
     grids:
-      - {procedure: [tied, untied], imperfection: [0, 0.03, 0.1, 0.2, 0.4, 0.8]}
-      - {procedure: tied, student_r: [1, 2, 8, 16]}
-    seeds: 12
+      - {student_r: [1, 2, 4, 12]}
+      - {student_r: [1, 4], imperfection: [0.03, 0.1, 0.2, 0.4]}
     analyses: wrong_symmetry
+    predictions:
+      - {that: A smaller group costs, estimate: wrong_symmetry.over_right_group, at: {student_r: [1, 2]}, at_least: 1.2}
+      - that: A larger group ends at its floor
+        estimate: wrong_symmetry.over_floor
+        at: {student_r: 12, imperfection: 0}
+        at_least: 0.9
+        at_most: 1.2
 
   # The paper's open questions, and larger sizes.
 

@@ -74,7 +74,7 @@ def published(study: str) -> dict:
 def tally() -> str:
     studies = Project.load(CHECKOUT / "config.yaml").select(["paper"])
     claims = sorted_claims([Chapter(published(study), {}) for study in studies])
-    counts = Counter((claim["source"], claim["verdict"]) for claim in claims)
+    counts = Counter((claim["source"], claim["verdict"]) for claim in claims if not claim["counts_as"])
     verdicts = ["consistent", "inconclusive", "inconsistent"]
     rows = (
         [source, TOPICS[source], *(str(counts[source, verdict] or "") for verdict in verdicts)]

@@ -1,6 +1,7 @@
 """Parsers for single settings. Each takes text or a Python value, and gives one canonical form or a remedy."""
 
 import math
+import re
 import reprlib
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -188,7 +189,11 @@ def as_list(value: Any) -> list[Any]:
 
 
 def seeds(value: Any) -> Any:
-    """A count, or a list of seeds."""
+    """A count, a list of seeds, or the first and the last of some, as in `1000 to 1099`."""
+    if isinstance(value, str) and (ends := re.fullmatch(r"\s*(\d+)\s+to\s+(\d+)\s*", value.lower())):
+        if not 0 <= int(ends[2]) - int(ends[1]) < MAX_RUNS:
+            raise BadValueError(value, f"give the first seed and then the last, for at most {MAX_RUNS:,} seeds.")
+        value = range(int(ends[1]), int(ends[2]) + 1)
     return swept(whole(0, 2**32))(value) if isinstance(value, list | range) else whole(1, MAX_RUNS)(value)
 
 

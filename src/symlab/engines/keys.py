@@ -239,6 +239,20 @@ class Keys:
     train_error: bool = declare(
         False, flag, "Record the mean of (y - f)^2 over `data`: `curve_train_error`.", asked=None, per_study=True
     )
+    asymmetric_share: bool = declare(
+        False,
+        flag,
+        "With `asymmetry`, record how much of the test error is asymmetric: `curve_asymmetric_share`.",
+        asked=None,
+        per_study=True,
+    )
+    self_overlap: bool = declare(
+        False,
+        flag,
+        "Record the mean cosine between a weight and its own other copies: `curve_self_overlap`.",
+        asked=None,
+        per_study=True,
+    )
     gram: bool = declare(
         False, flag, "Record all inner products of directions and weights: `curve_gram`.", asked=None, per_study=True
     )

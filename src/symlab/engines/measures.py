@@ -45,8 +45,20 @@ BUILT_IN = {
         "The share of E f^2 that averaging f over the group removes",
         np.float32,
     ),
+    "asymmetric_share": Measure(
+        "asymmetric_share",
+        lambda state: state.asymmetric_share(),
+        "The share of the test error that averaging f over the group removes",
+        np.float32,
+    ),
     "train_error": Measure("train_error", lambda state: state.train_error(), "The mean of (y - f)^2 over `data`"),
     "ridge": Measure("refitted_error", lambda state: state.refitted.value, "The test error with the readout refitted"),
+    "self_overlap": Measure(
+        "self_overlap",
+        lambda state: others.mean() if (others := state.self_overlaps[:, 1:]).size else np.nan,
+        "The mean cosine between a weight and its other copies under the student's group; NaN without a group",
+        np.float32,
+    ),
     "gram": Measure("gram", lambda state: state.gram, "All inner products: the directions first, and then the weights"),
 }
 """Each under the setting that turns it on."""

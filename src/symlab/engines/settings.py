@@ -24,6 +24,7 @@ from ..model.parts import (
     signal,
 )
 from ..model.theory import chance_of_overlap, chance_of_projection, reference_rate, scrambling_steps, typical_time
+from ..model.traps import OrbitMean, orbit_mean
 from .arrays import Rows
 from .declarations import Declaration
 from .keys import Keys
@@ -50,7 +51,7 @@ BASICS = frozenset(
 )
 """What the paper's own runs vary."""
 
-FURTHER_CURVES = frozenset({"train_error", "gram", "ridge", "curve_every"})
+FURTHER_CURVES = frozenset({"train_error", "asymmetric_share", "gram", "self_overlap", "ridge", "curve_every"})
 WATCHING = FURTHER_CURVES | frozenset(
     {"rho", "recovery", "target_error", "lasting", "error_curve", "asymmetry", "keep_overlaps", "measures"}
 )
@@ -167,7 +168,7 @@ class RunSettings(Keys):
     @property
     def output_factor(self) -> float:
         """The factor before the student's sum."""
-        return self.output_scale or (self.width * self.student.symmetry.order) ** -0.5
+        return self.output_scale or self.neurons**-0.5
 
     @property
     def feature_strengths(self) -> np.ndarray:
@@ -218,7 +219,7 @@ class RunSettings(Keys):
     @property
     def test_samples(self) -> int:
         """How many samples estimate a test error that has no closed form. A wide network takes fewer."""
-        return min(max(2**21 // (self.directions + self.width * self.student.symmetry.order), 2**12), 2**14)
+        return min(max(2**21 // (self.directions + self.neurons), 2**12), 2**14)
 
     @property
     def loss_formula(self) -> Formula | None:
@@ -323,7 +324,7 @@ class RunSettings(Keys):
     @property
     def reads_network(self) -> bool:
         """Whether anything that it records needs more than the overlaps."""
-        return bool(self.measures or self.measures_output or self.gram)
+        return bool(self.measures or self.measures_output or self.gram or self.self_overlap)
 
     @property
     def measures_output(self) -> bool:
@@ -446,6 +447,23 @@ class RunSettings(Keys):
     def drawn_to_mean(self) -> bool:
         """A linear term pulls a weight towards the mean of the r directions, where each overlap is r^(-1/2)."""
         return self.has_theory and self.drift_link.p == 1 and self.directions > 1 and self.recovery != "subspace"
+
+    @property
+    def orbit_mean(self) -> OrbitMean | None:
+        """The mean of a feature's copies, if the feature is drawn at random on all sites."""
+        at_random = not self.support and self.features in (DEFAULTS["features"], "orthonormal")
+        return orbit_mean(self.teacher.group) if at_random else None
+
+    @property
+    def trap(self) -> float | None:
+        """The overlap at the mean of the orbit, if that is a local maximum of the correlation."""
+        mean = self.orbit_mean
+        return mean.overlap if self.has_theory and mean and mean.instability(self.drift_link) < 1 else None
+
+    @property
+    def neurons(self) -> int:
+        """The units that its student's output sums. A tied weight has one for each element of its group."""
+        return self.width * self.student.symmetry.order
 
     @property
     def drawn_to_opposite(self) -> bool:

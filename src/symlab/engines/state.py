@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import SymlabError
+from ..model.problem import unit
 from .catalogue import engine_for
 from .settings import RunSettings
 
@@ -51,6 +52,12 @@ class State:
     def inner_products(self) -> np.ndarray:
         """The inner product of each weight with each other. The shape is (s, s)."""
         return self._network.weights @ self._network.weights.T
+
+    @property
+    def self_overlaps(self) -> np.ndarray:
+        """The cosine between each weight and its copy under each of the r' elements of the student's group, (s, r')."""
+        weights = unit(self._network.weights)
+        return np.einsum("jn,jgn->jg", weights, self._settings.student.group.orbit(weights))
 
     @property
     def gram(self) -> np.ndarray:
@@ -115,3 +122,15 @@ class State:
             raise SymlabError("a run keeps track of its weights' copies only with `asymmetry: true`. Set that.")
         with np.errstate(all="ignore"):
             return self._formulas().asymmetry(self._network)
+
+    def asymmetric_share(self) -> float:
+        """The share of the test error that this averaging removes, if the teacher is invariant."""
+        if not (asymmetry := self.asymmetry()):
+            return 0.0
+        with np.errstate(all="ignore"):
+            opposite, labels = (
+                self._formulas().error(self._network._replace(readout=factor * self._network.readout)).value
+                for factor in (-1, 0)
+            )
+            outputs = (self.test_error() + opposite) / 2 - labels  # E f^2, since the terms in y f cancel
+            return float(np.divide(asymmetry * outputs, self.test_error()))

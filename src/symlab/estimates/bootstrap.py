@@ -52,6 +52,17 @@ def resampled(
     return draws.drop_attrs(deep=False)
 
 
+def shortfalls(doubts: xr.DataArray, resamples: int) -> xr.DataArray:
+    """Factors by which a chosen rate may be worse than the best: half-normal in logarithms, and 1 for the data."""
+
+    def cell(doubt: float) -> np.ndarray:
+        generator = np.random.default_rng(round(doubt * 1e9))  # So a cell has the same ones in any selection.
+        return np.exp(doubt * np.append(0, np.abs(generator.standard_normal(resamples))))
+
+    factors: xr.DataArray = xr.apply_ufunc(cell, bare(doubts).fillna(0), output_core_dims=[[DRAW]], vectorize=True)
+    return factors.reset_coords(drop=True)
+
+
 def _family_code(name: str) -> int:
     """Added to r, it tells families apart."""
     return 0 if name == "cyclic" else zlib.crc32(name.encode()) << 20

@@ -12,7 +12,7 @@ import xarray as xr
 from ..config.values import suggestion
 from ..errors import SettingsError
 from ..kinds.study import MAX_RESAMPLED
-from .bootstrap import Statistic, resampled, strata_of
+from .bootstrap import Statistic, resampled, shortfalls, strata_of
 from .cells import UNFINISHED, Cells
 from .curves import at_common_counts
 from .estimate import Estimate, Interval, Mask
@@ -56,9 +56,16 @@ class Runs(Cells):
         if not isinstance(values, str):
             return self.statistic(values, np.median)
         if values not in self._remembered:  # Most analyses start from the same medians.
-            self._remembered[values] = self.statistic(values, np.median)
+            self._remembered[values] = self._at_the_best_rate(values, self.statistic(values, np.median))
         median: Estimate = self._remembered[values]
         return median
+
+    def _at_the_best_rate(self, name: str, median: Estimate) -> Estimate:
+        """Widen the interval of what a search minimised, since the rate that it chose may not be the best."""
+        minimised = "final_error" if (self.cube.status == "done").any() else "recovery_samples"
+        if "rate_doubt" not in self.cube.coords or name != minimised:
+            return median
+        return median / shortfalls(self.cube.rate_doubt, self.resamples)
 
     def quantile(self, values: Values, q: float) -> Estimate:
         """It lies midway between two order statistics. NumPy's default gives NaN beside a censored run."""

@@ -26,6 +26,7 @@ class Claim:
     order: int = 1000  # its place in the table of verdicts
     engine: str = ""  # what computed the estimate, if not the runs' own engine
     rests_on_seeds: bool = True  # whether more seeds would narrow its interval
+    counts_as: str = ""  # if it is no test of a paper, the heading under which it is counted apart
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Verdict:
     measured: str
     engine: str
     verdict: str
+    counts_as: str = ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -153,7 +155,8 @@ class Trial:
             why = self._price(own, numbers)
         statement = f"{claim.statement} ({setting})" if setting else claim.statement
         measured, engine = str(Number(value, self.form, low, high)), claim.engine or (own.method if own else "")
-        return Verdict(claim.source, claim.order, statement, self.rule.stated(prediction), measured, engine, word), why
+        stated = self.rule.stated(prediction)
+        return Verdict(claim.source, claim.order, statement, stated, measured, engine, word, claim.counts_as), why
 
     def of(self, estimates: xr.Dataset, concerned: xr.DataArray, fixed: At) -> Verdicts:
         rows, excuses, runs = [], defaultdict(list), self.runs

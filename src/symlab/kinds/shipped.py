@@ -26,9 +26,14 @@ ANALYSES = {
         ("paper.selection", "selection starts"),
         ("frontier.leaps", "leap_error local_slope"),
         ("frontier.open_questions", "high_rank partial squared strong two_notions"),
-        ("beyond.gains", "groups factor"),
+        ("beyond.traps", "traps"),
+        ("beyond.gains", "groups factor reuse"),
+        ("beyond.self_overlaps", "self_overlaps"),
         ("beyond.errors", "wrong_symmetry invariance"),
     ]
     for name in names.split()
 }
 """The analyses of a recovery study, in the order in which they run."""
+
+COMPARISONS = {"groups", "factor", "reuse", "wrong_symmetry", "invariance"}
+"""The analyses that compare students outside the paper's model. With them, `rate` is `best` unless it is given."""

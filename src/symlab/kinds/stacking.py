@@ -14,7 +14,7 @@ OutcomeOf = Callable[[Run], Record | str]
 
 WORDS = {
     "status": ("recovered", "learnt", "done", "censored", "diverged", "failed", "pending", "unused"),
-    "censoring": ("rising", "stalled", "wrong_sign"),
+    "censoring": ("rising", "stalled", "wrong_sign", "trapped"),
 }
 """The values that a variable of text can take."""
 

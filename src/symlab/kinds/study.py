@@ -11,6 +11,7 @@ from ..errors import SettingsError
 from ..freezing import Frozen, code_in, freeze
 from ..paths import located
 from ..store.runs import Run, RunStore
+from .predictions import Prediction
 from .shipped import KINDS
 
 if TYPE_CHECKING:
@@ -86,6 +87,9 @@ class Study(Section):
     plot: PlotOptions = setting(PlotOptions(), lambda value: value, "Options of the figures. They only redraw.")
 
     analyses: Any = setting(None, analyses_among(()), 'Analyses of your own, as "mine.py:name".')
+    predictions: list[Prediction] | None = setting(
+        None, as_list, "[What you expect to find](statistics.md#predictions), each with its rule."
+    )
 
     def runs(self) -> list[Run]:
         """Every run that the study asks for, each once."""

@@ -15,13 +15,17 @@ class Blocks(NamedTuple):
     frame: np.ndarray  # (sites, sites), orthogonal. Its columns come block by block
     rows: list[slice]
 
-    def entries(self, group: Group) -> np.ndarray:
-        """(entries, order): the numbers in each block of each element of a subgroup, row by row."""
+    def matrices(self, group: Group) -> list[np.ndarray]:
+        """For each block, the matrices of a subgroup's elements, as (rows, rows, order)."""
         # The group keeps the blocks apart, so one probe can hold a vector of each.
         within = np.concatenate([np.arange(block.stop - block.start) for block in self.rows])
         probes = (within == np.arange(within.max() + 1)[:, None]) @ self.frame.T
         moved = (group.orbit(probes) @ self.frame).transpose(2, 0, 1)
-        return np.concatenate([moved[at, : at.stop - at.start].reshape(-1, group.order) for at in self.rows])
+        return [moved[at, : at.stop - at.start] for at in self.rows]
+
+    def entries(self, group: Group) -> np.ndarray:
+        """(entries, order): the numbers in those matrices, row by row."""
+        return np.concatenate([own.reshape(-1, group.order) for own in self.matrices(group)])
 
 
 def _generic(*shape: int) -> np.ndarray:

@@ -20,24 +20,17 @@ class Piece(NamedTuple):
         return np.iscomplexobj(self.starts)
 
 
-def _by_block(blocks: Blocks, group: Group) -> list[np.ndarray]:
-    """Each block's matrices of the group's elements, as (rows, rows, order)."""
-    sizes = [rows.stop - rows.start for rows in blocks.rows]
-    entries = np.split(blocks.entries(group), np.cumsum(np.square(sizes))[:-1])
-    return [own.reshape(size, size, -1) for own, size in zip(entries, sizes, strict=True)]
-
-
 def rotating_blocks(blocks: Blocks, group: Group) -> list[bool]:
     """Whether each block is a plane that the group only rotates. It then acts on x + i y as a phase."""
     return [
         len(own) == 2 and np.allclose(own[0, 0], own[1, 1]) and np.allclose(own[0, 1], -own[1, 0])
-        for own in _by_block(blocks, group)
+        for own in blocks.matrices(group)
     ]
 
 
 def table_of(blocks: Blocks, group: Group, rotating: list[bool]) -> np.ndarray:
     """(order, entries): gives <w, g x> from the real numbers in the products of w's rows with x's conjugate rows."""
-    matrices = zip(_by_block(blocks, group), rotating, strict=True)
+    matrices = zip(blocks.matrices(group), rotating, strict=True)
     return np.vstack([own[:, 0] if rotates else own.reshape(-1, group.order) for own, rotates in matrices]).T
 
 

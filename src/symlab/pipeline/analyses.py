@@ -10,6 +10,7 @@ from ..estimates.runs import Runs
 from ..freezing import Frozen, blamed_on_user
 from ..kinds import Study
 from ..store.cubes import Cube
+from . import predictions
 
 
 def loaded(reference: str | Frozen) -> list[Analysis]:
@@ -49,6 +50,10 @@ def check(name: str, study: Study) -> None:
                     remedy = "Change that, or take it out of `analyses`."
                     raise SettingsError(f"{name}: the analysis `{analysis.__name__}` {why}. {remedy}")
                 names.append(analysis.__name__)
+    try:
+        predictions.check(study, [each for each in names if each])
+    except SettingsError as error:
+        raise SettingsError(f"{name}.{error}") from None
 
 
 def runs_for(analysis: Analysis, study: Study, cube: Cube) -> Iterator[tuple[str, Runs]]:
@@ -80,4 +85,8 @@ def analyse(study: Study, cube: Cube) -> Findings:
             if not x.ndim and key not in {*own.variables, *own.dims}
         }
         findings.groups[name] = own.assign_coords(shared)
+    if study.predictions and not any(runs.is_unfinished for runs in of_group.values()):
+        (runs := next(iter(of_group.values()))).groups.update(findings.groups)
+        for verdicts in predictions.verdicts(study, runs):
+            findings.add("", verdicts)
     return findings

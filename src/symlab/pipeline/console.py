@@ -7,6 +7,7 @@ from itertools import zip_longest
 from rich.progress import BarColumn, Progress, TextColumn
 
 from ..kinds import kind_named
+from ..report.tallies import tallies
 from ..store.ownership import cube_attributes
 from ..store.results import Results
 from ..terminal import counted, duration, err, out, print_table, shown_path
@@ -95,10 +96,9 @@ def print_findings(results: Results, plan: Plan) -> bool:
         if failures:
             err.print(failures)
             complete = False
-    if claims:
-        columns = ["verdict", "source", "statement", "prediction", "measured", "engine"]
-        rows = ([claim[column] for column in columns] for claim in sorted(claims, key=lambda claim: claim["order"]))
-        print_table("Verdicts", columns, rows)
+    columns = ["verdict", "source", "statement", "prediction", "measured", "engine"]
+    for heading, own in tallies(sorted(claims, key=lambda claim: claim["order"])):
+        print_table(heading, columns, ([claim[column] for column in columns] for claim in own))
     if plan.report_is_current:
         out.print(f"Report:  {shown_path(results.report)}")
     return complete

@@ -16,7 +16,7 @@ from ..store.files import StoreError, digest, read_json, write_json
 STUDY_STAGES = ("collect", "fit", "plot")
 """The stages after training."""
 
-AFTER_COLLECTING = ("description", "analyses", "fit", "plot")
+AFTER_COLLECTING = ("description", "analyses", "predictions", "fit", "plot")
 """Settings that a collected cube does not depend on, but through the runs that they ask for."""
 
 EDITED = "edited"

@@ -24,10 +24,21 @@ def _wrong_sign(settings: RunSettings, rho: float, leader: np.ndarray, projectio
     return bool((leader < 0).all() or (settings.drift_link.p > 1 and in_span and unexplained))
 
 
+def _is_trapped(settings: RunSettings, leader: float, competitor: float, projection: float) -> bool:
+    """Whether the weight is mostly in the teacher's span, where its overlaps are alike and as small as the mean's."""
+    if not (mean := settings.orbit_mean):
+        return False
+    by_chance = min(settings.directions, settings.orbits * settings.teacher.group.sites**2) / settings.d
+    at_the_mean = mean.overlap * np.sqrt(projection)
+    return bool(2 * projection > 1 + by_chance and 0.8 * leader <= min(competitor, at_the_mean))
+
+
 def _reason(settings: RunSettings, values: Mapping[str, np.ndarray], place: int) -> str:
     rho, used = settings.rho[place], float(values["samples_used"])
     samples, leader, projection = (values[f"curve_{name}"] for name in ("samples", "overlap", "projection"))
     late = samples >= min(used / 2, samples[-1])
+    if _is_trapped(settings, *map(np.median, (leader[late], values["curve_competitor"][late], projection[late]))):
+        return "trapped"
     if settings.has_theory and _wrong_sign(settings, rho, leader[late], projection[late]):
         return "wrong_sign"
     if settings.recovery in HIT_NOTIONS:

@@ -125,6 +125,8 @@ def _clashes(run: RunSettings) -> list[tuple[str, Any, str]]:
         *((key, run.head, "a head takes its place. Drop it.") for key in ("activation", "readout_start", "ridge")),
         ("train_error", not run.data, "there is no training set. Give `data`, or use error_curve: true."),
         ("gram", run.directions + run.width > MAX_GRAM, f"the limit is {MAX_GRAM} vectors. Write a measure."),
+        ("asymmetric_share", not run.asymmetry, "it needs `asymmetry: true`. Give that too."),
+        ("asymmetric_share", run.imperfection, "it is for an invariant teacher. Drop it, or `imperfection`."),
         ("asymmetry", not run.error_is_exact, "it needs a closed form, which these parts do not have. Drop it."),
     ]
 

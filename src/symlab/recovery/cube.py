@@ -13,6 +13,7 @@ from ..store.cubes import Cube
 from ..store.runs import Run
 from ..store.shards import Record
 from .design import Design
+from .doubt import doubt
 from .variables import VARIABLES, Variable, judged_by, results_of, variables_with, weights_of, within_budget
 
 _NOT_COORDINATES = ("max_samples", "budget_factor")
@@ -96,6 +97,16 @@ def _searches(study: Design, outcome_of: OutcomeOf) -> xr.Dataset:
     return xr.Dataset(variables, labels_of(axes))
 
 
+def _doubts(study: Design, searches: xr.Dataset) -> xr.Variable:
+    results, doubts = searches[judged_by(study.combinations[0].settings.recovery)], {}
+    for each, choice in zip(study.combinations, study.choices, strict=True):
+        own = results[study.position_of(each)].dropna(study.searched)
+        if not choice.searching and choice.rate in (tried := own[study.searched].values.tolist()):
+            doubts[study.position_of(each)] = np.array(doubt(own.values, tried.index(choice.rate)))
+    meaning = "The root mean square of log(median at the chosen rate / median at the best one), by a bootstrap"
+    return xr.Variable(results.dims[:-2], stack(results.shape[:-2], doubts, float, np.nan), {"description": meaning})
+
+
 def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
     shape, rho = tuple(map(len, study.axes.values())), as_list(study.rho)
     cells, undecided = {}, study.undecided
@@ -122,6 +133,8 @@ def assemble(study: Design, outcome_of: OutcomeOf) -> Cube:
     if study.choices:
         cube.attrs["choices"] = [list(choice) for choice in study.choices]
     searches = {"rate_search": _searches(study, outcome_of)} if study.trials else {}
+    if searches:
+        cube.coords["rate_doubt"] = _doubts(study, searches["rate_search"])
     return {"": cube if isinstance(study.rho, list) else cube.isel(rho=0)} | searches
 
 

@@ -32,9 +32,16 @@ _FOLLOWING = {
             None, several(written.count(1, MAX_DEGREE)), "The degree of a pure Hermite link. Give `p` or `link`."
         ),
     },
-    "procedure": {"seeds": setting(10, values.seeds, "A count, for seeds 0 to n - 1, or a list of seeds.")},
+    "procedure": {
+        "seeds": setting(10, values.seeds, "A count n, for seeds 0 to n - 1; a list; or a range, as in `100 to 149`.")
+    },
     "width": {
-        "engine": setting(DEFAULTS["engine"], swept(choice(*ENGINE_VERSIONS)), f"One of {', '.join(ENGINE_VERSIONS)}.")
+        "neurons": setting(
+            None,
+            several(written.count(1, 10**6)),
+            "Sets `width` so that every student has so many neurons. A tied weight has one for each element of its group.",
+        ),
+        "engine": setting(DEFAULTS["engine"], swept(choice(*ENGINE_VERSIONS)), f"One of {', '.join(ENGINE_VERSIONS)}."),
     },
     "recovery": {
         "max_samples": setting(None, several(written.count(1, 1e100)), "The budget. A run that spends it is censored."),
@@ -117,10 +124,26 @@ def _orbits_at(at: Binding) -> int:
     return int(orbits)
 
 
+def _student_at(at: Binding) -> Group:
+    return _students_group(at["d"], _teacher_at(at), at["student_r"], at["student_group"])
+
+
+def _width_at(at: Binding) -> int:
+    if (neurons := at["neurons"]) is None:
+        return int(at["width"])
+    if at["width"] != 1:
+        raise ValueError(f"width = {at['width']} and neurons = {neurons} are both given. Keep one.")
+    each = _student_at(at).order if at["procedure"] == "tied" else 1
+    if neurons % each:
+        raise ValueError(f"neurons = {neurons}: a tied weight has {each} of them. Choose a multiple of {each}.")
+    return int(_PARSERS["width"](neurons // each))
+
+
 _DERIVED: dict[str, Callable[[Binding], Any]] = {
     "r": lambda at: _teacher_at(at).order,
     "p": lambda at: getattr(_link_at(at), "p", None),
     "orbits": _orbits_at,
+    "width": _width_at,
     "data": lambda at: at["data"].training_rows if isinstance(at["data"], Rows) else at["data"],
 }
 
@@ -132,8 +155,8 @@ def combinations(grid: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[st
     for choices in itertools.product(*(as_list(grid[key]) for key in keys)):
         at = Binding(dict(zip(keys, choices, strict=True)), _PARSERS, _DERIVED)
         values, teacher, link = {key: at[key] for key in keys}, _teacher_at(at), _link_at(at)
-        student = _students_group(values["d"], teacher, values["student_r"], values["student_group"])
-        values.update(r=teacher.order, link=link, orbits=_orbits_at(at), student_r=student.order)
+        values.update(r=teacher.order, link=link, orbits=_orbits_at(at))
+        values.update(student_r=_student_at(at).order, width=_width_at(at))
         values.update(student_group=str(values["student_group"] or values["group"]), group=str(values["group"]))
         yield at.asked, values | {"target_error": values["target_error"] or 0.0}
 

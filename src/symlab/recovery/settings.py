@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import model_validator
 
-from ..config.sections import setting
+from ..config.sections import key_of, setting
 from ..config.values import MAX_RUNS, as_list, exactly, suggestion
 from ..engines.catalogue import engine_for
 from ..engines.explanations import explanation
@@ -19,7 +19,7 @@ from ..engines.settings import IN_PYTHON, RunSettings
 from ..engines.written import Written
 from ..errors import SettingsError
 from ..formulas import Formula
-from ..kinds.shipped import ANALYSES
+from ..kinds.shipped import ANALYSES, COMPARISONS
 from ..kinds.study import MAX_RESAMPLED, analyses_among
 from ..lazy import lazily
 from ..model.parts import PROCEDURE_NAMED
@@ -54,8 +54,29 @@ def _obstacles(run: RunSettings) -> Iterator[str]:
         yield "the student assumes a larger group than the teacher has"
 
 
+def _trap_below_threshold(run: RunSettings) -> str | None:
+    if run.recovery in ("never", "error", "subspace") or run.drawn_to_mean or not run.trap or max(run.rho) < run.trap:
+        return None
+    return (
+        f"the mean of the teacher's orbit is a trap, at the overlap {run.trap:.2f}. Choose a `rho` below that, "
+        "or the runs time how noise carries a weight out of it"
+    )
+
+
 class RecoveryStudy(Design):
     analyses: Any = setting(["scaling"], analyses_among(ANALYSES), "See below. The group `fit` is always there.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _compare_at_the_best_rates(cls, data: Any) -> Any:
+        """The default step sizes favour one procedure, so an analysis that compares them has each at its best."""
+        if not isinstance(data, dict):
+            return data
+        own = {key_of(key): value for key, value in data.items()}
+        grids = (grid for grid in (own, *as_list(own.get("grids", []))) if isinstance(grid, dict))
+        given = {key_of(key) for grid in grids for key in grid if grid[key] is not None}
+        named = {name.strip().lower() for name in as_list(own.get("analyses")) if isinstance(name, str)}
+        return data | {"rate": BEST} if named & COMPARISONS and not given & {"rate", "step_size"} else data
 
     @model_validator(mode="after")
     def _check_rounds(self) -> Self:
@@ -143,7 +164,7 @@ class RecoveryStudy(Design):
         """The choices in a stored cube, if it is of this very study."""
         if not self.precision or "choices" not in attrs:
             return []
-        later = ("description", "analyses", "plot")
+        later = ("description", "analyses", "predictions", "plot")
         same = self.parse(attrs["settings"]).definition(*later) == self.definition(*later)
         return [Choice(*choice) for choice in attrs["choices"]] if same else []
 
@@ -211,6 +232,9 @@ class RecoveryStudy(Design):
         fixed = [] if self.searches else self.combinations
         for combination in fixed:
             for why in _obstacles(combination.settings):
+                stalling[why].append(combination.point)
+        for combination in self.combinations:
+            if why := _trap_below_threshold(combination.settings):
                 stalling[why].append(combination.point)
         return [
             *(f"Runs{self._where(points)} may never recover: {why}." for why, points in stalling.items()),

@@ -30,7 +30,12 @@ RESULTS = {
     "recovery_samples": _count(("rho",), "The count at recovery, or at a `lasting` one; +inf if censored or diverged"),
     "first_passage_samples": _count(("rho",), "The first passage, whether it lasted or not; only with `lasting`"),
     "status": Variable(("rho",), object, "unused", "recovered, censored, done, diverged, failed, pending or unused"),
-    "censoring": Variable(("rho",), object, "", "Why a run is censored, approximately: rising, stalled or wrong_sign"),
+    "censoring": Variable(
+        ("rho",),
+        object,
+        "",
+        "Why a run is censored, roughly: rising, stalled, wrong_sign, or trapped at its orbit's mean",
+    ),
     "samples_used": _count((), "How far the run went, within this study's budget"),
     "directional_samples": _count(
         ("rho",), "The first count at which some q_k reached rho; +inf if not within the run"

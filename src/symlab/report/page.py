@@ -5,7 +5,6 @@ import csv
 import io
 import math
 import struct
-from collections import Counter
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +15,8 @@ import yaml
 from ..estimates.tables import Table
 from ..kinds import Kind, kind_named
 from ..terminal import counted
+from .tallies import Tally, tallies
 from .text import latex_table, spreadsheet_text
-
-VERDICTS = ("consistent", "inconclusive", "inconsistent")
 
 
 class Chapter(NamedTuple):
@@ -76,13 +74,10 @@ class Part(NamedTuple):
     chapters: list[Chapter]
 
     @property
-    def claims(self) -> list[dict[str, Any]]:
-        return sorted_claims(self.chapters)
-
-    @property
-    def tally(self) -> str:
-        counts = Counter(claim["verdict"] for claim in self.claims)
-        return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+    def tallies(self) -> list[Tally]:
+        return tallies(
+            sorted_claims(self.chapters), f"Verdicts on arXiv {self.kind.arxiv}" if self.kind.arxiv else "Verdicts"
+        )
 
 
 def _frontispiece(chapters: list[Chapter]) -> tuple[str, str, Path] | None:

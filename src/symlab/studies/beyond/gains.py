@@ -1,16 +1,14 @@
-"""What tying gains beyond the paper's model. Each answer is chosen by its intervals, under a fixed rule."""
+"""What tying gains beyond the paper's model: untied over tied samples, with each student at its own best rate."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 import symlab
-from symlab import Answer, Estimate, Finding, Runs, Settings, named
-from symlab.model.activations import correlation
-from symlab.theory import HERMITE
+from symlab import Answer, Estimate, Finding, Runs, named
+from symlab.theory import includes
 
 from ..paper.rates import searched_gain
 from ..paper.scaling import NO_RATIO
@@ -18,8 +16,8 @@ from ..paper.shared import BOTH
 
 FACTOR = 1.5
 """A gain counts as r if it is within this factor of it."""
-TEACHERS = 16
 UNTOLD = "These runs do not tell"
+GAIN_LABEL = "untied / tied samples"
 
 
 def _span(values: xr.DataArray) -> str:
@@ -37,59 +35,49 @@ def _missing(runs: Runs, gain: Estimate) -> Iterator[Answer]:
         )
 
 
-def _near(gain: Estimate, guess: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
-    """Where the gain's interval lies within FACTOR of a guess, and where it lies wholly outside."""
-    low, high = gain.low / guess, gain.high / guess
-    return (low >= 1 / FACTOR) & (high <= FACTOR), (high < 1 / FACTOR) | (low > FACTOR)
-
-
-def _distinct_directions(run: Settings) -> float:
-    """r phi(1) / sum_g phi(<g w*, w*>), averaged over some teachers."""
-    orbits = (replace(run, seed=seed, width=1).problem().directions()[: run.r] for seed in range(TEACHERS))
-    sums = [correlation(run.link, 1, run.link, 1, orbit @ orbit[0]).sum() for orbit in orbits]
-    return float(run.r * run.link.variance / np.mean(sums))
-
-
-def _better_guess(runs: Runs, gain: Estimate, advantage: Estimate, distinct: xr.DataArray) -> str:
-    if not (advantage.low > 0 or advantage.high < 0) or runs.has_few_seeds:
-        return f"{UNTOLD} the order from the number of distinct directions."
-    name, guess = ("number of distinct directions", distinct) if advantage.value > 0 else ("order", runs.cube.r)
-    within, outside = _near(gain, guess)
-    if missed := int(outside.sum()):
-        return f"Neither: the {name} fits better, but is off by more than a factor {FACTOR} in {missed} settings."
-    return f"The {name}." if (within | ~runs.used.any("procedure")).all() else f"The {name} fits better."
-
-
-@symlab.analysis(needs=[HERMITE, BOTH])
-def groups(runs: Runs) -> Iterator[Finding]:
-    """The gain of tying against the group's order, and against its number of distinct directions."""
-    gain, distinct, r = searched_gain(runs), runs.sel(procedure="tied").per_cell(_distinct_directions), runs.cube.r
-    known: Any = np.isfinite(gain.value)
-
-    def miss(guess: xr.DataArray) -> Estimate:
-        squares = (gain / guess).apply(lambda x: np.log(x.where((x > 0) & (x < np.inf))) ** 2)
-        return squares.apply(lambda x: x.where(known, 0).sum(known.dims, skipna=False))
-
-    yield {"gain": gain, "distinct_directions": distinct, "advantage": (advantage := miss(r) - miss(distinct))}
-    if known.any():
-        yield Answer(
-            f"{_better_guess(runs, gain, advantage, distinct)} Over {int(known.sum())} settings, at each procedure's "
-            f"best rate, untied over tied samples is {_span(gain.value / distinct)} times the number of distinct "
-            f"directions, and {_span(gain.value / r)} times the order."
-        )
-        columns = {"distinct directions": (distinct, ".1f"), "gain": (gain, ".3g")}
-        yield runs.table("untied over tied samples", columns, name="groups")
-    else:
-        yield Answer(f"{UNTOLD}.")
-    yield from _missing(runs, gain)
-    along, look = (
-        "r" if "r" in known.dims else "d",
-        dict[str, Any](col=[], marks="points", log="xy", label="untied / tied samples"),
+def _gain_table(runs: Runs, gain: Estimate, name: str) -> symlab.Table:
+    columns: dict[str, Any] = {}
+    for procedure in ("tied", "untied"):
+        own = runs.sel(procedure=procedure)
+        columns[f"{procedure} neurons"] = own.per_cell(lambda run: run.neurons), ".0f"
+        if (batch := own.per_cell(lambda run: run.batch)).max() > 1:
+            columns[f"{procedure} steps"] = runs.median().sel(procedure=procedure) / batch, ".3g"
+    return runs.table(
+        "untied over tied samples", columns | {"gain": (gain, ".3g"), "gain / r": gain / runs.cube.r}, name=name
     )
-    caption = "The gain of tying against the group's order (left), and against its number of distinct directions."
-    order, distinct = r.broadcast_like(known[along]), distinct.rename(along)
-    left = gain.plot(order, caption=caption, **look).guide(order, label="equal")
-    yield left | gain.plot(distinct, xlabel="distinct directions", **look).guide(distinct, label="equal")
+
+
+def _swept(runs: Runs, *names: str) -> str:
+    """The first of these settings that has several values, or else the last."""
+    return next((name for name in names if runs.cube.sizes.get(name, 0) > 1), names[-1])
+
+
+@symlab.analysis(needs=[BOTH])
+def groups(runs: Runs) -> Iterator[Finding]:
+    """The gain of tying for each group, against its order, and how it moves with d."""
+    gain, r = searched_gain(runs), runs.cube.r
+    sizes = runs.cube.d.where(runs.used.any("procedure"))
+    smallest, largest = (
+        gain.apply(lambda x, at=at: x.where(sizes == at).max("d")) for at in (sizes.min("d"), sizes.max("d"))
+    )
+    yield {"gain": gain, "over_r": gain / r, "growth": (growth := largest.ratio(smallest))}
+    if not np.isfinite(gain.value).any():
+        yield Answer(f"{UNTOLD}.")
+    else:
+        yield Answer(
+            f"At each procedure's best rate, untied over tied samples is {_span(gain.value)}, which is "
+            f"{_span(gain.value / r)} times the group's order."
+        )
+        yield _gain_table(runs, gain, "groups")
+    if np.isfinite(gain.value).any() and (sizes.max("d") > sizes.min("d")).any():
+        yield Answer(f"From the smallest d to the largest, it is multiplied by {_span(growth.value)}.")
+        yield runs.table("the gain at the largest d over that at the smallest", {"ratio": growth}, name="growth")
+    yield from _missing(runs, gain)
+    x, caption = _swept(runs, "r", "group", "d"), "The gain of tying, with each student at its own best rate."
+    hue = [name for name in ("group", "d") if name != x and name in gain.value.dims]
+    order = r.broadcast_like(runs.cube[x])
+    plot = gain.plot(x, hue=hue, marks="points", log="y" if x == "group" else "xy", label=GAIN_LABEL, caption=caption)
+    yield plot.guide(order, label="the group's order")
 
 
 def _powers(runs: Runs, values: Estimate, along: str, name: str, subject: str) -> Iterator[Finding]:
@@ -103,13 +91,14 @@ def _powers(runs: Runs, values: Estimate, along: str, name: str, subject: str) -
         )
 
 
-@symlab.analysis(needs=[HERMITE, BOTH])
+@symlab.analysis(needs=[BOTH])
 def factor(runs: Runs) -> Iterator[Finding]:
     """Whether the gain of tying is r in every setting."""
     gain, tied, r = searched_gain(runs), runs.median().sel(procedure="tied"), runs.cube.r
     yield {"gain": gain, "over_r": (over_r := gain / r)}
     used = runs.used.any("procedure") & (r > 1)  # Without a symmetry the two procedures are one.
-    within, outside = (where & used for where in _near(gain, r))
+    within = used & (over_r.low >= 1 / FACTOR) & (over_r.high <= FACTOR)
+    outside = used & ((over_r.high < 1 / FACTOR) | (over_r.low > FACTOR))
     if (np.isfinite(gain.value) & used).any():
         decided = not runs.has_few_seeds and (outside.any() or (within | ~used).all())
         yield Answer(
@@ -120,12 +109,24 @@ def factor(runs: Runs) -> Iterator[Finding]:
         yield from _powers(runs, gain, "r", "power_of_r", "that ratio")
         for along in ("d", "orbits"):
             yield from _powers(runs, tied, along, f"tied_power_of_{along}", "the tied samples")
-        yield runs.table("untied over tied samples", {"gain": (gain, ".3g"), "gain / r": over_r}, name="factor")
+        yield _gain_table(runs, gain, "factor")
     else:
         yield Answer(f"{UNTOLD}.")
     yield from _missing(runs, gain)
-    x = next((name for name in ("orbits", "d", "r") if runs.cube.sizes.get(name, 0) > 1), "d")
+    x = _swept(runs, "orbits", "batch", "activation", "d", "r", "d")
     caption = "The tied student's median samples (left), and how many times r the untied one needs beyond those."
-    right = over_r.only(r > 1).plot(x, col=[], label="untied / tied samples, over $r$", log="x", zero=True)
+    right = over_r.only(r > 1).plot(x, col=[], label=f"{GAIN_LABEL}, over $r$", log="x", zero=True)
     right = right.guide(1, label="a factor $r$").shade(1 / FACTOR, FACTOR, label=f"within a factor {FACTOR}")
     yield tied.plot(x, col=[], label="tied samples to recovery", caption=caption, log="xy") | right
+
+
+@symlab.analysis(needs=[includes("repeats", 1, 2)])
+def reuse(runs: Runs) -> Iterator[Finding]:
+    """What a second step on each sample saves. Where it saves nothing, an unchanged gain is no evidence."""
+    yield {"saving": (saving := runs.median().ratio(repeats=(1, 2)))}
+    if runs.study.searches:
+        yield runs.table(
+            "samples with one step on each, over those with two", {"saving": (saving, ".3g")}, name="saving"
+        )
+    else:
+        yield NO_RATIO

@@ -46,6 +46,7 @@ def learning(all_runs: Runs) -> Iterator[Finding]:
         yield {"final_error": (final := runs.median("final_error"))}
         columns = {
             "test error": (final, ".3g"),
+            "neurons": (runs.per_cell(lambda run: run.neurons), ".0f"),
             "recovered": lambda at: runs.sel(**at).recovered,
             "engine": lambda at: runs.sel(**at).method,
         }

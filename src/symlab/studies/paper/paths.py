@@ -20,10 +20,17 @@ SAME_UPDATE = Premise(
 SAME_PATH = claim("Section 8.1", "Largest gap between augmented and tied overlaps along the path", SAME_UPDATE)
 # The flow does not build the winner in: its orbit is not orthonormal, and a leader can lose.
 CLEAR_WIN = claim(
-    "Figure 2", "Chance that the leader reaches rho with every competitor below rho / 2", SHARING, DIRECTIONAL, *THEOREM
+    "Figure 2",
+    "By our own criterion: the chance that the leader reaches rho with every competitor below rho / 2",
+    SHARING,
+    DIRECTIONAL,
+    *THEOREM,
 )
 PULLS_AWAY = claim(
-    "Figure 3", "Share of runs whose leader pulls away both before and after escape", DIRECTIONAL, *THEOREM
+    "Figure 3",
+    "By our own criterion: the share of runs whose leader pulls away before and after escape",
+    DIRECTIONAL,
+    *THEOREM,
 )
 _LITERAL = [only("engine", "ambient"), only("compiled", False), includes("procedure", "tied", "augmented"), CURVES]
 

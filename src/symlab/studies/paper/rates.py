@@ -81,6 +81,7 @@ def best_rate(runs: Runs) -> Iterator[Finding]:
     yield {"best_rate": rates, "bracketed": bracketed, "median": median, "lasting": lasting}
     columns: dict[str, Any] = {
         key: lambda at: Number(float(rates.sel(at)), words="{}" if bracketed.sel(at) else "{} (not bracketed)"),
+        "neurons": (runs.per_cell(lambda run: run.neurons), ".0f"),
         "median final error" if by_error else "median samples": (median, ".3g"),
     }
     if not by_error:

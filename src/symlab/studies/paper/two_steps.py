@@ -93,5 +93,7 @@ class TwoSteps:
             )
             yield left[name].judge(**{self.side: 0}, within=POWER, claim=first, series=bent)  # type: ignore[arg-type]
             words = f"Power of {name} in the flow's {self.scaled} at large sizes{jointly}"
-            second = claim(self.source, words, *self.premises, engine="flow (approximate)", rests_on_seeds=False)
+            # The theorem was derived from the flow, so this could only find a fault in our own code.
+            details = {"engine": "flow (approximate)", "rests_on_seeds": False, "counts_as": "Checks of symlab's code"}
+            second = claim(self.source, words, *self.premises, **details)
             yield flows[name].judge(**{self.side: prediction}, within=POWER, claim=second, series=tied)
