@@ -221,7 +221,7 @@ def test_the_reduced_engine_picks_its_kernel():
     same = {"activation": "h4", "student_r": 3, "support": 6, "rate_power": 2, "group": "cyclic"}
     assert resolved(paper, same) == resolved(paper) == resolved(paper, procedure="tied", student_r=1)
     assert engine_for(resolved(paper, error_curve=True)) is TIME_LANES
-    assert engine_for(resolved(paper, width=2)) is BLOCKS
+    assert engine_for(resolved(paper, width=5)) is BLOCKS
     assert resolved(paper, procedure="augmented").procedure == "tied"
     assert resolved(paper, procedure="augmented", error_curve=True).procedure == "augmented"
 

@@ -171,6 +171,8 @@ def test_first_passages_are_those_of_a_look_at_every_sample(seed, weights):
         lane.advance(sample, sample + 1, no_fence(run))
     passed = np.array(path)[:, None] >= np.array(run.rho)[:, None, None]
     assert passed[1:].any()
+    at_points = np.array(path)[recorded["curve_samples"][1].astype(int)]
+    np.testing.assert_array_equal(recorded["curve_overlap"][1], at_points.max((1, 2)))
     np.testing.assert_array_equal(recorded["hit_samples"][1], np.where(passed.any(0), passed.argmax(0), np.inf))
 
 

@@ -1,4 +1,4 @@
-"""The arrays that the reduced chain's kernels share. docs/model.md derives the coordinates.
+"""The arrays that the reduced chain's kernels share. `engines.reduced` derives the coordinates.
 
 A real vector's DFT is conjugate-symmetric, so only the frequencies j < half = r // 2 + 1 are kept, scaled so that
 lengths are Euclidean and every draw is N(0, 1). A *packed* spectrum has r numbers: `half` real parts, then the

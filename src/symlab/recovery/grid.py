@@ -39,7 +39,7 @@ _FOLLOWING = {
         "neurons": setting(
             None,
             several(written.count(1, 10**6)),
-            "Sets `width` so that every student has so many neurons. A tied weight has one for each element of its group.",
+            "Sets `width` so that each student has so many neurons. A tied weight has one for each group element.",
         ),
         "engine": setting(DEFAULTS["engine"], swept(choice(*ENGINE_VERSIONS)), f"One of {', '.join(ENGINE_VERSIONS)}."),
     },

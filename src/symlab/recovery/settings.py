@@ -234,8 +234,8 @@ class RecoveryStudy(Design):
             for why in _obstacles(combination.settings):
                 stalling[why].append(combination.point)
         for combination in self.combinations:
-            if why := _trap_below_threshold(combination.settings):
-                stalling[why].append(combination.point)
+            if trap := _trap_below_threshold(combination.settings):
+                stalling[trap].append(combination.point)
         return [
             *(f"Runs{self._where(points)} may never recover: {why}." for why, points in stalling.items()),
             *premises.luck_warning((combination.settings, combination.budget) for combination in fixed),

@@ -1,4 +1,4 @@
-"""What runs must share to train side by side, and where their numbers lie. docs/general.md derives the coordinates.
+"""What runs must share to train side by side, and where their numbers lie. `engines.spaces` derives them.
 
 In each block of the group, a vector is a matrix with a row for each of the block's sites. Its first columns are the
 teacher's. The weights and their velocities are stacked, and the rest of that stack is a lower triangle. A block that

@@ -43,12 +43,15 @@ def _look(lanes: Lanes, lane: int, weight: int) -> None:
 
 
 @inline
-def _has_strayed(lanes: Lanes, lane: int, weight: int) -> bool:
-    anchors, scale = lanes.slacks + lanes.lengths.shape[1], lanes.state[lanes.scales + weight, lane]
-    distance = 0.0
-    for row in range(weight * lanes.taught, (weight + 1) * lanes.taught):
-        distance += (lanes.state[row, lane] * scale - lanes.state[anchors + row, lane]) ** 2
-    return not distance < 0.5 * lanes.state[lanes.slacks + weight, lane]
+def _has_strayed(lanes: Lanes, lane: int) -> bool:
+    """Whether any weight has used up most of its slack."""
+    anchors, strayed = lanes.slacks + lanes.lengths.shape[1], False
+    for weight in range(lanes.lengths.shape[1]):
+        scale, distance = lanes.state[lanes.scales + weight, lane], 0.0
+        for row in range(weight * lanes.taught, (weight + 1) * lanes.taught):
+            distance += (lanes.state[row, lane] * scale - lanes.state[anchors + row, lane]) ** 2
+        strayed |= not distance < 0.5 * lanes.state[lanes.slacks + weight, lane]
+    return strayed
 
 
 @entry
@@ -63,10 +66,10 @@ def advance(lanes: Lanes, goals: Goals, seated: int) -> None:
         count = ROW
         for lane in range(seated):
             goals.paused[lane] = due = goals.samples[lane] >= goals.until[lane]
-            for weight in range(lanes.lengths.shape[1]):
-                if afresh or due or _has_strayed(lanes, lane, weight):
+            if afresh or due or _has_strayed(lanes, lane):
+                fence = Fence(goals.lower[lane], goals.upper[lane], goals.length[lane])
+                for weight in range(lanes.lengths.shape[1]):
                     _look(lanes, lane, weight)
-                    fence = Fence(goals.lower[lane], goals.upper[lane], goals.length[lane])
                     slack = distance_to_fence(fence, weight, lanes.overlaps[lane, weight], lanes.lengths[lane, weight])
                     goals.paused[lane] |= not slack > 0
                     lanes.state[lanes.slacks + weight, lane] = max(min(slack, 1.0) - 1e-12, 0.0) ** 2
