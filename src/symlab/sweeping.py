@@ -59,7 +59,7 @@ def sweep(
 ) -> xr.Dataset:
     """Run a study, as `symlab run` would, and return its runs, or the group of its cube that `returns` names.
 
-    `settings` are a study's keys (docs/configuration.md), or those of your own `experiment` (docs/experiments.md).
+    `settings` are a study's keys (docs/configuration.md), or those of your own `experiment` (docs/code.md).
     Runs that `results` holds already are not computed again. A `profile`, such as "slurm", says where jobs run.
     The study is stored under `name`, by default `sweep-` and a hash of its settings, which the cube's attribute `study`
     gives. If it is interrupted, its work is saved, and the same call carries on.

@@ -1,4 +1,8 @@
-"""The flow engine: population gradient flow, which is SGD with its noise left out. Approximate."""
+"""The flow engine: population gradient flow, which is SGD with its noise left out. Approximate.
+
+SciPy's DOP853 integrates it. A flow that moves by less than 1e-7 in 200 steps of the solver is at rest, and is not
+integrated further.
+"""
 
 import math
 from typing import Protocol

@@ -101,14 +101,14 @@ class Keys:
         "directional",
         swept(choice("auto", "directional", "subspace", "both", *HIT_NOTIONS, "error", "never")),
         "What ends a run: `directional`, `subspace`, `both`, `every_weight` (each has a direction), or "
-        "[`coverage`, `every_orbit`, `error` or `never`](general.md#ending-a-run). `auto` is error if there is a "
+        "[`coverage`, `every_orbit`, `error` or `never`](model.md#ending-a-run). `auto` is error if there is a "
         "`target_error`, never where theory gives no typical time, subspace for pure h_2, and directional otherwise.",
         asked="auto",
     )
     group: Family = declare(
         "cyclic",
         _groups,
-        f"The teacher's [group](general.md#groups): {', '.join(FAMILIES)}, or your own generators.",
+        f"The teacher's [group](model.md#groups): {', '.join(FAMILIES)}, or your own generators.",
         read=parse_group,
     )
     activation: Part | None = declare(
@@ -138,7 +138,7 @@ class Keys:
     )
     repeats: int = declare(1, several(count(1, 10_000)), "Steps on each batch. Counts stay in fresh samples.")
     rate_power: float | None = declare(
-        None, several(real(0, 12)), "By default p/2: see [step sizes](general.md#step-sizes)."
+        None, several(real(0, 12)), "By default p/2: see [step sizes](model.md#step-sizes)."
     )
     target_error: float | None = declare(
         None, several(real(1e-12, 1e300)), "The test error that ends a run. A cube has 0 for none."
@@ -204,7 +204,7 @@ class Keys:
     data: Part = declare(
         None,
         several(parse_data),
-        "Train on a [fixed set](general.md#a-finite-data-set) of this many samples, or from Python, on arrays.",
+        "Train on a [fixed set](model.md#a-finite-data-set) of this many samples, or from Python, on arrays.",
         read=read_arrays(int),
     )
     student_support: int = declare(
@@ -245,7 +245,7 @@ class Keys:
     measures: tuple[OwnMeasure, ...] = declare(
         (),
         parse_measures,
-        "[Functions of your own](measures.md), as `mine.py:name` or a list. Each is recorded as `curve_<name>`.",
+        "[Functions of your own](code.md#measures), as `mine.py:name` or a list. Each is recorded as `curve_<name>`.",
         asked=None,
         read=parse_measures,
         per_study=True,

@@ -1,4 +1,14 @@
-"""Which runs seed lanes train. The rule reads the settings alone, so a run gets the same kernel on every machine."""
+"""Which runs seed lanes train. The rule reads the settings alone, so a run gets the same kernel on every machine.
+
+They take up to 4 weights, free or on the sphere, with a fixed or trained readout. The optimiser must be SGD, with or
+without momentum, and with either `repeats` or batches of up to 160. The group may have up to 128 sites, with 256 units
+in all. The parts must be built in, or be formulas in one pre-activation without `sin`, `cos`, `tan`, `atan`, `floor`,
+`ceil` or a fractional power other than a square root.
+
+They leave to other kernels: schedules, weight decay, biases, `shifts`, a `covariance`, `data`, `start_scale`, and a d
+so small that nothing is saved. One weight in the paper's model stays with its own chain at the paper's rate of 0.1 or
+less, wherever windows pay, and for r above 24.
+"""
 
 from ..formulas import Formula
 from ..formulas.functions import Tree

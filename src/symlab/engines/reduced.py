@@ -1,4 +1,26 @@
-"""The reduced engine: one weight's overlaps as a Markov chain in O(r) numbers, with exactly SGD's law in R^d."""
+"""The reduced engine: one weight's overlaps as a Markov chain in O(r) numbers, with exactly SGD's law in R^d.
+
+Cut a vector into r blocks of length D, and take the unitary DFT over the blocks. That gives a vector V_j in C^D for
+each frequency j, and the shift S only multiplies V_j by a phase. Any rotation within one frequency therefore commutes
+with S. If it also fixes the teacher, it changes neither the law of x, nor a label, nor an overlap. So of the weight's
+W_j, only two things matter: its coordinate a_j along the teacher's direction, and the length b_j of the rest. Of a
+sample, only three do: its coordinates alpha_j along the teacher and beta_j along the weight's rest, which are
+independent normals, and the squared length left over, `rest`, an independent chi-square.
+
+With t_j = |W*_j| and E_kj = exp(2 pi i j k / r), the overlaps are m = Re E(t a), and one tied step is
+
+    y = r^(-1/2) sum_k link(E(t alpha))_k      u = E(conj(a) alpha + b beta)      c = r^(-1/2) y link'(u)
+    kappa = E c                                keep = 1 - eta <c, u>
+    a <- keep a + eta kappa alpha              b <- sqrt(|keep b + eta kappa beta|^2 + eta^2 |kappa|^2 rest)
+
+after which (a, b) is normalised. The chi-square has D - 2 degrees of freedom at the real frequencies, 0 and r/2, and
+twice as many at the others. An untied weight never meets S, so one b serves all frequencies, its chi-square has d - r -
+1 degrees of freedom, and only the label needs a transform.
+
+The state is float64, because at d = 576 an overlap drifts by about 1e-10 a step. Draws and labels are float32. The
+random bits of each block of samples are seeded from (d, r, seed, purpose) and the block's position. Normals come from
+Box-Muller with a 40-bit radius, and reach 7.5 standard deviations. The chi-square sampler is exact.
+"""
 
 import math
 

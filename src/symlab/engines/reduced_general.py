@@ -1,4 +1,14 @@
-"""The reduced engine beyond the paper's SGD: its variations, leaps, and r too large for dense transforms."""
+"""The reduced engine beyond the paper's SGD: its variations, leaps, and r too large for dense transforms.
+
+The chain stays exact with `shifts`, the squared loss, label noise and batches. At small steps, all but batches are
+solved in windows (`time_lanes`), and most other runs train in seed lanes. The rest come here, as does any r above 512,
+and are several times slower. Above r = 256 the kernel uses FFTs, so that a step takes O(r log r) time and O(r) memory.
+
+Leaps need the correlation loss and a batch of 1. To first order, K steps have the mean K eta F and the covariance K
+eta^2 Cov(g), where g is one sample's tangent gradient and F = E g is known in closed form. A leap matches both with one
+sample, and so keeps that sample's heavy tails. Half of a run's leaps are spread evenly over a typical run, and half
+over the logarithm of the leading overlap.
+"""
 
 import math
 

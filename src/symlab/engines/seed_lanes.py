@@ -1,4 +1,14 @@
-"""The reduced engine for narrow students of any group: each run takes one lane of a kernel made for its design."""
+"""The reduced engine for narrow students of any group: each run takes one lane of a kernel made for its design.
+
+A vector has four lanes with AVX2, and eight with AVX-512. When a run ends, the next one takes its lane, and runs at
+other rates and other d can share the lanes too. Lanes never exchange a number, so each run is stopped, carried on and
+verified on its own. A *design* is a group, a width, an activation, a loss and an optimiser. Compiling its kernel takes
+0.1 to 2 s, once on each machine.
+
+The kernel takes the four steps of `spaces` for each sample, in fewer numbers. A block that the group only rotates is
+treated as one complex row, so any commutative group has the cyclic group's Fourier reduction, whatever the activation.
+Labels are float32.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache

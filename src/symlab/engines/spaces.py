@@ -1,4 +1,17 @@
-"""Where the compiled engine trains: in R^d itself, or in a reduction of it."""
+"""Where the compiled engine trains: in R^d itself, or in a reduction of it.
+
+Rotating the channels commutes with the group, and leaves the law of x as it is. So a run needs few channels:
+
+1. Blocks. The sites split into subspaces that the group keeps apart: the eigenspaces of a matrix that has been averaged
+   over it. A vector becomes one small-by-D matrix for each block, where D is the number of channels.
+2. Compress. An LQ factorisation turns the channels, so that the teacher, the weights and their velocities fill only the
+   first few.
+3. Draw a few samples. In those channels they are normals. Their other channels matter only through their inner products
+   with each other, so Bartlett's triangle of normals and roots of chi-squares stands in for them, exactly.
+4. Train on them, with the kernel that the compiled ambient engine uses, and compress again.
+
+With a covariance, each large shell of equal variances is compressed apart, and the other channels stay as they are.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

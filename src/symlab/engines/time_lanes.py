@@ -1,4 +1,20 @@
-"""The reduced engine at small steps: whole windows of samples solved at once, around a chain that steps one by one."""
+"""The reduced engine at small steps: whole windows of samples solved at once, around a chain that steps one by one.
+
+A window has 2048 samples. Each of the 16 lanes of a vector instruction takes 128 consecutive samples, in their true
+order, from a guess of where the lanes before it end. Each *round* improves the guesses. After j rounds the first j
+lanes are exact, so the limit is SGD itself, and not SGD on batches. Rounds stop when the error left is below 1e-6 of
+the window's movement, which is near float32's rounding.
+
+The chain steps one sample at a time instead:
+
+- at large steps, where the rounds would cost more than they save, and for a run's first 65,536 samples (8192 with a
+  variation);
+- through a window that has not converged in ten rounds;
+- through any 128 samples that may hold a passage, to find its exact sample. The run then carries on from the window's
+  result.
+
+Both ways use the same random numbers, so they follow one path to rounding.
+"""
 
 import math
 from functools import cached_property

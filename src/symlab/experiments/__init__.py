@@ -1,4 +1,4 @@
-"""What a study with experiments of its own is built from. docs/experiments.md shows how.
+"""What a study with experiments of its own is built from. docs/code.md shows how.
 
 Planning a sweep imports this package, so it loads neither torch nor xarray. Its module `training` has what needs torch,
 and its module `digits` has real digits.

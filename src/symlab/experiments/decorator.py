@@ -31,7 +31,7 @@ def experiment(function: Any = None, /, **options: Any) -> Any:
     """Mark a function as an experiment: its arguments are settings, and it returns one run's results as a dict.
 
     `seconds` and `megabytes` forecast the cost of one run. With a `version`, an edit keeps the stored runs until that
-    number is raised. The function can still be called as before. docs/experiments.md has the rest.
+    number is raised. The function can still be called as before. docs/code.md has the rest.
 
     >>> @experiment(seconds=20)
     ... def square(x: float):

@@ -74,7 +74,9 @@ class PlotOptions(Section):
     width: float = setting(5.5, number(2, 20), "The width of one panel, in inches.")
     font_scale: float = setting(1.0, number(0.3, 4), "The size of all text, relative to the default.")
     title: str | None = setting(None, text, "A title above each figure.")
-    scripts: dict[str, str] = setting({}, _scripts, "Python files that draw [figures of your own](guide.md).")
+    scripts: dict[str, str] = setting(
+        {}, _scripts, "Python files that draw [figures of your own](analyses.md#a-figure-script)."
+    )
 
 
 class Study(Section):

@@ -1,4 +1,4 @@
-"""The parts of the model: a teacher, a student and an optimiser. docs/general.md defines them."""
+"""The parts of the model: a teacher, a student and an optimiser. docs/model.md defines them."""
 
 import math
 from dataclasses import dataclass

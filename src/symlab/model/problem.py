@@ -20,7 +20,7 @@ def _spectrum(vectors: np.ndarray, r: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Geometry:
-    """All that the overlaps' law depends on, in O(r) numbers for each weight. See docs/model.md."""
+    """All that the overlaps' law depends on, in O(r) numbers for each weight. See `engines.reduced`."""
 
     d: int
     r: int

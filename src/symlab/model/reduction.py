@@ -1,4 +1,4 @@
-"""A problem in so few coordinates that d no longer matters, with every <g v, v'> as it was. See docs/general.md."""
+"""A problem in so few coordinates that d no longer matters, with every <g v, v'> as it was. See `engines.spaces`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,6 +1,11 @@
 """A one-layer ReLU network that is equivariant under S_n, and its exact loss on Gaussian inputs.
 
 Weights have shape (..., neurons, inputs), in float64. Leading axes are a batch of networks.
+
+>>> sharing, loss = Sharing(n=3), GaussianLoss(reference_teacher())
+>>> network = EquivariantNetwork(sharing, torch.ones(13, dtype=torch.float64))
+>>> loss.gradient(sharing(network.coordinates.detach())).shape
+torch.Size([6, 5])
 """
 
 import itertools

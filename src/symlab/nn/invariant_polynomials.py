@@ -1,6 +1,13 @@
 """Sparse polynomials of inputs that are uniform on [-1, 1]^n, invariant to the sign of each, and how to learn them.
 
 b_t(x) = sqrt(4t + 1) P_2t(x), with P Legendre's, is the orthonormal polynomial of degree t in the invariant x^2.
+
+>>> import numpy as np
+>>> generator = np.random.default_rng(0)
+>>> target = SparsePolynomial.draw(10, generator, products=2, degree=2)
+>>> x = target.inputs(20_000, generator).double()
+>>> learn_polynomial(x, target(x), degree=2, most_products=4).terms.keys() == target.terms.keys()
+True
 """
 
 import math

@@ -1,4 +1,13 @@
-"""The invariant students. Each is wide enough to represent its target."""
+"""The invariant students. Each is wide enough to represent its target.
+
+>>> import numpy as np
+>>> from symlab.nn.invariant_targets import DegreeCount
+>>> generator = np.random.default_rng(0)
+>>> target = DegreeCount.draw(15, generator, parity=True)
+>>> graphs = target.inputs(8, generator)
+>>> (InvariantGNN()(graphs) - target(graphs)).shape
+torch.Size([8])
+"""
 
 import math
 

@@ -1,6 +1,10 @@
 """Estimators of a unit vector v from an orthonormal basis S of a subspace that holds it.
 
 Each maps bases (..., n, d) to unit vectors (..., n). The rows of S are a_1 to a_n.
+
+>>> bases = torch.linalg.qr(torch.randn(8, 100, 5)).Q
+>>> SparseVectorHunter(n=100)(bases).shape
+torch.Size([8, 100])
 """
 
 from typing import Any

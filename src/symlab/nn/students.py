@@ -1,4 +1,4 @@
-"""The teacher and the three students in PyTorch, written as docs/model.md and docs/general.md define them.
+"""The teacher and the three students in PyTorch, written as docs/model.md defines them.
 
 Each student has its loss on one sample, for autograd, and the same loss's gradient in closed form, for speed. Wherever
 one takes `r`, a whole number stands for the cyclic group of that order, and a `Group` for any other.

@@ -1,4 +1,12 @@
-"""Equivariant maps from vectors to tensors, for the groups that preserve a bilinear form."""
+"""Equivariant maps from vectors to tensors, for the groups that preserve a bilinear form.
+
+>>> import numpy as np
+>>> group = Group.lorentz()  # or Group.orthogonal(d), Group.symplectic(d)
+>>> model = EquivariantTensorMap(group, vectors=3, order=2).double()
+>>> x, g = torch.randn(8, 3, 4).double(), group.random_element(np.random.default_rng(0))
+>>> torch.allclose(model(x @ g.T), transformed(g, model(x), order=2))
+True
+"""
 
 import itertools
 from collections.abc import Iterator

@@ -1,4 +1,14 @@
-"""Scales forecasts by what stored runs took on this machine. It is only for showing: no job and no limit may use it."""
+"""Scales forecasts by what stored runs took on this machine. It is only for showing: no job and no limit may use it.
+
+The scale rests on up to 200 runs of the same kind in the results folder, which this platform and device computed. A run
+that is forecast to take under 0.02 s is neither counted nor scaled. A recovery run counts only if today's symlab
+forecasts it as it was stored.
+
+A recovery run is scaled by the runs of its kernel if there are five, else by those of its engine, else by all. A
+companion's run is scaled by those of its experiment, else by all. A user's experiment is scaled only by its own runs
+with the same `seconds`. The time at worst is scaled up, but never down. The progress bar starts from the calibrated
+time, and follows the sweep's own pace more and more.
+"""
 
 import os
 import random

@@ -1,6 +1,10 @@
 """A sweep's host: one process that imports the libraries once, and forks a copy of itself for each local job.
 
 Importing takes far longer than a small job. A copy is a process of its own, so a job's crash takes no other with it.
+
+The host has a fixed environment, with one thread, so nothing that the caller has set can reach a result. While no job
+waits for it, it imports the libraries of the later stages. Jobs that need a kernel which is not yet compiled take
+turns, so only the first compiles it.
 """
 
 import gc

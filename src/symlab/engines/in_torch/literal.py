@@ -1,4 +1,9 @@
-"""Batches of inputs in R^d: fresh ones, a user's own, or the rows of a data set."""
+"""Batches of inputs in R^d: fresh ones, a user's own, or the rows of a data set.
+
+Fresh ones are the ambient engine's samples, also when the reduced engine takes literal steps. It does so where a step
+without inputs cannot serve or saves nothing: with `data` or `repeats`, or where the number of vectors is not far below
+d or the batch. The weights and the optimiser always stay in float64.
+"""
 
 import math
 from functools import cached_property

@@ -1,6 +1,23 @@
 """A batch's pre-activations and its gradient, with their exact joint law, and without its inputs.
 
-docs/model.md derives this step. Q, R, Z, Delta, C and E in the comments here are as it defines them.
+Let the N rows of V be the teacher's and the student's vectors. Write an input as x = S xi, where S is the diagonal
+matrix of standard deviations and xi is standard normal. For a batch of B:
+
+1. Factor (V S)^T = Q R, where Q has N orthonormal columns. Draw Z, a B x N matrix of standard normals. The
+   pre-activations are U = Z R.
+2. Run the link, the student and the loss on U. Let Delta, of shape B x s, be the loss's gradient in the student's
+   pre-activations.
+3. Let C be the triangular factor of Delta, so that C^T C = Delta^T Delta. Draw E, standard normals with d columns and a
+   row for each of C's.
+4. The gradient is G = (Delta^T Z Q^T + C^T E (I - Q Q^T)) S, plus the term that comes through the weights' lengths.
+
+The part of xi outside the span of Q is independent of U, and so of Delta. Hence G has exactly the law of the true
+gradient, jointly with U. The weights stay in R^d, so any optimiser and any covariance work. Under a group, the step is
+taken in each of the group's blocks.
+
+A *shell* is all the channels of one variance. With an optimiser that commutes with rotations, each shell is compressed
+after each step to a few columns for each vector. Bartlett's triangle then stands for the rest of E, and d drops out of
+the cost.
 """
 
 from typing import NamedTuple
