@@ -60,10 +60,15 @@ def key_rows(section: type[BaseModel], without: Iterable[str] = (), prefix: str 
 
 
 def keys(section: type[BaseModel], without: Iterable[str] = ()) -> str:
-    rows, header = list(key_rows(section, without)), ["key", "default", "meaning"]
-    if flat := {f"`{'.'.join(place)}`": f"`{key}`" for key, place in getattr(section, "FLAT", {}).items()}:
-        return table([*header, "flat"], ([*row, flat.get(row[0], "")] for row in rows))
-    return table(header, rows)
+    """Keys with the same name, default and meaning in two blocks share a row. A flat spelling follows in brackets."""
+    flat = {f"`{'.'.join(place)}`": f" (`{key}`)" for key, place in getattr(section, "FLAT", {}).items()}
+    names = {}
+    for name, default, meaning in key_rows(section, without):
+        row = name.rpartition(".")[2], default, meaning
+        # A shared row moves to its last key's place, since a meaning may refer to the row above it.
+        names[row] = [*names.pop(row, []), name + flat.get(name, "")]
+    rows = ([", ".join(same), default, meaning] for (_, default, meaning), same in names.items())
+    return table(["key", "default", "meaning"], rows)
 
 
 def published(study: str) -> dict:
@@ -87,13 +92,21 @@ def quoted(path: Path, language: str) -> str:
     return f"```{language}\n{path.read_text(encoding='utf-8')}```\n"
 
 
+def comparison(title: str, columns: list[str], rows: list[list[str]]) -> str:
+    """A table of the gallery. If one setting labels its rows, the header names that setting once."""
+    if match := re.fullmatch(r"(\w+) = [^,]+", rows[0][0]):
+        title += f", by {match[1]}"
+        rows = [[label.removeprefix(f"{match[1]} = "), *cells] for label, *cells in rows]
+    return table([title, *columns], rows)
+
+
 def gallery_case(config: Path) -> str:
     """A config, and then the figure and the tables of each of its studies."""
     tables = json.loads((CHECKOUT / "docs" / "gallery" / "tables.json").read_text(encoding="utf-8"))
     parts = [quoted(config, "yaml")]
     for study in yaml.safe_load(config.read_text(encoding="utf-8"))["studies"]:
         parts.append(f'<img src="gallery/{study}.png" width="440" alt="The runs of {study}, with the prediction">\n')
-        parts += [table([each["title"], *each["header"][1:]], each["rows"]) for each in tables[study]]
+        parts += [comparison(each["title"], each["header"][1:], each["rows"]) for each in tables[study]]
     return "\n".join(parts)
 
 
@@ -106,7 +119,7 @@ TABLES = {
     "analyses": table(
         ["analysis", "gives"], ([f"`{name}`", loaded(home)[0].__doc__ or ""] for name, home in ANALYSES.items())
     ),
-    **{kind: keys(kinds.kind_named(kind).study, kinds.Study.model_fields) for kind in kinds.kind_names()},
+    **{kind: keys(kinds.kind_named(kind).study, [*kinds.Study.model_fields, "device"]) for kind in kinds.kind_names()},
     "starter": quoted(bundle.STARTER / "Snakefile", "python"),
     "fit": keys(FitOptions),
     "plot": keys(PlotOptions),

@@ -126,9 +126,12 @@ def assert_same_numbers(first, second):
     xr.testing.assert_equal(first.drop_vars("cpu_seconds"), second.drop_vars("cpu_seconds"))
 
 
-def blocks(page, language):
-    """The examples on a page of the docs."""
-    return re.findall(rf"```{language}\n(.*?)```", (CHECKOUT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+def blocks(page, language, section=None):
+    """The examples on a page of the docs, or under one of its `##` headings."""
+    text = (CHECKOUT / "docs" / page).read_text(encoding="utf-8")
+    if section:
+        text = text.split(f"\n## {section}\n")[1].split("\n## ")[0]
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def wait_for(condition, seconds=180):

@@ -3,6 +3,7 @@ import re
 import runpy
 import shlex
 import shutil
+from collections import Counter
 from functools import partial
 
 import pytest
@@ -24,17 +25,10 @@ def test_the_reference_tables_match_the_code():
 
 @pytest.mark.parametrize(
     "example",
-    [
+    blocks("analyses.md", "yaml", "The default figure")
+    + [
         block
-        for page in (
-            "analyses.md",
-            "configuration.md",
-            "formulas.md",
-            "general.md",
-            "statistics.md",
-            "sparse_vector.md",
-            "weight_space.md",
-        )
+        for page in ("companions.md", "configuration.md", "formulas.md", "model.md", "statistics.md")
         for block in blocks(page, "yaml")
     ],
 )
@@ -63,9 +57,11 @@ def test_the_recipes_run_on_the_study_quick(lab, monkeypatch, capsys):
 
 
 @pytest.mark.slow
-def test_the_guide_adds_a_link_a_sweep_and_a_figure(lab):
+def test_the_figure_script_draws_and_never_retrains(lab):
     lab.draws = True
-    (config,), (script,), (commands,) = (blocks("guide.md", language) for language in ("yaml", "python", "sh"))
+    (config,), (script,), (commands,) = (
+        blocks("analyses.md", language, "A figure script") for language in ("yaml", "python", "sh")
+    )
     (lab.folder / "mine.yaml").write_text(config)
     (lab.folder / "speedup.py").write_text(script)
     for line in commands.splitlines():
@@ -89,31 +85,36 @@ def test_the_questions_about_symmetry_run(lab):
         assert lab.cube(name).status.isin(["recovered", "done"]).mean() > 0.5, name
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "analyses.md",
-        "general.md",
-        "landscape.md",
-        "hardness.md",
-        "sparse_vector.md",
-        "weight_space.md",
-        "../README.md",
-    ],
-)
-def test_other_examples_run(page, capsys):
-    exec("".join(blocks(page, "python")), {})
+@pytest.mark.parametrize(("page", "section"), [("analyses.md", "Runs"), ("model.md", None), ("../README.md", None)])
+def test_other_examples_run(page, section, capsys):
+    exec("".join(blocks(page, "python", section)), {})
     printed = capsys.readouterr().out
     assert printed.strip() and "False" not in printed
 
 
 @pytest.mark.parametrize("module", ["", ".theory", ".drawing", ".experiments"])
 def test_every_public_name_is_listed(module):
-    page = (DOCS / ("experiments.md" if module == ".experiments" else "api.md")).read_text(encoding="utf-8")
+    page = (DOCS / "api.md").read_text(encoding="utf-8")
     assert not [name for name in importlib.import_module(f"symlab{module}").__all__ if f"`{name}`" not in page]
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    """The names that GitHub gives to a page's headings. It numbers those that are repeated."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    names = Counter(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
+    return {f"{name}-{number}" if number else name for name, count in names.items() for number in range(count)}
+
+
 def test_links_lead_somewhere():
-    for page in [CHECKOUT / "README.md", *DOCS.glob("*.md")]:
-        for target in re.findall(r'(?:\]\(|src=")(?!https:|#)([^)#"]+)', page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    broken = []
+    for page in [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *DOCS.glob("*.md")]:
+        for link in re.findall(r'(?:\]\(|src=")(?!https:)([^)"]+)', prose(page)):
+            file, _, anchor = link.partition("#")
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {link}")
+    assert not broken

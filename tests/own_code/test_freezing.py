@@ -1,4 +1,4 @@
-"""One test or more for each row of the table in docs/code.md."""
+"""One test or more for each row of the table of what is frozen, in docs/code.md."""
 
 import importlib
 import linecache

@@ -75,7 +75,7 @@ def function(link):
 
 
 class Literal:
-    """The teacher, the student and the optimiser of docs/general.md, with matrices and autograd."""
+    """The teacher, the student and the optimiser of docs/model.md, with matrices and autograd."""
 
     def __init__(self, settings, problem):
         self.run, d = settings, settings.d

@@ -77,7 +77,7 @@ class Sign(torch.optim.SGD):
 
 
 class Literal:
-    """The open model as docs/general.md defines it."""
+    """The open model as docs/model.md defines it."""
 
     def __init__(self, run, problem):
         self.run, self.steps, self.assumed = run, 0, matrices(run.student.group)

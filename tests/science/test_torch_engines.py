@@ -472,7 +472,7 @@ def test_a_run_that_breaks_down_has_diverged(d):
 
 
 def test_the_example_of_the_docs_learns(tmp_path):
-    (code,), (config,) = (blocks("parts.md", language) for language in ("python", "yaml"))
+    (code,), (config,) = (blocks("code.md", language, "Parts") for language in ("python", "yaml"))
     (tmp_path / "mine.py").write_text(code)
     (tmp_path / "config.yaml").write_text(config)
     study = Project.load(tmp_path / "config.yaml").studies["deep"]

@@ -20,8 +20,8 @@ from symlab.pipeline.sweep import Sweep
 from symlab.pipeline.worker import StoppedError, Worker
 from symlab.store.results import Results
 
-FUNCTION, SWEEP, RESUMING, CLASS = blocks("experiments.md", "python")
-RIDGE, WALKS = (yaml.safe_load(block)["studies"] for block in blocks("experiments.md", "yaml"))
+FUNCTION, SWEEP, RESUMING, CLASS = blocks("code.md", "python", "Experiments")
+RIDGE, WALKS = (yaml.safe_load(block)["studies"] for block in blocks("code.md", "yaml", "Experiments"))
 DOCS = FUNCTION + RESUMING + CLASS
 HEADER = "from pathlib import Path\nfrom typing import Literal\nimport numpy as np, xarray as xr, symlab\n"
 

@@ -212,7 +212,7 @@ def test_a_failure_costs_one_run_and_the_study_opens_without_the_code(lab, monke
 
 
 def test_the_example_in_the_docs(lab, capsys):
-    (definition, call), (config,) = blocks("measures.md", "python"), blocks("measures.md", "yaml")
+    (definition, call), (config,) = (blocks("code.md", language, "Measures") for language in ("python", "yaml"))
     (lab.folder / "mine.py").write_text(definition)
     lab.write(**yaml.safe_load(config))
     lab.symlab("run")
