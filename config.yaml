@@ -397,6 +397,7 @@ studies:
     error_curve: true
     asymmetry: true
     asymmetric_share: true
+    curve_every: 5000
     seeds: 10000 to 10039
     analyses: invariance
     predictions:
@@ -416,6 +417,7 @@ studies:
     neurons: 12
     asymmetry: false
     asymmetric_share: null
+    curve_every: 50000
     grids:
       - {student_r: [1, 2, 4, 12]}
       - {student_r: [1, 4], imperfection: [0.03, 0.1, 0.2, 0.4]}
