@@ -235,3 +235,23 @@ def test_a_free_start_keeps_its_length_and_its_overlaps(length):
     assert np.linalg.norm(lane.network().weights) == pytest.approx(length, rel=1e-12, abs=0)
     np.testing.assert_allclose(lane.observe()[0], bool(length) * run.problem().starts @ problem.directions().T)
     assert lane.advance(0, 5, no_fence(run)) == 5 and 0 < lane.observe()[1] < 1
+
+
+def _short_run(**changes):
+    settings = {"d": 48, "r": 2, "link": "h2", "width": 2, "loss": "squared", "step_size": 0.01, "max_samples": 200}
+    return symlab.simulate(**settings | {"keep_overlaps": True} | changes)
+
+
+@pytest.mark.parametrize("changes", [{"activation": "sign(u)"}, {"loss": "y * sign(f)"}])
+def test_a_batch_with_no_slope_leaves_the_weights_where_they_are(changes):
+    run = _short_run(batch=4, **changes)
+    assert run.status.item() == "done"
+    np.testing.assert_allclose(run.curve_overlap, run.initial_overlap.item(), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "term", ["sqrt(a*abs(u))", "(1/(a*u) if a*u > 1 else 0)", "(log(a*u) + sqrt(a*u - 1) if a*u > 1 else 0)"]
+)
+def test_a_term_that_a_factor_of_zero_switches_off_changes_nothing(term):
+    with_term, without = _short_run(activation=f"u + {term}", let={"a": 0}), _short_run(activation="u")
+    np.testing.assert_allclose(with_term.final_overlaps, without.final_overlaps, atol=1e-12)

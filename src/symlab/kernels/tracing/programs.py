@@ -19,7 +19,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{
         name: getattr(values, name) for name in ("sqrt", "where", "maximum", "minimum", "polynomial", "view", "convert")
     },
-    "fma": lambda x, y, z: x * y + z,
+    "fma": values.fma,
     "full_like": lambda _, number: float(number),
     "item": lambda array, place: array.item(place),
     "load8": lambda rows, place: rows[place],

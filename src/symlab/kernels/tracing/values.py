@@ -71,6 +71,16 @@ class Value:
         return self.like(other) > self
 
 
+class Known(float):
+    """A number that is known while the function is written. Where Python would raise, it divides as a vector does."""
+
+    def __truediv__(self, other: Any) -> Any:
+        return Known(other).__rtruediv__(self) if isinstance(other, float) else super().__truediv__(other)
+
+    def __rtruediv__(self, other: float) -> float:
+        return float(other) / float(self) if self else other * math.copysign(math.inf, self)
+
+
 @dataclass(frozen=True)
 class Mask:
     compared: Value
@@ -121,7 +131,13 @@ def intrinsic(name: str, *values: Any) -> Any:
 
 
 def sqrt(x: Any) -> Any:
-    return intrinsic("sqrt", x) if isinstance(x, Value) else math.sqrt(x)
+    return intrinsic("sqrt", x) if isinstance(x, Value) else Known(math.sqrt(x) if x >= 0 else math.nan)
+
+
+def fma(x: Any, y: Any, z: Any) -> Any:
+    """Each instruction of a program ends in this, so whatever the next one divides by is a vector or `Known`."""
+    result = x * y + z
+    return result if isinstance(result, Value) else Known(result)
 
 
 def where(mask: Any, x: Any, y: Any) -> Any:
