@@ -255,3 +255,9 @@ def test_a_batch_with_no_slope_leaves_the_weights_where_they_are(changes):
 def test_a_term_that_a_factor_of_zero_switches_off_changes_nothing(term):
     with_term, without = _short_run(activation=f"u + {term}", let={"a": 0}), _short_run(activation="u")
     np.testing.assert_allclose(with_term.final_overlaps, without.final_overlaps, atol=1e-12)
+
+
+@pytest.mark.parametrize("batch", [1, 4])
+def test_a_readout_that_overflows_ends_the_run_though_the_activation_has_no_slope(batch):
+    run = _short_run(activation="sign(u)", step_size=1, readout_rate=1e3, batch=batch, max_samples=3000)
+    assert run.status.item() == "diverged"

@@ -75,7 +75,10 @@ class _Step:
         residuals = self.residuals([[value for value, _ in own] for own in units], label)
         for own, products, readout in zip(units, entries, self.scalars[READOUT], strict=True):
             pairs = list(zip(own, residuals, strict=True))
-            parts = self.copies.transposed_times([slope * (residual * readout) for (_, slope), residual in pairs])
+            # A slope that is plainly zero would hide a readout's overflow, which is noticed only through the weights.
+            slopes = [label.like(0) if slope == 0 else slope for _, slope in own]
+            by_copy = [slope * (residual * readout) for slope, residual in zip(slopes, residuals, strict=True)]
+            parts = self.copies.transposed_times(by_copy)
             gains = assembled(design.blocks, [(block.rows, block.rows) for block in design.blocks], iter(parts))
             radial = total([part * product for part, product in zip(parts, products, strict=True)])
             by_readout = total([value * residual for (value, _), residual in pairs])
