@@ -261,3 +261,9 @@ def test_a_term_that_a_factor_of_zero_switches_off_changes_nothing(term):
 def test_a_readout_that_overflows_ends_the_run_though_the_activation_has_no_slope(batch):
     run = _short_run(activation="sign(u)", step_size=1, readout_rate=1e3, batch=batch, max_samples=3000)
     assert run.status.item() == "diverged"
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_run_that_diverges_does_so_without_a_warning_from_numpy():
+    run = _short_run(link="h2+0.5h3", activation="tanh(u) + 0.3*u^2", weights="free", step_size=10)
+    assert run.status.item() == "diverged"

@@ -138,6 +138,7 @@ class SeedLane:
         assert self.seen is not None
         return self.seen[0].copy(), self.seen[1].copy()
 
+    @np.errstate(invalid="ignore", over="ignore")  # A run that has diverged is still asked for its readout.
     def network(self) -> Network:
         numbers, weights = np.append(self.state, 0), []  # The last one stands for every ABSENT place.
         for piece, stack in zip(self.pieces, self.places.stacks, strict=True):
