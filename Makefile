@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick setup test test-slow lint paper beyond frontier gallery bench bench-pipeline test-faults test-slurm
+.PHONY: quick setup test test-slow lint paper verdicts beyond frontier gallery bench bench-pipeline test-faults test-slurm
 
 quick: $(INSTALLED)
 	$(BIN)/symlab run quick
@@ -32,6 +32,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+verdicts: $(INSTALLED)
+	$(BIN)/symlab run verdicts
 
 paper: $(INSTALLED)
 	$(BIN)/symlab run paper

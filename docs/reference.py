@@ -77,7 +77,7 @@ def published(study: str) -> dict:
 
 
 def tally() -> str:
-    studies = Project.load(CHECKOUT / "config.yaml").select(["paper"])
+    studies = Project.load(CHECKOUT / "config.yaml").select(["paper", "verdicts"])
     claims = sorted_claims([Chapter(published(study), {}) for study in studies])
     counts = Counter((claim["source"], claim["verdict"]) for claim in claims if not claim["counts_as"])
     verdicts = ["consistent", "inconclusive", "inconsistent"]

@@ -69,7 +69,7 @@ def test_the_factor_is_confirmed_only_by_intervals_at_the_best_rates(gain, scatt
     study, cube = cube_of(law, scatter, **settings, rate="best")
     cube.attrs["choices"] = [[0.1, seeds, [], False, True]] * 2
     assert analyse(study, {"": cube}).answer.startswith(f"{word}:")
-    assert findings(law, scatter, **settings).answer.startswith("These runs do not tell. No ratio")
+    assert findings(law, scatter, **settings, rate=0.1).answer.startswith("These runs do not tell. No ratio")
 
 
 def test_a_built_in_ratio_is_shown_only_for_the_papers_model_and_says_so():

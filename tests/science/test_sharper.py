@@ -15,6 +15,7 @@ from symlab.estimates.power_laws import power_law
 from symlab.kinds import parse_study
 from symlab.model.links import Link
 from symlab.recovery import rounds
+from symlab.recovery.doubt import doubt
 from symlab.recovery.flows import controlled
 from symlab.recovery.sequential import best_rung, next_counts, next_rungs, rate_at
 
@@ -71,14 +72,14 @@ def test_a_wrong_control_leaves_no_bias_and_intervals_that_cover(seeds):
     assert fit["e"].std() < 0.4 * power_law(D, np.e ** np.log(times).mean("seed"), D > 0, "d")[0].std()
 
 
-def slope_intervals(trials, times, counts):
+def slope_intervals(trials, times, counts, **coordinates):
     """Each trial's interval for the exponent, by the bootstrap that the group `fit` uses.
 
     `times` is (trials, sizes, seeds), and `counts` says how many of those seeds each trial has at each size.
     """
     samples = xr.DataArray(times, {"d": D, "r": trials}, ("r", "d", "seed"))
     asked = samples.copy(data=np.arange(samples.sizes["seed"]) < counts[..., None])
-    cube = xr.Dataset({"recovery_samples": samples, "status": xr.where(asked, "done", "unused")})
+    cube = xr.Dataset({"recovery_samples": samples, "status": xr.where(asked, "recovered", "unused")}, coordinates)
     return (end.values for end in symlab.Runs(cube, resamples=200).median().power("d").interval())
 
 
@@ -98,7 +99,7 @@ def test_intervals_cover_after_seeds_are_added_until_they_are_narrow():
 
 def test_intervals_cover_at_a_rate_that_other_seeds_chose():
     """The time falls as 1 / rate, and then rises steeply. Rates share part of their scatter, as they share a start."""
-    generator, measured, truths, losses = np.random.default_rng(0), [], [], []
+    generator, measured, doubts, losses = np.random.default_rng(0), [], [], []
 
     def median(rate, best):
         return best / rate + (rate / best) ** 3 / 3
@@ -106,20 +107,23 @@ def test_intervals_cover_at_a_rate_that_other_seeds_chose():
     for _ in range(300):
         bests, found = 2 ** generator.uniform(-4, 8, len(D)), []
         for best in bests:
-            times, starts = {}, generator.normal(0, 0.5, 32)
+            runs, times, starts = {}, {}, generator.normal(0, 0.5, 32)
             while rungs := next_rungs(0, times, {}):
-                times |= {
-                    k: median(rate_at(k), best) * np.exp(np.median(starts + generator.normal(0, 0.5, 32)))
-                    for k in rungs
-                }
-            found.append(median(rate_at(best_rung(times)), best) * 3 / 4)
+                runs |= {k: median(rate_at(k), best) * np.exp(starts + generator.normal(0, 0.5, 32)) for k in rungs}
+                times = {k: np.median(own) for k, own in runs.items()}
+            results, chosen = np.column_stack(list(runs.values())), best_rung(times)
+            lost = (results > 1.05 * times[chosen]) & (np.array(list(runs)) != chosen)  # As a search cuts them.
+            doubts.append(doubt(np.where(lost, np.inf, results), list(runs).index(chosen)))
+            found.append(median(rate_at(chosen), best) * 3 / 4)
         measured.append((D.values**2 * found)[:, None] * generator.lognormal(0, 0.7, (len(D), 100)))
-        truths.append(2 + np.polyfit(np.log(D), np.log(found), 1)[0])
         losses += found
-    low, high = slope_intervals(np.arange(300), np.array(measured), np.full((300, len(D)), 100))
-    chosen, best = (np.mean((low <= truth) & (truth <= high)) for truth in (np.array(truths), 2))
-    print(f"best rate: {chosen:.1%} covered as chosen, {best:.1%} at the true best; loss {np.mean(losses) - 1:.1%}")
-    assert 0.91 < chosen < 0.985 and best > 0.87 and np.mean(losses) < 1.1
+    trials = np.arange(300), np.array(measured), np.full((300, len(D)), 100)
+    doubt_of = {"rate_doubt": (("r", "d"), np.reshape(doubts, (300, len(D))))}
+    plain, allowing = (
+        np.mean((low <= 2) & (high >= 2)) for low, high in (slope_intervals(*trials, **own) for own in ({}, doubt_of))
+    )
+    print(f"best rate: {allowing:.1%} cover, and {plain:.1%} without the doubt; loss {np.mean(losses) - 1:.1%}")
+    assert plain < allowing and 0.92 < allowing < 0.99 and np.mean(losses) < 1.1
 
 
 def replayed(law, shortfall=1, **settings):

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.xdist_group("rounds")
 
 PRECISE = {"p": 3, "d": [36, 48, 72], "r": 3, "procedure": ["tied", "untied"], "curves": False, "plot": TINY["plot"]}
 PRECISE |= {"seeds": 6, "precision": 0.6, "max_seeds": 200, "rate": 0.5, "fit": {"resamples": 200}}
-STUDY = PRECISE | {"rate": " Best", "search_seeds": 3, "budget_factor": 5, "max_seeds": 20}
+STUDY = PRECISE | {"rate": " Best", "search_seeds": 3, "budget_factor": 5, "max_seeds": 10, "precision": 0.1}
 
 
 @pytest.fixture(scope="module")

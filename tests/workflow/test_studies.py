@@ -34,9 +34,10 @@ SMALLER = {
     "mixed_links": {"grids": [{"link": ["h3", "h3+h4"], "d": CUBES}]},
     "damped": {"d": CUBES},
     "quadratic": {"grids": [{"delta": "1/3", "d": CUBES}, {"delta": 0.5, "d": SQUARES}]},
-    "rank": {"d": [24, 36, 48], "r": [3, 4, 6]},
+    "rank": {"grids": [{"d": [24, 36, 48]}], "r": [3, 4, 6]},
     "tuned_rate": SEARCH | {"d": 64, "r": [2, 4, 8]},
-    "tuned_power": SEARCH | {"grids": [{"p": 3, "d": CUBES}], "max_seeds": 4},
+    "tuned_power": SEARCH | {"grids": [{"p": 3, "d": CUBES}]},
+    "settled_power": SEARCH | {"d": [40, 60, 80], "r": 2},
     "identity": {"d": 12, "r": 4},
     "coverage": {"d": 32, "rate": 0.3},
     "coverage_large": {"d": [32, 243, 1024], "width": 12, "leaps": 30},
@@ -44,12 +45,22 @@ SMALLER = {
     "selection": {"d": CUBES, "damping": [0, 0.5]},
     "selection_large": {"d": [1000, 8000, 64000], "leaps": 100},
     "starts": {"d": CUBES},
-    "groups": FIXED | {"d": 24, "grids": [{"r": 4}, {"group": "symmetric", "r": [6, 24]}]},
-    "activations": FIXED | {"d": 24, "grids": [{"p": 3, "activation": ["h3", "tanh"]}]},
-    "reuse": FIXED | {"r": 2, "grids": [{"repeats": [1, 2], "d": [16, 24, 32]}]},
-    "filters": FIXED | {"d": 32, "r": 4, "grids": [{"support": [1, 0], "orbits": [1, 2]}]},
-    "learning_curves": {"d": 16, "width": 4, "max_samples": 300, "rate": [0.1, 0.3, 1]},
-    "wrong_symmetry": {"d": 16, "width": 4, "max_samples": 300, "rate": [0.3, 1]},
+    "traps": {"seeds": 1},
+    "groups": FIXED | {"grids": [{"p": 3, "d": [60, 120]}]},
+    "activations": {
+        "step_size": 0.003,
+        "d": 24,
+        "r": 4,
+        "grids": [{"p": 3, "activation": ["h3", "tanh"]}],
+        "predictions": None,
+    },
+    "self_overlaps": {"d": 160, "max_samples": 2000},
+    "reuse": FIXED | {"d": [16, 24, 32], "predictions": None},
+    "filters": FIXED | {"d": 32, "r": 4, "support": [1, 0], "orbits": [1, 2]},
+    "adam": SEARCH | {"d": 32, "r": 2, "max_samples": 20_000},
+    "batches": SEARCH | {"d": 64},
+    "learning_curves": {"d": 16, "neurons": 8, "max_samples": 300, "curve_every": 100, "rate": [0.1, 0.3, 1]},
+    "wrong_symmetry": {"d": 24, "max_samples": 300, "curve_every": 100, "rate": [0.3, 1]},
     "leap_error": {"grids": [{"p": 3, "leaps": [0, 30, 100]}, {"p": 3, "engine": "flow", "procedure": "tied"}]},
     "leap_error_dihedral": {"leaps": [0, 30], "rate": 0.1},
     "leap_error_relu": {"leaps": [0, 30], "d": 16},
@@ -90,7 +101,7 @@ def assert_nothing_covers_anything(figure):
         assert "leaps = 0" not in axes.get_title() and axes.get_title().strip() != "(approximate)"
 
 
-@pytest.mark.parametrize("name", SHIPPED.select(["paper", "beyond", "frontier"]))
+@pytest.mark.parametrize("name", SHIPPED.select(["paper", "verdicts", "beyond", "frontier"]))
 def test_each_study_has_a_cube_a_figure_and_a_finding(name, lab):
     """Five are also typeset, with large text in small panels."""
     lab.write(studies={name: miniature(name)})

@@ -14,7 +14,7 @@ class OrbitMean(NamedTuple):
     """For a feature that is spread at random over many channels."""
 
     overlap: float  # that the mean has with every direction
-    crowding: float  # mu: the largest multiplicity over dimension, among the non-trivial parts of the action on sites
+    crowding: float  # mu: the largest multiplicity over dimension of a non-trivial part, over that of the trivial part
 
     def instability(self, link: Link) -> float:
         """Below 1, the mean is a local maximum of the correlation. For the link h_p this is (p - 1) mu."""
@@ -37,5 +37,6 @@ def orbit_mean(group: Group) -> OrbitMean | None:
     blocks = blocks_of(group, group.sites)
     characters = [np.trace(own) for own in blocks.matrices(group)]
     whole, moved = sum(characters), [each for each in characters if not np.allclose(each, 1)]
-    crowding = max(float(np.mean(whole * each) / each[0]) for each in moved)
-    return OrbitMean(float(np.sqrt(1 - sum(each[0] for each in moved) / group.sites)), round(crowding, 12))
+    site_orbits = float(np.mean(whole))
+    crowding = max(float(np.mean(whole * each) / each[0]) for each in moved) / site_orbits
+    return OrbitMean(float(np.sqrt(site_orbits / group.sites)), round(crowding, 12))

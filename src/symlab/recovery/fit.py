@@ -86,7 +86,10 @@ def fit(runs: Runs) -> Iterator[Finding]:
     )
     if precision and not runs.is_unfinished and (missed := _misses(group, precision)).any():
         series = "; ".join(named(at) for at in slices(missed) if missed.sel(at))
+        doubt = (
+            " The doubt about the best rates widens it too, and takes more search_seeds." if runs.study.searches else ""
+        )
         yield (
             f"The precision {precision:g} was missed ({series}): the seeds reached max_seeds = "
-            f"{runs.study.max_seeds}, or a median is censored."
+            f"{runs.study.max_seeds}, or a median is censored.{doubt}"
         )
