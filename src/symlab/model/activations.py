@@ -84,6 +84,8 @@ class NamedLink(Link):
             return x.tanh() if hasattr(x, "tanh") else np.tanh(x)
         if self.name == "erf":
             return (x / math.sqrt(2)).erf() if hasattr(x, "erf") else np.vectorize(math.erf)(x / math.sqrt(2))
+        if self.name == "relu" and hasattr(x, "relu"):  # Two passes over a large tensor, in place of five.
+            return x.relu() - MEAN_SIZE / 2
         return PARTS[self.name].linear * x + PARTS[self.name].size * (abs(x) - MEAN_SIZE)
 
     def slope(self, x: Any) -> Any:
@@ -91,7 +93,10 @@ class NamedLink(Link):
             return 1 - self(x) ** 2
         if self.name == "erf":
             return MEAN_SIZE * math.e ** (-x * x / 2)
-        return PARTS[self.name].linear + PARTS[self.name].size * (x.sign() if hasattr(x, "sign") else np.sign(x))
+        parts = PARTS[self.name]
+        if hasattr(x, "sign"):
+            return x.sign().mul_(parts.size).add_(parts.linear)
+        return parts.linear + parts.size * np.sign(x)
 
 
 @cache

@@ -4,6 +4,7 @@ import math
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from ..optimisers import NamedOptimiser
 from ..settings import RunSettings
@@ -51,11 +52,22 @@ class Adam(SGD):
     def _move(self, gradient: Tensor, step_size: float, t: int) -> None:
         (mean, square), (first, second) = self.memory, self.options["betas"]
         self._decay(step_size)
-        mean.lerp_(gradient, 1 - first)
-        square.mul_(second).addcmul_(gradient, gradient, value=1 - second)
-        correction = math.sqrt(1 - second ** (t + 1))
-        size = square.sqrt().add_(self.options["eps"] * correction)
-        self.parameter.addcdiv_(mean, size, value=-step_size * correction / (1 - first ** (t + 1)))
+        adam(
+            params=[self.parameter],
+            grads=[gradient.contiguous()],
+            exp_avgs=[mean],
+            exp_avg_sqs=[square],
+            max_exp_avg_sqs=[],
+            state_steps=[torch.tensor(float(t), dtype=torch.float64)],
+            fused=mean.is_cpu and all(tensor.is_contiguous() for tensor in (self.parameter, mean, square)),
+            amsgrad=False,
+            beta1=first,
+            beta2=second,
+            lr=step_size,
+            weight_decay=0,
+            eps=self.options["eps"],
+            maximize=False,
+        )
 
 
 class Muon(SGD):
