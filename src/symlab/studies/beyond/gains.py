@@ -30,7 +30,7 @@ def _missing(runs: Runs, gain: Estimate) -> Iterator[Answer]:
         yield Answer(NO_RATIO)
     elif count := int((runs.used.any("procedure") & ~np.isfinite(gain.value)).sum()):
         yield Answer(
-            f"In {count} of the settings there is no ratio: "
+            f"In {count} of the settings there is no ratio of untied over tied samples: "
             "a median is censored or missing, or a rate is not bracketed."
         )
 
