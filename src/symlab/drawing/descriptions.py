@@ -63,6 +63,8 @@ def _draw_guide(axes: Axes, series: Series, x: np.ndarray, colour: Any) -> None:
         axes.axhspan(*value, color="0.93", zorder=0, label=series["label"])
         return
     if series["marks"] == "guide":
+        if len(value) == 1:  # A line through one point would not show.
+            look |= {"marker": "_", "markersize": 22}
         axes.plot(x, np.where(abs(value) < LARGEST, value, np.nan), color=colour, zorder=5, **look)
     else:
         (axes.axhline if series["marks"] == "level" else axes.axvline)(value[0], color=colour, **look)

@@ -107,7 +107,13 @@ def _break_even(runs: Runs, final: Estimate, floor: xr.DataArray, r: int) -> Ite
         limit = f"more than {float(flaws[-1]):g}" if one.value == np.inf else f"{one:.2f}"
         yield Answer(f"{_opening(at)}Tying stops paying in test error at an imperfection of {limit}.")
     swept = final.used.sum("imperfection") > 1
-    plot = _with_floor(final.only(swept), floor.where(swept), "imperfection", "imperfection of the teacher", "y")
+    plot = _with_floor(
+        final.only(swept),
+        floor.sel(procedure="tied", student_r=r, drop=True),
+        "imperfection",
+        "imperfection of the teacher",
+        "y",
+    )
     yield replace(plot, name="imperfection")
 
 
@@ -139,8 +145,8 @@ def wrong_symmetry(all_runs: Runs) -> Iterator[Finding]:
             elif order < r:
                 words.append(f"{one:.3g} times the right group's at order {order}")
         yield Answer(f"{_opening(setting)}With a teacher of order {r}, the final error is {'; '.join(words)}.")
-    plot = _with_floor(perfect, floor.sel(at, drop=True), "student_r", "order of the student's group", "xy")
-    yield plot.guide(x=r, label="the teacher's order")
+    xlabel = f"order of the student's group (the teacher's is {r})"
+    yield _with_floor(perfect, floor.sel(at, drop=True), "student_r", xlabel, "xy")
     if runs.cube.sizes.get("imperfection", 0) > 1:
         yield from _break_even(runs, final, floor, r)
     yield from (warning, *_unequal(neurons))
