@@ -36,7 +36,7 @@ def beside_a_cluster():
 
 @pytest.mark.slurm
 def test_a_preempted_cancelled_and_timed_out_run_ends_as_a_local_one(lab):
-    grids = [{"d": [16, 36]}, {"d": 256, "procedure": "untied", "seeds": 1, "rate": 0.01, "max_samples": 3e8}]
+    grids = [{"d": [16, 36]}, {"d": 256, "procedure": "untied", "seeds": 1, "rate": 0.001, "max_samples": 6e8}]
     lab.configure(p=4, grids=grids, jobs={"max_minutes": 1, "checkpoint_seconds": 3600})
     local = lab.copy(lab.folder.with_name("local"))
     command = [*beside_a_cluster(), sys.executable, HERE / "scenario.py"]
