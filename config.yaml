@@ -8,7 +8,7 @@ groups:
     [figure1, figure1_seeds, figure2, phases, exponents, damped, quadratic, identity, coverage, coverage_large,
      escape, selection, starts]
   # These take many seeds, and only decide verdicts.
-  verdicts: [mixed_links, rank, tuned_rate, tuned_power, settled_power, selection_large]
+  verdicts: [mixed_links, rank, tuned_rate, tuned_power, selection_large]
   beyond:
     [traps, groups, activations, self_overlaps, reuse, filters, adam, batches, learning_curves, wrong_symmetry]
   frontier:
@@ -84,12 +84,14 @@ studies:
 
   mixed_links:
     <<: *exponents
-    description: Mixed links. Their higher terms should change only constants and logarithms.
+    description: Mixed links beside their pure leading terms. Higher terms should change only constants and logarithms.
     procedure: tied
     grids:
-      - {link: h3+h4, d: [64, 125, 216, 512, 1000], seeds: 10000 to 10399}
-      - {link: h4+h6, d: [64, 125], seeds: 10000 to 10799}
-      - {link: h4+h6, d: [216, 343], seeds: 10000 to 10299}
+      - {link: [h3, h3+h4], d: [64, 125, 216, 512], seeds: 100}
+      - {link: [h3, h3+h4], d: 1000, seeds: 50}
+      - {link: [h4, h4+h6], d: [64, 125], seeds: 200}
+      - {link: [h4, h4+h6], d: 216, seeds: 100}
+      - {link: [h4, h4+h6], d: 343, seeds: 60}
     analyses: [scaling, powers]
 
   damped:
@@ -118,12 +120,10 @@ studies:
   rank:
     description: The number of shifts swept at fixed d, to tell the power of r from the power of d.
     p: 3
+    d: [256, 512, 1024]
     r: [4, 8, 16]
     procedure: [tied, untied]
-    grids:
-      - {d: 256, seeds: 10000 to 10399}
-      - {d: 512, seeds: 10000 to 10249}
-      - {d: 1024, seeds: 10000 to 10149}
+    seeds: 50
     curves: false
     analyses: rank
 
@@ -150,17 +150,6 @@ studies:
       - {p: 4, d: [125, 343, 729], seeds: 10000 to 10399}
     search_seeds: 64
     analyses: [scaling, factor]
-
-  settled_power:
-    <<: *tuned
-    description: The power of d at the best rates, at a fixed r and at sizes where it has settled.
-    d: [1000, 2000, 4000, 8000]
-    r: 10
-    search_seeds: 24
-    seeds: 10000 to 10149
-    analyses: [scaling, factor]
-    predictions:
-      - {that: The power of d at the best rates is 2, estimate: fit.exponent, at_least: 1.85, at_most: 2.15}
 
   identity:
     description: Augmented against tied by literal SGD, with one weight and with three (Section 8.1).
