@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import SymlabError
-from ..model.problem import unit
 from .catalogue import engine_for
 from .settings import RunSettings
 
@@ -56,7 +55,7 @@ class State:
     @property
     def self_overlaps(self) -> np.ndarray:
         """The cosine between each weight and its copy under each of the r' elements of the student's group, (s, r')."""
-        weights = unit(self._network.weights)
+        weights = self._network.weights / np.linalg.norm(self._network.weights, axis=1, keepdims=True)
         return np.einsum("jn,jgn->jg", weights, self._settings.student.group.orbit(weights))
 
     @property
