@@ -48,6 +48,7 @@ def resources_of(call):
     return [word for before, word in pairwise(call) if before in options or word.startswith(flags)]
 
 
+@pytest.mark.slow
 def test_a_job_that_is_limited_then_preempted_then_lost_then_purged(lab, finished, slurm):
     folder = slurm(f"{LIMITED}\n{POLICY}", ["PENDING|Priority", "PREEMPTED"], ["gone"], ["run", "gone"])
     lab.configure(**ONE_JOB, analyses=[])

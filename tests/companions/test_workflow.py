@@ -83,6 +83,7 @@ def test_both_kinds_run_and_one_more_seed_computes_that_seed_alone(lab):
     assert lab.symlab("verify").stdout.count("agrees") == 2
 
 
+@pytest.mark.slow
 def test_the_equivariant_kinds_run_on_a_users_digits_and_make_each_zoo_once(lab):
     lab.draws = True
     write_mnist(lab.folder / "my digits", 700)

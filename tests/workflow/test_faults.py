@@ -207,6 +207,7 @@ def test_a_failing_run_and_a_crashing_run_stop_no_other(lab, finished):
     assert_same_numbers(lab.cube(), finished.cube())
 
 
+@pytest.mark.slow
 def test_a_full_disk_and_a_read_only_folder(lab, finished):
     isolated = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
     try:
