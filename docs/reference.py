@@ -85,7 +85,10 @@ def tally() -> str:
         [source, TOPICS[source], *(str(counts[source, verdict] or "") for verdict in verdicts)]
         for source in dict.fromkeys(source for source, _ in counts)
     )
-    return table(["source", "claim", *verdicts], rows)
+    checks = Counter(claim["verdict"] for claim in claims if claim["counts_as"])
+    totals = [str(sum(count for (_, each), count in counts.items() if each == verdict)) for verdict in verdicts]
+    apart = ["", "*counted apart: checks of our own code*", *(str(checks[verdict] or "") for verdict in verdicts)]
+    return table(["source", "claim", *verdicts], [*rows, ["", "**all tests of the paper**", *totals], apart])
 
 
 def quoted(path: Path, language: str) -> str:
