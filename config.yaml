@@ -8,7 +8,7 @@ groups:
     [figure1, figure1_seeds, figure2, phases, exponents, damped, quadratic, identity, coverage, coverage_large,
      escape, selection, starts]
   # These take many seeds, and only decide verdicts.
-  verdicts: [mixed_links, rank, tuned_rate, tuned_power, selection_large]
+  verdicts: [mixed_links, rank, tuned_rate, tuned_power, tuned_sizes, selection_large]
   beyond:
     [traps, groups, activations, self_overlaps, reuse, filters, adam, batches, learning_curves, wrong_symmetry]
   frontier:
@@ -84,14 +84,15 @@ studies:
 
   mixed_links:
     <<: *exponents
-    description: Mixed links beside their pure leading terms. Higher terms should change only constants and logarithms.
+    description: Mixed links should have the powers of their leading terms, which `exponents` measures.
     procedure: tied
     grids:
-      - {link: [h3, h3+h4], d: [64, 125, 216, 512], seeds: 100}
-      - {link: [h3, h3+h4], d: 1000, seeds: 50}
-      - {link: [h4, h4+h6], d: [64, 125], seeds: 200}
-      - {link: [h4, h4+h6], d: 216, seeds: 100}
-      - {link: [h4, h4+h6], d: 343, seeds: 60}
+      - {link: h3+h4, d: [64, 125, 216, 512], seeds: 10000 to 10599}
+      - {link: h3+h4, d: 1000, seeds: 10000 to 10299}
+      - {link: h4+h6, d: [64, 125], seeds: 10000 to 10799}
+      - {link: h4+h6, d: 216, seeds: 10000 to 10299}
+      - {link: h4+h6, d: 343, seeds: 10000 to 10149}
+      - {link: h4+h6, d: 512, seeds: 10000 to 10099}
     analyses: [scaling, powers]
 
   damped:
@@ -121,9 +122,10 @@ studies:
     description: The number of shifts swept at fixed d, to tell the power of r from the power of d.
     p: 3
     d: [256, 512, 1024]
-    r: [4, 8, 16]
+    grids:
+      - {r: 4, seeds: 10000 to 10399} # the noisiest, and the cheapest
+      - {r: [8, 16], seeds: 10000 to 10059}
     procedure: [tied, untied]
-    seeds: 50
     curves: false
     analyses: rank
 
@@ -150,6 +152,18 @@ studies:
       - {p: 4, d: [125, 343, 729], seeds: 10000 to 10399}
     search_seeds: 64
     analyses: [scaling, factor]
+
+  tuned_sizes:
+    <<: *tuned
+    description: At the best rates and a fixed r, does the power of d settle at p - 1?
+    r: 8
+    grids:
+      - {d: [128, 256, 512, 1024, 2048], seeds: 20000 to 20399}
+      - {d: [4096, 8192], seeds: 20000 to 20199}
+    search_seeds: 32
+    analyses: settled
+    predictions:
+      - {that: From d = 1024 on the power is 2, estimate: settled.larger, at_least: 1.9, at_most: 2.1}
 
   identity:
     description: Augmented against tied by literal SGD, with one weight and with three (Section 8.1).

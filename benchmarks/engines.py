@@ -12,7 +12,8 @@ from dataclasses import replace
 
 from peers import autograd_loop, numba_loop, numpy_loop, numpy_network
 
-from symlab.engines.catalogue import Placement, engine_for
+from symlab.engines.catalogue import engine_for
+from symlab.engines.engine import Placement
 from symlab.engines.settings import RunSettings
 from symlab.engines.time_lanes import TimeLanes
 from symlab.engines.training import Training

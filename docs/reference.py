@@ -7,21 +7,20 @@ import json
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import yaml
 from pydantic import BaseModel
 
-from symlab import bundle, kinds
+from symlab.config.reference import HEADER, key_rows
 from symlab.kinds import FitOptions, PlotOptions
-from symlab.kinds.shipped import ANALYSES
-from symlab.pipeline.analyses import loaded
 from symlab.project import Jobs, Project
 from symlab.recovery.grid import Grid
 from symlab.recovery.settings import RecoveryStudy
 from symlab.recovery.variables import VARIABLES
 from symlab.report.page import Chapter, sorted_claims
+from symlab.terminal import counted
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -44,31 +43,8 @@ def table(header: list[str], rows: Iterable[Iterable[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
-def key_rows(section: type[BaseModel], without: Iterable[str] = (), prefix: str = "") -> Iterator[list[str]]:
-    def default(value: object) -> str:
-        if value in (None, "", [], {}) or isinstance(value, BaseModel):
-            return ""
-        return f"`{value:g}`" if type(value) is float else f"`{value}`".replace("'", "").lower()
-
-    for name, field in section.model_fields.items():
-        if name in without:
-            continue
-        if field.description:
-            yield [f"`{prefix}{name}`", default(field.default), field.description]
-        else:
-            yield from key_rows(field.annotation, prefix=f"{name}.")
-
-
-def keys(section: type[BaseModel], without: Iterable[str] = ()) -> str:
-    """Keys with the same name, default and meaning in two blocks share a row. A flat spelling follows in brackets."""
-    flat = {f"`{'.'.join(place)}`": f" (`{key}`)" for key, place in getattr(section, "FLAT", {}).items()}
-    names = {}
-    for name, default, meaning in key_rows(section, without):
-        row = name.rpartition(".")[2], default, meaning
-        # A shared row moves to its last key's place, since a meaning may refer to the row above it.
-        names[row] = [*names.pop(row, []), name + flat.get(name, "")]
-    rows = ([", ".join(same), default, meaning] for (_, default, meaning), same in names.items())
-    return table(["key", "default", "meaning"], rows)
+def keys(section: type[BaseModel], without: Collection[str] = ()) -> str:
+    return table(HEADER, key_rows(section, without))
 
 
 def published(study: str) -> dict:
@@ -95,42 +71,35 @@ def quoted(path: Path, language: str) -> str:
     return f"```{language}\n{path.read_text(encoding='utf-8')}```\n"
 
 
-def comparison(title: str, columns: list[str], rows: list[list[str]]) -> str:
-    """A table of the gallery. If one setting labels its rows, the header names that setting once."""
-    if match := re.fullmatch(r"(\w+) = [^,]+", rows[0][0]):
-        title += f", by {match[1]}"
-        rows = [[label.removeprefix(f"{match[1]} = "), *cells] for label, *cells in rows]
-    return table([title, *columns], rows)
+def largest_gap(comparison: dict) -> str:
+    """One table of the gallery as an item of a list."""
+    gap = max((row[-1] for row in comparison["rows"]), key=lambda gap: abs(float(gap.partition("%")[0])))
+    title, points = comparison["title"], counted(len(comparison["rows"]), "point")
+    return f"- For {title}, the largest gap to the {comparison['header'][-2]} is {gap}, over {points}.\n"
 
 
 def gallery_case(config: Path) -> str:
-    """A config, and then the figure and the tables of each of its studies."""
+    """A config, and then the figures and the gaps of its studies."""
     tables = json.loads((CHECKOUT / "docs" / "gallery" / "tables.json").read_text(encoding="utf-8"))
-    parts = [quoted(config, "yaml")]
-    for study in yaml.safe_load(config.read_text(encoding="utf-8"))["studies"]:
-        parts.append(f'<img src="gallery/{study}.png" width="440" alt="The runs of {study}, with the prediction">\n')
-        parts += [comparison(each["title"], each["header"][1:], each["rows"]) for each in tables[study]]
-    return "\n".join(parts)
+    studies = yaml.safe_load(config.read_text(encoding="utf-8"))["studies"]
+    figures = "".join(f'<img src="gallery/{study}.png" width="400" alt="{study}">\n' for study in studies)
+    gaps = "".join(largest_gap(each) for study in studies for each in tables[study])
+    return "\n".join([quoted(config, "yaml"), figures, gaps])
 
 
 TABLES = {
     **{f"gallery_{config.stem}": gallery_case(config) for config in CHECKOUT.glob("gallery/*.yaml")},
-    "giant_step": quoted(CHECKOUT / "gallery" / "giant_step.py", "python"),
     "paper_tally": tally(),
     "grid": keys(Grid),
-    "study": keys(RecoveryStudy, Grid.model_fields),
-    "analyses": table(
-        ["analysis", "gives"], ([f"`{name}`", loaded(home)[0].__doc__ or ""] for name, home in ANALYSES.items())
-    ),
-    **{kind: keys(kinds.kind_named(kind).study, [*kinds.Study.model_fields, "device"]) for kind in kinds.kind_names()},
-    "starter": quoted(bundle.STARTER / "Snakefile", "python"),
-    "fit": keys(FitOptions),
-    "plot": keys(PlotOptions),
-    "project": keys(Project),
-    "jobs": keys(Jobs),
+    "study": keys(RecoveryStudy, [*Grid.model_fields, "fit", "plot"]),
+    "options": table(HEADER, [*key_rows(FitOptions, prefix="fit."), *key_rows(PlotOptions, prefix="plot.")]),
+    "project": table(HEADER, [*key_rows(Project, ["jobs"]), *key_rows(Jobs, prefix="jobs.")]),
     "variables": table(
         ["variable", "also over", "meaning"],
-        ([f"`{name}`", ", ".join(v.axes), v.meaning] for name, v in VARIABLES.items()),
+        (
+            [f"`{name}`", ", ".join(v.axes), re.sub("; only with (`.*`)", r" (\1)", v.meaning)]
+            for name, v in VARIABLES.items()
+        ),
     ),
 }
 

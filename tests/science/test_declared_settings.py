@@ -10,8 +10,9 @@ from heads import Head
 import symlab
 from symlab.config.values import flag
 from symlab.engines import catalogue
-from symlab.engines.catalogue import ENGINES, Placement, engine_for
+from symlab.engines.catalogue import ENGINES, engine_for
 from symlab.engines.declarations import declare
+from symlab.engines.engine import Placement
 from symlab.engines.measures import OwnMeasure
 from symlab.engines.optimisers import NamedOptimiser
 from symlab.engines.settings import DEFAULTS, RunSettings

@@ -62,7 +62,7 @@ def test_a_users_rule_runs_again_exactly_when_its_cube_changes(lab):
 
 @pytest.mark.slow
 def test_the_docs_module_runs_with_its_own_config_and_folder(lab):
-    (lab.folder / "Snakefile").write_text(blocks("cluster.md", "python")[1])
+    (lab.folder / "Snakefile").write_text(blocks("cluster.md", "python")[0])
     lab.write(studies={"quick": SMALLEST})
     (lab.folder / "config.yaml").rename(lab.folder / "studies.yaml")
     assert "lab_train_students" in rules_run(lab.snakemake("--cores", 2))

@@ -10,7 +10,7 @@ import typer
 from ..errors import SymlabError
 from ..pipeline.driver import InterruptedSweepError
 from ..terminal import err
-from . import export, inspect, maintain, publish, run
+from . import export, inspect, keys, maintain, publish, run
 
 app = typer.Typer(
     help="What does symmetry buy a learner? Run, watch and query sweeps of teacher-student experiments.",
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _command in (
-    *(run.run, inspect.status, inspect.query, export.export),
+    *(run.run, inspect.status, inspect.query, export.export, keys.keys),
     *(maintain.verify, maintain.gc, maintain.merge, maintain.init),
     *(publish.publish, publish.redraw, publish.unpack),
 ):

@@ -1,5 +1,6 @@
 """Draws the description of a figure, as `Plot.stored` gives it."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,8 @@ from .marks import COLOURS, LARGEST, MARKERS, intervals, legend, log_axes, mark_
 
 Series = dict[str, Any]
 _OTHERS = [PALETTE[at] for at in (0, 1, 4, 2, 5, 9, 7, 3, 8, 6)]
-_SHAPES, _DASHES = "osDXP*hv", ("-", (0, (4, 1.5)), (0, (1.5, 1.5)), (0, (4, 1.2, 1.2, 1.2)), (0, (8, 2)))
+_SHAPES = "osDXP*hv"
+_DASHES = ("-", (0, (4, 1.5)), (0, (4, 1.2, 1.2, 1.2)), (0, (8, 2)), (0, (2, 3)))  # Dots are kept for predictions.
 _MEASURED = ("line", "points", "band")
 
 
@@ -24,6 +26,10 @@ def _floats(values: list[Any]) -> np.ndarray:
 def _literal(text: str) -> str:
     """A lone dollar sign in a user's label is no formula."""
     return text.replace("$", r"\$") if text.count("$") % 2 else text
+
+
+def _tick_label(name: str) -> str:
+    return _literal(name) if "$" in name else textwrap.fill(name, 12, break_long_words=False, break_on_hyphens=False)
 
 
 class _Looks:
@@ -58,13 +64,14 @@ def _scales(panel: dict[str, Any], x: np.ndarray, y: np.ndarray) -> str:
 
 
 def _draw_guide(axes: Axes, series: Series, x: np.ndarray, colour: Any) -> None:
+    """A line would not show through a single point, and would mean nothing between names. Those get dashes."""
     value, look = _floats(series["value"]), dict[str, Any](linestyle=":", linewidth=1.2)
     if series["marks"] == "shade":
         axes.axhspan(*value, color="0.93", zorder=0, label=series["label"])
         return
     if series["marks"] == "guide":
-        if len(value) == 1:  # A line through one point would not show.
-            look |= {"marker": "_", "markersize": 22}
+        if len(value) == 1 or any(isinstance(place, str) for place in series["x"]):
+            look |= {"marker": "_", "markersize": 22, "linestyle": "none"}
         axes.plot(x, np.where(abs(value) < LARGEST, value, np.nan), color=colour, zorder=5, **look)
     else:
         (axes.axhline if series["marks"] == "level" else axes.axvline)(value[0], color=colour, **look)
@@ -84,7 +91,8 @@ def _draw_series(axes: Axes, series: Series, x: np.ndarray, look: dict[str, Any]
 
 def _draw_panel(axes: Axes, panel: dict[str, Any], looks: _Looks) -> None:
     measured = [series for series in panel["series"] if series["marks"] in _MEASURED]
-    labels = [x for series in measured for x in series["x"]]
+    # The fullest series sets the order of names, so that a gap in another does not change it.
+    labels = [x for series in sorted(measured, key=lambda series: -len(series["x"])) for x in series["x"]]
     names = list(dict.fromkeys(labels)) if any(isinstance(x, str) for x in labels) else []
 
     def places(values: list[Any]) -> np.ndarray:
@@ -110,7 +118,7 @@ def _draw_panel(axes: Axes, panel: dict[str, Any], looks: _Looks) -> None:
     log_axes(axes, every_x, log)
     axes.set(**{key: _literal(panel[key]) for key in ("title", "xlabel", "ylabel")})
     if names:
-        axes.set_xticks(range(len(names)), list(map(_literal, names)))
+        axes.set_xticks(range(len(names)), list(map(_tick_label, names)))
         axes.set_xlim(-0.5, len(names) - 0.5)
     if panel["zero"] and "y" not in log:
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])

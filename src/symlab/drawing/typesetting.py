@@ -9,8 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
+
+from .canvas import REFERENCE
 
 _WORD = re.compile(r"(?:\$[^$]*\$|[^\s$])+")  # A formula is never broken.
 Entries = dict[str, Artist]
@@ -30,8 +34,13 @@ def _wrap(text: Text, room: float, *, upright: bool = False) -> None:
     text.set_text("\n".join(lines))
 
 
+def _is_reference(handle: Artist) -> bool:
+    return isinstance(handle, Patch) or (isinstance(handle, Line2D) and handle.get_color() == REFERENCE)
+
+
 def _fitted(make: Callable[..., Legend], entries: Entries, room: float, **place: object) -> float:
-    """Add a legend with as many columns as fit. Return its height in pixels."""
+    """Add a legend with as many columns as fit, and the measured series first. Return its height in pixels."""
+    entries = dict(sorted(entries.items(), key=lambda entry: _is_reference(entry[1])))
     for columns in range(min(len(entries), 5), 0, -1):
         legend = make(entries.values(), entries, ncols=columns, frameon=False, columnspacing=1.2, **place)
         if (excess := legend.get_window_extent().width - room) <= 0:
@@ -95,6 +104,7 @@ def _turn_names(axes: Axes) -> None:
     named = any(re.match("[a-zA-Z]", label.get_text()) for label in labels)
     if named and any(_collide(*pair) for pair in pairwise(labels)):
         axes.tick_params("x", labelrotation=90)
+        _lay_out(axes.figure)  # type: ignore[arg-type]  # The panel is now lower, and its label has less room.
 
 
 def _thin(axis: Axis) -> None:

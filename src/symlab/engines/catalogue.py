@@ -1,29 +1,24 @@
 """Every engine: which settings it takes, what it costs, and how to build it."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
-
-import numpy as np
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ..config.values import exactly
 from ..errors import SettingsError
-from ..freezing import Frozen
 from ..lazy import lazily
 from ..store.provenance import INPUT_FREE_KERNEL, LITERAL_KERNEL, SEEDS_KERNEL, draws_of
-from . import costs
-from .dynamics import Dynamics
+from . import costs, limits
+from .engine import BESIDE_THE_PATH, Engine
 from .in_torch import planning
+from .limits import MAX_MEGABYTES
 from .narrow import fits_seed_lanes, stays_with_chains
-from .settings import BASICS, DEFAULTS, FORMULAS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, STARTS, WATCHING, RunSettings
+from .settings import BASICS, DEFAULTS, FORMULAS, IN_PYTHON, MAX_TUNED_R, OPEN_MODEL, STARTS, RunSettings
 from .shells import can_compress
 from .spellings import in_papers_terms
 from .written import label_of
 
 if TYPE_CHECKING:
     from ..model import reduction
-    from ..model.problem import Problem
     from . import compiled, flow, reduced, reduced_general, seed_lanes, time_lanes
     from .in_torch import engine as in_torch
     from .ode import integration
@@ -35,83 +30,15 @@ else:
         __package__, "compiled", "flow", "reduced", "reduced_general", "seed_lanes", "time_lanes"
     )
 
-MAX_AMBIENT_VALUES = 10**8
-MAX_MEGABYTES = 16_000
-MIN_LEAPS = 10
 LARGE_BATCH = 64
-MAX_ODE_UNITS, MAX_ODE_NUMBERS = 256, 10**6
 
 
-class Placement(NamedTuple):
-    """What only the engines in torch take."""
-
-    device: str
-    inputs: np.ndarray | None
-
-
-Refusal = Callable[[RunSettings], str | None]
-
-_BESIDE_THE_PATH = WATCHING | {"engine", "compiled"}
 _PACED = BASICS | {"step_size"}  # An engine that steps by `eta` follows either key.
 _VARIATIONS = frozenset({"shifts", "noise", "batch", "loss=squared"})
 GENERAL_MODEL = frozenset(
     {"width", "group", "activation", "orbits", "support", "imperfection", "student_r", "student_group", "readout_rate"}
 )
 OPTIMISERS = frozenset({"weights=free", "momentum", "repeats"})
-
-
-@dataclass(frozen=True)
-class Engine:
-    """A way to train a run. Every setting that it does not declare is at its default in the runs that it gets."""
-
-    name: str  # the setting `engine`. Engines that share a name give the same law, and share a version
-    called: str  # in a refusal
-    version: int  # part of each run's identity. Raise it whenever its numbers, or what is recorded of them, change
-    module: str  # the one that `build` imports
-    build: Callable[[RunSettings, "Problem", Placement], Dynamics]
-    seconds_per_sample: Callable[[RunSettings], float]
-    megabytes: Callable[[RunSettings], float]
-    follows: frozenset[str]  # the settings that shape its path, spelt as in `RunSettings.departures`
-    unaffected_by: frozenset[str] = _BESIDE_THE_PATH  # those that rightly leave its law as it is
-    suits: Callable[[RunSettings], bool] = lambda _: True  # a condition on values. Where it fails, the next is tried
-    limits: tuple[Refusal, ...] = ()  # conditions on values. Where one fails, the run is refused
-    goes_first: Callable[[RunSettings], bool] = lambda _: False  # before those that are listed before it
-    kernel: str = ""  # names one that follows the path of others of its version, but rounds or draws differently
-    abreast: int = 1  # how many runs a job should have, so that the engine can train some of them side by side
-    has_weights: bool = False
-    comes_to_rest: bool = False  # its cost does not grow with the samples that it stands for
-
-    @property
-    def takes_device(self) -> bool:
-        return self.module == "in_torch.engine"
-
-    def lacks(self, run: RunSettings) -> list[str]:
-        """The run's settings that it has not declared."""
-        unknown = (each for each in run.departures if each not in self.follows and each not in self.unaffected_by)
-        return [each.partition("=")[0] for each in unknown]
-
-    def refusal(self, run: RunSettings) -> str | None:
-        """Why it cannot train a run, with the remedy."""
-        checks = self.limits if self.has_weights else (_without_weights, *self.limits)
-        return next(filter(None, (check(run) for check in checks)), None)
-
-    def worst_seconds(self, run: RunSettings, budget: float) -> float:
-        """If the run spends its budget."""
-        samples = min(budget, 50 * run.typical_samples) if self.comes_to_rest else budget
-        return costs.overhead(run, samples) + samples * self.seconds_per_sample(run)
-
-    def seconds(self, run: RunSettings, budget: float) -> float:
-        # The mean lies above the median, and the last of many weights further still.
-        spread = 1.3 * (1 + math.log(run.width) if run.recovery == "every_weight" else 1)
-        return self.worst_seconds(run, budget if run.may_stall else min(spread * run.typical_samples, budget))
-
-
-def _without_weights(run: RunSettings) -> str | None:
-    if not (needing := [own.label for own in run.measures if own.needs == "weights"]):
-        return None
-    return (
-        f"the measure `{needing[0]}` needs the weights, which the {run.engine} engine never forms. Use engine: ambient."
-    )
 
 
 def _too_wide(run: RunSettings) -> str | None:
@@ -121,55 +48,6 @@ def _too_wide(run: RunSettings) -> str | None:
         f"d = {run.d}, r = {run.r}, width = {run.width}, batch = {run.batch}: a run would need about "
         f"{megabytes / 1000:.0f} GB, and the limit is {MAX_MEGABYTES // 1000}. Lower one of them."
     )
-
-
-def _too_few_leaps(run: RunSettings) -> str | None:
-    if run.leaps >= MIN_LEAPS:
-        return None
-    return f"leaps = {run.leaps} is too few to follow a run. Choose {MIN_LEAPS} or more, or 0 for exact SGD."
-
-
-def _too_large(run: RunSettings) -> str | None:
-    if run.d * max(run.width, run.batch) * max(run.directions, run.shifts_used, 64) <= MAX_AMBIENT_VALUES:
-        return None
-    return (
-        f"d = {run.d}, r = {run.r}: the ambient engine's limit on d x max(width, batch) x max(r, 64) is "
-        f"{MAX_AMBIENT_VALUES:.0e}. Use engine: reduced."
-    )
-
-
-def _too_long(run: RunSettings) -> str | None:
-    if (needed := costs.uncompressed_megabytes(run)) <= MAX_MEGABYTES:
-        return None
-    return (
-        f"d = {run.d}, r = {run.r}, width = {run.width}: these settings keep the run in R^d, where it would need about "
-        f"{needed / 1000:.0f} GB, and the limit is {MAX_MEGABYTES // 1000}. Lower one of them."
-    )
-
-
-def _student_in_python(run: RunSettings) -> str | None:
-    if not isinstance(run.student.activation, Frozen):
-        return None
-    return (
-        "the student takes the link, which is in Python and cannot be compiled. Give `activation`, or drop `compiled`."
-    )
-
-
-def _too_fast(run: RunSettings) -> str | None:
-    if run.typical_samples >= 0.01:
-        return None
-    return f"rate = {run.rate:g}: the flow would be over within one sample. Choose a smaller rate."
-
-
-def _too_many_equations(run: RunSettings) -> str | None:
-    units = run.directions + run.width * run.student.group.order
-    if units > MAX_ODE_UNITS:
-        return (
-            f"the ODE follows {MAX_ODE_UNITS} pre-activations at most, and this run has {units}. Use engine: reduced."
-        )
-    if costs.ode_numbers(run) > MAX_ODE_NUMBERS or run.d * run.directions > MAX_AMBIENT_VALUES:
-        return "the ODE would not fit in memory. Use engine: reduced, or fewer sites, weights or distinct variances."
-    return None
 
 
 def _windows_pay(run: RunSettings) -> bool:
@@ -205,7 +83,7 @@ AMBIENT = Engine(
     megabytes=planning.literal_megabytes,
     follows=BASICS | _VARIATIONS | GENERAL_MODEL | OPTIMISERS | OPEN_MODEL,
     suits=lambda run: not run.compiled,
-    limits=(_too_large,),
+    limits=(limits.too_large,),
     kernel="autograd",
     has_weights=True,
 )
@@ -225,7 +103,7 @@ COMPILED_AMBIENT = replace(
     | (OPEN_MODEL - IN_PYTHON - {"optimiser=muon"})
     | {"link=code"},
     suits=lambda run: run.compiled,
-    limits=(_too_large, _student_in_python),
+    limits=(limits.too_large, limits.student_in_python),
     kernel="",
 )
 FLOW = Engine(
@@ -237,9 +115,9 @@ FLOW = Engine(
     seconds_per_sample=lambda run: 0.1 * run.width / run.typical_samples,
     megabytes=lambda run: 300 + 8e-5 * run.d,
     follows=_PACED | {"shifts", "batch"},
-    unaffected_by=_BESIDE_THE_PATH | {"noise"},
+    unaffected_by=BESIDE_THE_PATH | {"noise"},
     suits=lambda run: run.spectrum_suffices,
-    limits=(_too_fast,),
+    limits=(limits.too_fast,),
     comes_to_rest=True,
 )
 BLOCK_FLOW = replace(
@@ -248,7 +126,7 @@ BLOCK_FLOW = replace(
     megabytes=costs.reduction_megabytes,
     follows=FLOW.follows | GENERAL_MODEL,
     suits=lambda _: True,
-    limits=(_too_fast, _too_wide),
+    limits=(limits.too_fast, _too_wide),
 )
 ODE = Engine(
     name="ode",
@@ -261,7 +139,7 @@ ODE = Engine(
     follows=(BASICS | GENERAL_MODEL | FORMULAS | STARTS)
     | {"noise", "batch", "loss=squared", "weights=free", "step_size", "schedule", "weight_decay", "bias"}
     | {"strengths", "teacher_scale", "output_scale", "covariance", "student_support"},
-    limits=(_too_many_equations,),
+    limits=(limits.too_many_equations,),
 )
 BLOCKS = Engine(
     name="reduced",
@@ -272,15 +150,15 @@ BLOCKS = Engine(
     seconds_per_sample=costs.blocks,
     megabytes=costs.reduction_megabytes,
     follows=COMPILED_AMBIENT.follows,
-    suits=lambda run: can_compress(run) and not _student_in_python(run),
+    suits=lambda run: can_compress(run) and not limits.student_in_python(run),
     limits=(_too_wide,),
 )
 UNCOMPRESSED = replace(
     BLOCKS,
     seconds_per_sample=costs.compiled_ambient,
     megabytes=costs.uncompressed_megabytes,
-    suits=lambda run: not _student_in_python(run),
-    limits=(_too_long,),
+    suits=lambda run: not limits.student_in_python(run),
+    limits=(limits.too_long,),
 )
 GENERAL_CHAIN = replace(
     BLOCKS,
@@ -289,7 +167,7 @@ GENERAL_CHAIN = replace(
     seconds_per_sample=costs.general_chain,
     megabytes=lambda run: 300 + 8e-6 * (10 * run.d + 2 * min(run.r, MAX_TUNED_R) ** 2 + 400 * run.r),
     follows=_PACED | _VARIATIONS,
-    unaffected_by=_BESIDE_THE_PATH | {"prediction_error"},
+    unaffected_by=BESIDE_THE_PATH | {"prediction_error"},
     suits=lambda run: run.spectrum_suffices,
     limits=(),
 )
@@ -298,7 +176,7 @@ TUNED_CHAIN = replace(
     build=lambda run, problem, _: reduced.ReducedChain(run, problem.geometry()),
     seconds_per_sample=costs.tuned_chain,
     follows=_PACED,
-    unaffected_by=_BESIDE_THE_PATH,
+    unaffected_by=BESIDE_THE_PATH,
     suits=lambda run: run.spectrum_suffices and run.r <= MAX_TUNED_R,
 )
 TIME_LANES = replace(
@@ -348,14 +226,14 @@ LEAPING_CHAIN = replace(
     called="a leap",
     follows=_PACED | {"leaps", "shifts", "noise"},
     suits=lambda run: run.leaps > 0 and run.spectrum_suffices,
-    limits=(_too_few_leaps,),
+    limits=(limits.too_few_leaps,),
 )
 LEAPING_BLOCKS = replace(
     BLOCKS,
     called="a leap",
     follows=LEAPING_CHAIN.follows | GENERAL_MODEL,
     suits=lambda run: run.leaps > 0,
-    limits=(_too_few_leaps, _too_wide),
+    limits=(limits.too_few_leaps, _too_wide),
 )
 
 ENGINES = (

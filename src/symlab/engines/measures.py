@@ -83,6 +83,10 @@ def measure(function: Any = None, /, *, needs: str | None = None) -> Any:
 
     It returns a number or a small array, and is recorded at each point of a run's curves, as `curve_<its name>`.
     With `needs="weights"` it may read the weights in R^d, which only the ambient engine forms.
+
+    The docstring's first line describes that variable, and an array's axes are named `<its name>_0` and so on. A
+    measure cannot have the name of a setting or of a cube's variable. The state's arrays are copies. Its
+    `train_error()` needs `data`, and its two asymmetries need `asymmetry: true`.
     """
     if needs not in (None, "weights"):
         raise SettingsError(f'measure(needs={needs!r}): write needs="weights", or leave it out.')

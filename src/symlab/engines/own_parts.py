@@ -1,4 +1,9 @@
-"""A user's link, activation, loss and head: how each is built and called, and what it must return."""
+"""A user's link, activation, loss and head: how each is built and called, and what it must return.
+
+An augmented student meets each copy of an input as a sample of its own. A head's constructor may also spell `width` as
+`s` and `copies` as `r`, and any other argument needs a default. Its starting parameters depend on the run's seed alone,
+and it is in evaluation mode whenever a test error is measured.
+"""
 
 import copy
 import inspect

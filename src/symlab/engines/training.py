@@ -9,8 +9,9 @@ import numpy as np
 
 from ..kernels.layout import Fence
 from ..model.problem import Problem
-from .catalogue import Placement, engine_for
+from .catalogue import engine_for
 from .dynamics import Company, Dynamics, Goal, Lane
+from .engine import Placement
 from .generalisation import Generalisation
 from .recorder import Arrays, Recorder
 from .settings import RunSettings

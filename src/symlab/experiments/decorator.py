@@ -33,6 +33,11 @@ def experiment(function: Any = None, /, **options: Any) -> Any:
     `seconds` and `megabytes` forecast the cost of one run. With a `version`, an edit keeps the stored runs until that
     number is raised. The function can still be called as before. docs/code.md has the rest.
 
+    An optional argument is annotated with `| None`. In the cube, `None` has the label NaN among numbers, and otherwise
+    `none`. No argument may be named like one of symlab's keys or variables, such as `name`, `path` or `status`. The
+    study's `seeds` are 5 by default, and its `device` is no part of a run's identity. A result may also be a pair of
+    axis names and an array, such as `(["step"], losses)`. The cube holds all results as floats.
+
     >>> @experiment(seconds=20)
     ... def square(x: float):
     ...     return {"y": x * x}

@@ -30,7 +30,10 @@ def _checksum(path: Path) -> str:
 
 
 def data_file(value: Any) -> dict[str, str]:
-    """A setting that names a file or a folder. It keeps the absolute `path`, and the `checksum` of the content."""
+    """A setting that names a file or a folder. It keeps the absolute `path`, and the `checksum` of the content.
+
+    Put the checksum in a run's `settings`, and both in its `options`. In a job, `unchanged` then gives the path.
+    """
     if isinstance(value, dict) and set(value) == {"path", "checksum"}:
         return {key: text(entry) for key, entry in value.items()}
     path = located(text(value))

@@ -39,6 +39,10 @@ class ExperimentStudy(Nested, Study):
     """A subclass declares its keys with `setting`, and defines `lay_out` and `start`.
 
     It may also define `results`, `labels`, `headlines`, `completed` and `describe`, which shape what is read back.
+    Until the study's cube is made, `open_study` warns, and gives the runs without `results` and `completed`.
+
+    A `version` stands for the code in each run's identity, and `exact` says that the results have no sampling error.
+    A budget that is smaller than a stored run's is answered by that run, and `results` may cut a curve back to it.
     """
 
     version: ClassVar[int] = 0
@@ -170,7 +174,7 @@ class ExperimentStudy(Nested, Study):
 
 
 class EpochStudy(ExperimentStudy):
-    """A study whose models train by epochs."""
+    """A study whose models train by epochs. A run with the setting `epochs` and its `run_options` keeps its model."""
 
     keep_models: bool = setting(True, flag, "Store each trained model, so that it loads and more epochs continue it.")
 

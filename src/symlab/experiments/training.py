@@ -101,6 +101,10 @@ class EpochTraining:
 
     A loss that is not finite ends the run as diverged, and the best model so far is tested.
     The model and the task's data must be on one device. What is saved does not depend on which.
+
+    Its cube has `train_loss` and `validation` over `epoch`, where epoch 0 is the start and a higher score is better.
+    It also has `epochs_run`, the `kept_epoch` that was tested, and the count of `parameters`. A kept model takes 20
+    bytes a parameter, with its optimiser's state.
     """
 
     def __init__(self, model: nn.Module, task: Task, schedule: Schedule, seed: int, saved: Record | None) -> None:

@@ -4,6 +4,13 @@ A file's unused functions are dropped, but a class is always kept. So is a funct
 symlab's, since the decorator may register it somewhere. Code that uses `globals`, `eval` or `exec` keeps its whole
 file. Imports are followed even inside a function.
 
+A notebook's function needs its source, and may not assign to a `global` or `nonlocal` variable. Paths from `__file__`,
+and modules of the user's that are loaded with `importlib`, fail in a job.
+
+An archive in `results/code/` has the modules under `modules/`, the functions of a notebook or a script under
+`definitions/`, arrays under `arrays/`, and the other values and the packages' versions in `contents.json`. So that a
+study opens without the user's code, its settings also hold `own_signature` for a function, or `own_layout` for a class.
+
 A job checks the digest and the packages' versions before it runs the code. `symlab gc` lists a stored archive once no
 study names it, and no run that stays was computed by it.
 """

@@ -21,6 +21,7 @@ ANALYSES = {
         ("paper.quadratic", "quadratic"),
         ("paper.powers", "rank"),
         ("paper.rates", "tuned_rate"),
+        ("paper.settled", "settled"),
         ("paper.coverage", "coverage"),
         ("paper.escape", "escape"),
         ("paper.selection", "selection starts"),

@@ -1,4 +1,9 @@
-"""Why a censored run had not recovered, read from its curves. This is an approximate diagnosis."""
+"""Why a censored run had not recovered, read from its curves. This is an approximate diagnosis.
+
+It looks at the last half of the curves. A run is `rising` if it is 5% above its earlier best, or has had under three
+times the samples that theory needs from there. It has the `wrong_sign` if no overlap is positive, or if the weight lies
+in the teacher's span and no positive overlap accounts for that.
+"""
 
 from collections.abc import Mapping
 

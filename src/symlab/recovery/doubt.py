@@ -1,4 +1,8 @@
-"""How far the rate that a search chose may fall short of the best one."""
+"""How far the rate that a search chose may fall short of the best one.
+
+The search's seeds are resampled, to see by what factor another rate might be better. `rate_doubt` is the root mean
+square of that factor's logarithm. Each resample of a median is then divided by a half-normal factor of that size.
+"""
 
 import numpy as np
 

@@ -2,6 +2,10 @@
 
 E log T = E log(T / C) + E log C, for any C that is one function of the start in both terms. So the estimate is unbiased
 however wrong the control C is, and the closer it is, the less variance is left.
+
+Both times are clipped between 1 and the budget. A start is left out if it is already past rho, or if it has no positive
+overlap under a link that is not even. Above r = 25 the other starts are fewer than 4000, down to 400. Both means are
+resampled.
 """
 
 from collections.abc import Callable

@@ -1,7 +1,18 @@
 """`rate: best`: which rates each round of one search trains, and how far.
 
 A rate is trained only until it is sure to have lost, and the search moves on only when each rate has a median or has
-lost. So it tries and chooses the same rates as it would with whole budgets.
+lost. So it tries and chooses the same rates as it would with whole budgets. Runs with `recovery: never` are not cut,
+and nor are neighbours of the best rate that could recover by chance.
+
+1. It opens with the power of two nearest to where theory's noise rivals the drift, and with twice and four times that.
+   Without theory, it opens at a step size of batch / (8 d).
+2. It doubles or halves the rate, up to a factor of 1000, until the best one has a worse one on each side. It then tries
+   the rates sqrt(2) to either side.
+3. If nothing recovers, it tries from a sixteenth of its first rate to eight times that rate. It goes further only while
+   that brings the runs closer to the threshold.
+
+Until some rate has a median, the budget grows in three rounds: twice theory's time, eight times that time, and the
+study's own budget. Without theory they are a sixteenth, a quarter and all of the study's budget.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""Rules for the next round of an experiment. They look at widths and brackets, and never at a prediction."""
+"""Rules for the next round of an experiment. They look at widths and brackets, and never at a prediction.
+
+New seeds go where they narrow the interval most for their price, which is the mean length of the runs so far, times
+16 + r. That rule is fixed, so the seeds do not depend on the machine. The procedures at one size get the same seeds.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

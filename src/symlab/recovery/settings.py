@@ -64,7 +64,7 @@ def _trap_below_threshold(run: RunSettings) -> str | None:
 
 
 class RecoveryStudy(Design):
-    analyses: Any = setting(["scaling"], analyses_among(ANALYSES), "See below. The group `fit` is always there.")
+    analyses: Any = setting(["scaling"], analyses_among(ANALYSES), "Shipped ones, or yours as `mine.py:name`.")
 
     @model_validator(mode="before")
     @classmethod

@@ -18,6 +18,9 @@ from ..terminal import counted
 from .tallies import Tally, tallies
 from .text import latex_table, spreadsheet_text
 
+APPENDIX = "rates"
+"""Figures of this name show how a rate was chosen, and not what was found. They go to the end of the page."""
+
 
 class Chapter(NamedTuple):
     """One study: its cube's attributes, and its figures' captions and PNG files by name."""
@@ -113,4 +116,5 @@ def render(chapters: list[Chapter], left_out: list[str]) -> str:
     parts = [Part(kind_named(kind), list(own)) for kind, own in groupby(chapters, lambda each: each.attrs["kind"])]
     answers = [chapter.attrs for chapter in chapters if chapter.attrs["answer"]]
     opening = {"frontispiece": _frontispiece(chapters), "answers": answers, "left_out": left_out}
-    return template.render(parts=parts, **opening)
+    appendix = {each.attrs["study"]: each.figures[APPENDIX] for each in chapters if APPENDIX in each.figures}
+    return template.render(parts=parts, appendix=appendix, appended=APPENDIX, **opening)

@@ -76,6 +76,8 @@ def groups(runs: Runs) -> Iterator[Finding]:
     x, caption = _swept(runs, "r", "group", "d"), "The gain of tying, with each student at its own best rate."
     hue = [name for name in ("group", "d") if name != x and name in gain.value.dims]
     order = r.broadcast_like(runs.cube[x])
+    if x == "group":
+        gain = gain.sel(group=runs.cube.group.sortby(order.max(set(order.dims) - {x})).values)
     plot = gain.plot(x, hue=hue, marks="points", log="y" if x == "group" else "xy", label=GAIN_LABEL, caption=caption)
     yield plot.guide(order, label="the group's order")
 

@@ -95,9 +95,10 @@ def partial(all_runs: Runs) -> Iterator[Finding]:
     rate = "each q's best rate" if tuned or runs.study.searches else "one rate, which builds in a factor r/q"
     look = dict[str, Any](x=q.rename("shifts"), col=[], xlabel="shifts a sample, $q$", log="xy")
     caption = f"With q random shifts of each sample, at {rate}: the median samples, and q times as many gradients."
-    yield samples.plot(label="samples to recovery", caption=caption, **look) | (samples * q).plot(
-        label="gradient evaluations to recovery", **look
-    )
+    work = np.exp(np.log((samples * q).value.where(np.isfinite)).mean("shifts")) * xr.ones_like(q)
+    left = samples.plot(label="samples to recovery", caption=caption, **look)
+    right = (samples * q).plot(label="gradient evaluations to recovery", **look)
+    yield left.guide(work / q, label="equal computation") | right.guide(work, label="equal computation")
 
 
 @symlab.analysis(needs=[PAPERS_MODEL, includes("loss", "correlation", "squared"), BOTH])

@@ -10,6 +10,21 @@ The study rests on the paper's abstract and public reviews, and reproduces no pu
   polynomials' group, which flips the sign of each input; a query's threshold of four standard errors; and every size,
   rate and step count.
 
+The targets and their controls are:
+
+- for a GNN on random directed graphs, the `parity` of the number of nodes whose out-degree is in a set, and that
+  `count` itself;
+- for a CNN on Gaussian vectors, `planar`, a shift-averaged ReLU function of a plane with no moments below degree
+  k = 10, and the same at k = 2;
+- for an MLP on the squares of n uniform inputs, `polynomials`, a sum of 3 products of the centred squares of 3 or 4
+  inputs, and the same with 1 input in each product.
+
+The algorithm `queries` correlates the squared residual with polynomials of the inputs, which reveals one product at a
+time. What a seed *needs* is the smallest training set with which it succeeds. A larger set can fail again, since the
+network has only 6000 steps: at degree 4 and n = 80, every seed learns from 128,000 samples, and none from 512,000.
+
+Errors are estimated on 2000 held-out samples.
+
 Labels are standardised. Outside `polynomials`, batches have 32 samples.
 
 The cube's groups are:

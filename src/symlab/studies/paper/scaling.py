@@ -8,7 +8,7 @@ import xarray as xr
 
 import symlab
 from symlab import Finding, Interval, Number, Plot, Runs, Table
-from symlab.theory import FIGURE_1, THEORY
+from symlab.theory import FIGURE_1, PAPERS_SGD, THEORY
 
 from . import figures
 
@@ -59,7 +59,7 @@ def ratio_plot(runs: Runs, ratio: Interval, name: str, caption: str) -> Plot:
 def _ratios(runs: Runs) -> Iterator[Finding]:
     """They are shown only at the best rates, or as the paper shows them."""
     fit, ratio, used = runs.groups["fit"], runs.stored("fit", "ratio"), runs.used.any("procedure")
-    shown = (fit.papers_model | runs.study.searches) & used
+    shown = (runs.sel(procedure="tied").holds([PAPERS_SGD]) | runs.study.searches) & used
     predicted = runs.cube.r.where(runs.holds(THEORY).sel(procedure=["tied", "untied"]).all("procedure"))
     note = "Each procedure is at its own best rate." if runs.study.searches else BUILT_IN
     columns = {

@@ -85,7 +85,7 @@ def selection(runs: Runs) -> Iterator[Finding]:
         zero=True,
     )
     for unit, values in (("alpha", over_alpha), ("gamma", over_gamma)):
-        plot |= values.plot("d", col=[], label=rf"competitor at recovery / $\{unit}$", log="x", zero=True)
+        plot |= values.plot("d", col=[], label=rf"last competitor / $\{unit}$", log="x", zero=True)
     yield plot
 
 
