@@ -11,6 +11,7 @@ import yaml
 from lab import CHECKOUT, TINY, blocks, write_mnist
 
 import symlab
+from symlab.kinds.shipped import ANALYSES
 from symlab.project import Project
 
 DOCS = CHECKOUT / "docs"
@@ -28,9 +29,10 @@ def test_the_reference_tables_match_the_code():
     blocks("analyses.md", "yaml", "The default figure")
     + [
         block
-        for page in ("companions.md", "configuration.md", "formulas.md", "model.md", "statistics.md")
+        for page in ("configuration.md", "formulas.md", "statistics.md", "../README.md")
         for block in blocks(page, "yaml")
-    ],
+    ]
+    + [(DOCS / "full_size.yaml").read_text(encoding="utf-8")],
 )
 def test_example_configs_are_valid(example, tmp_path):
     if "mnist:" in example:
@@ -96,6 +98,18 @@ def test_other_examples_run(page, section, capsys):
 def test_every_public_name_is_listed(module):
     page = (DOCS / "api.md").read_text(encoding="utf-8")
     assert not [name for name in importlib.import_module(f"symlab{module}").__all__ if f"`{name}`" not in page]
+
+
+def test_keys_lists_every_key_of_a_kind_or_of_a_users_class(lab):
+    lab.configure()
+    (lab.folder / "mine.py").write_text(
+        "import symlab\nimport numpy as np\n" + blocks("code.md", "python", "Experiments")[-1]
+    )
+    assert re.search(r"steps +10 +More steps continue", lab.symlab("keys", "mine.py:Walks").stdout)
+    assert re.search(r"fresh.steps \(fresh_steps\) +4000", lab.symlab("keys", "Hardness").stdout)
+    printed = lab.symlab("keys").stdout
+    assert all(re.search(f"^{name} ", printed, re.MULTILINE) for name in ("rate", "lasting", *ANALYSES))
+    assert "](" not in printed and "Did you mean 'hardness'" in lab.symlab("keys", "hardnes", status=1).stderr
 
 
 def prose(page):

@@ -18,7 +18,7 @@ DEFAULTS = {
     **{"momentum": 0.0, "repeats": 1, "error_curve": False, "asymmetry": False, "keep_overlaps": False},
     **{"lasting": False, "measures": ()},
     **{"optimiser": NamedOptimiser("sgd"), "weight_decay": 0.0, "bias": False, "features": "random"},
-    **{"student_support": 0, "train_error": False, "gram": False},
+    **{"student_support": 0, "train_error": False, "gram": False, "asymmetric_share": False, "self_overlap": False},
     **dict.fromkeys(["head", "step_size", "schedule", "strengths", "teacher_scale", "output_scale", "start_scale"]),
     **dict.fromkeys(["start_overlap", "readout_start", "covariance", "data", "ridge", "curve_every"]),
     **dict.fromkeys(["activation", "student_r", "student_group", "rate_power", "target_error"]),

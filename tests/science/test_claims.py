@@ -75,8 +75,17 @@ def test_the_factor_is_confirmed_only_by_intervals_at_the_best_rates(gain, scatt
 def test_a_built_in_ratio_is_shown_only_for_the_papers_model_and_says_so():
     settings = {"d": 96, "r": 24, "procedure": ["tied", "untied"]}
     assert "built in" in findings(theorem, **settings).tables[1].note
-    beyond = findings(theorem, **settings, group="symmetric")
-    assert len(beyond.tables) == 1 and not beyond.plots[1:] and "No ratio" in beyond.sentences[0]
+    for change in ({"group": "symmetric"}, {"loss": "squared"}):
+        beyond = findings(theorem, **settings, **change)
+        assert len(beyond.tables) == 1 and not beyond.plots[1:] and "No ratio" in " ".join(beyond.sentences)
+
+
+def test_a_power_that_settles_is_told_from_that_of_the_small_sizes():
+    def law(cube):
+        return cube.d**2.0 * (256 / cube.d).clip(min=1) ** 0.5
+
+    found = findings(law, 0.02, d=[64, 128, 256, 512, 1024], r=4, analyses="settled").groups["settled"]
+    np.testing.assert_allclose(found[["smaller", "larger"]].mean().to_array(), [1.5, 2], atol=0.02)
 
 
 def test_a_rate_without_a_result_leaves_the_best_one_open():

@@ -111,3 +111,12 @@ def test_findings_show_themselves_in_a_notebook_and_labels_stay_text():
     assert all(part in page for part in ("A sentence.", "&lt;i&gt;", "consistent", "image/png")) and "<b>" not in page
     assert f"{median.sel(model='<i>'):.3g}" in median._repr_html_() and "cost $" in repr(median)
     assert findings.groups["mine"]["median"].equals(median.value)
+
+
+def test_names_keep_their_order_past_a_gap_and_no_line_joins_a_prediction_over_them():
+    values = xr.DataArray([[1, np.nan, 3], [1, 2, 3]], {"d": [8, 16], "group": ["b", "a", "c"]})
+    order = xr.DataArray([4, 5, 6], {"group": values.group})
+    (axes,) = symlab.Interval.between(values, values, values).plot("group", hue="d").guide(order).draw().axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["b", "a", "c"]
+    (guide,) = (line for line in axes.lines if list(line.get_ydata()) == [4, 5, 6])
+    assert list(guide.get_xdata()) == [0, 1, 2] and guide.get_linestyle() == "None"

@@ -135,12 +135,8 @@ def test_a_wrong_sign_is_told_from_the_curves_as_the_weights_show_it():
     [
         ({"p": 4, "max_samples": 1e4}, "rising", "recovered"),
         ({"p": 2, "max_samples": 100}, "rising", "recovered"),
-        (
-            {"p": 3, "d": 16, "r": 2, "seed": 2, "rho": 0.999, "max_samples": 3e4},
-            "stalled",
-            "censored",
-        ),  # starts negative
-        ({"p": 1, "max_samples": 1e4}, "stalled", "censored"),
+        ({"p": 3, "d": 16, "r": 2, "seed": 2, "rho": 0.999, "max_samples": 3e4}, "trapped", "censored"),
+        ({"p": 1, "max_samples": 1e4}, "trapped", "censored"),  # A linear link draws it to the mean.
         ({"p": 3, "rho": 0.9999, "max_samples": 1e6}, "stalled", "censored"),
     ],
 )
@@ -157,7 +153,7 @@ def test_a_flow_at_rest_stops_at_its_fixed_point(monkeypatch):
 
     settings = {"d": 16, "r": 4, "p": 1, "engine": "flow", "rho": 0.9}
     endless = symlab.simulate(**settings, max_samples=1e90)
-    assert (endless.samples_used, endless.censoring) == (1e90, "stalled")
+    assert (endless.samples_used, endless.censoring) == (1e90, "trapped")
     monkeypatch.setattr(flow, "REST_STEPS", 10**9)
     assert symlab.simulate(**settings, max_samples=1e5).curve_overlap[-1] == pytest.approx(endless.curve_overlap[-1])
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.xdist_group("rounds")
 
 PRECISE = {"p": 3, "d": [36, 48, 72], "r": 3, "procedure": ["tied", "untied"], "curves": False, "plot": TINY["plot"]}
 PRECISE |= {"seeds": 6, "precision": 0.6, "max_seeds": 200, "rate": 0.5, "fit": {"resamples": 200}}
-STUDY = PRECISE | {"rate": " Best", "search_seeds": 3, "budget_factor": 5, "max_seeds": 10, "precision": 0.1}
+STUDY = PRECISE | {"rate": " Best", "search_seeds": 8, "budget_factor": 5, "max_seeds": 10, "precision": 0.1}
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,9 @@ def test_rates_are_chosen_on_other_seeds_and_procedures_stay_paired(done):
     assert (fit.seeds.sel(procedure="tied") == fit.seeds.sel(procedure="untied")).all() and fit.seeds.max() > 6
     precise = done.cube("precise", "fit")
     assert 0.3 < (precise.exponent_high - precise.exponent_low).max() / 2 <= 0.6
-    assert (done.results / "figures/tiny/rates.png").exists() and "was missed" not in str(done.cube("precise").attrs)
+    assert "was missed" not in str(done.cube("precise").attrs)
+    _, appendix = (done.results / "report.html").read_text().split("<h2>Appendix")
+    assert (done.results / "figures/tiny/rates.png").exists() and 'alt="tiny: rates"' in appendix
     lasted = (cube.recovery_samples == cube.first_passage_samples) & (cube.status == "recovered")
     assert (cube.recovery_samples >= cube.first_passage_samples).sum() == fit.seeds.sum() > lasted.sum()
     assert 0 < done.cube(group="best_rate").lasting.min() < 1
@@ -54,9 +56,11 @@ def test_nothing_is_done_twice_or_collected_as_garbage(done):
 @pytest.mark.parametrize("cubes", ["kept", "lost"])
 def test_a_missing_early_run_costs_no_later_round_in_gc_or_merge(done, tmp_path, cubes):
     lab, elsewhere = done.copy(tmp_path / "copy"), Lab(tmp_path / "elsewhere")
-    for pattern in ("runs/*/*d36*/*_tied_rate0.5_seed0-*", "runs/*/*d36*/*_tied_rate0.5_seed4294967297[-_]*"):
-        (first,) = lab.results.glob(pattern)
-        first.unlink()
+    (measured,) = lab.results.glob("runs/*/*d36*/*_tied_rate0.5_seed0-*")
+    searched = list(lab.results.glob("runs/*/*d36*/*_tied_rate2_seed4294967297[-_]*"))  # One for each budget.
+    assert searched
+    for early in (measured, *searched):
+        early.unlink()
     if cubes == "lost":
         shutil.rmtree(lab.results / "cubes")
     shards = lab.shards()
@@ -67,7 +71,7 @@ def test_a_missing_early_run_costs_no_later_round_in_gc_or_merge(done, tmp_path,
     assert len(elsewhere.shards()) == len(shards)
     lab.symlab("status")
     lab.symlab("run")
-    assert len(lab.shards()) == len(shards) + 2
+    assert len(lab.shards()) == len(shards) + 1 + len(searched)
 
 
 def test_a_missed_precision_is_said(lab):

@@ -67,7 +67,7 @@ def merge(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="Another results folder. It is only read.")],
     folder: ResultsFolder = DEFAULT_RESULTS,
 ) -> None:
-    """Take in the runs of another results folder."""
+    """Take in the runs of another results folder. A study with other settings here arrives as <study>-merged-<hash>."""
     other, results = Results(source).must_exist(), Results(folder)
     with results.lock():
         merged = merging.merge(other, results)

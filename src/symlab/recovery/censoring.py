@@ -30,12 +30,13 @@ def _wrong_sign(settings: RunSettings, rho: float, leader: np.ndarray, projectio
 
 
 def _is_trapped(settings: RunSettings, leader: float, competitor: float, projection: float) -> bool:
-    """Whether the weight is mostly in the teacher's span, where its overlaps are alike and as small as the mean's."""
+    """Whether the weight is mostly in the teacher's span, where its overlaps are alike and near the mean's."""
     if not (mean := settings.orbit_mean):
         return False
     by_chance = min(settings.directions, settings.orbits * settings.teacher.group.sites**2) / settings.d
     at_the_mean = mean.overlap * np.sqrt(projection)
-    return bool(2 * projection > 1 + by_chance and 0.8 * leader <= min(competitor, at_the_mean))
+    # A weight at minus a direction is in the span too, but its largest overlaps are those of chance.
+    return bool(2 * projection > 1 + by_chance and at_the_mean / 2 <= 0.8 * leader <= min(competitor, at_the_mean))
 
 
 def _reason(settings: RunSettings, values: Mapping[str, np.ndarray], place: int) -> str:
