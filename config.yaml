@@ -587,7 +587,7 @@ studies:
     curves: false
     analyses: two_notions
 
-  # Companion studies. Each kind has a page of its name in docs/.
+  # Companion studies. docs/companions.md describes them.
 
   landscape:
     description: Spurious minima of an S_3-equivariant ReLU network, and escape by relaxing the constraint.

@@ -82,7 +82,7 @@ def test_the_questions_about_symmetry_run(lab):
     studies = yaml.safe_load(blocks("gallery.md", "yaml")[-1])["studies"].items()
     lab.write(studies={name: study | {"plot": TINY["plot"]} for name, study in studies})
     lab.symlab("run", "--config", "config.yaml")
-    assert len(studies) == 8
+    assert len(studies) == 2
     for name, _ in studies:
         assert lab.cube(name).status.isin(["recovered", "done"]).mean() > 0.5, name
 

@@ -1,4 +1,4 @@
-"""The mean of the teacher's orbit, at which a weight can be caught. docs/beyond.md derives the criterion."""
+"""The mean of the teacher's orbit, at which a weight can be caught. docs/beyond.md states the criterion."""
 
 from functools import lru_cache
 from typing import NamedTuple
