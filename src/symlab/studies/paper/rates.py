@@ -107,7 +107,7 @@ def best_rate(runs: Runs) -> Iterator[Finding]:
     if {"tied", "untied"} <= set(cube.procedure.values) and runs.holds([PAPERS_MODEL]).all():
         gain = searched_gain(runs)
         for name in (name for name in ("d", "r") if cube.sizes.get(name, 0) >= 3):
-            predicted = gain.apply(lambda draws: xr.ones_like(draws) * cube.r).power(name).value.round(6)
+            predicted = gain.apply(lambda draws: xr.ones_like(draws) * cube.r).power(name).value.round(6) + 0  # Not -0.
             yield {f"power_of_{name}": (power := gain.power(name))}
             yield power.judge(predicted, within=POWER, claim=_factor_claim(name, "are bracketed"))
 
