@@ -1,5 +1,7 @@
 """The published cubes, held to their numbers: each is what today's analysis makes of its runs."""
 
+import shutil
+
 import pytest
 from lab import CHECKOUT
 
@@ -26,6 +28,16 @@ def test_a_refit_changes_nothing(name):
     stored = open_cube(publication.cube_path(SHIPPED, name))
     assert parse_study(stored[""].settings).definition() == STUDIES[name].definition(), f"run and publish {name}"
     assert not publication.outdated_part(SHIPPED, name, stored, *publication.analysed_again(stored, None)), "refit it"
+
+
+def test_an_edit_to_the_shared_drawing_code_outdates_the_figures(tmp_path, monkeypatch):
+    before = publication.drawn_by(STUDIES["groups"])
+    shutil.copytree(CHECKOUT / "src/symlab/drawing", tmp_path / "drawing")
+    monkeypatch.setattr(publication, "__file__", str(tmp_path / "upkeep" / "publication.py"))
+    for edit, outdates in (("# A comment.", False), ("LARGEST = 1", True)):
+        with (tmp_path / "drawing" / "marks.py").open("a") as file:
+            print(edit, file=file)
+        assert (publication.drawn_by(STUDIES["groups"]) != before) == outdates
 
 
 def test_a_number_or_a_word_that_moves_is_found():

@@ -33,7 +33,7 @@ def log_corrected(runs: Runs) -> Estimate:
 def _theory(runs: Runs) -> xr.DataArray:
     d, r, p, procedure = (bare(runs.cube[name]) for name in ("d", "r", "p", "procedure"))
     delta, _ = power_law(d, r.broadcast_like(runs.used), runs.used, "d")
-    power = delta.where(procedure == "untied", 0) + xr.apply_ufunc(predicted_exponent, p, vectorize=True)
+    power = delta.where(procedure == "untied", 0) + xr.apply_ufunc(predicted_exponent, p.fillna(0), vectorize=True)
     theory: xr.DataArray = power.round(6).where(runs.holds(THEORY, "d") & runs.used.any("d"))
     return theory
 

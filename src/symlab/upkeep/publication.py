@@ -1,5 +1,6 @@
 """`results/published`: finished cubes and their figures, small enough to commit. No sweep ever reads them."""
 
+import ast
 import io
 import json
 import logging
@@ -15,7 +16,7 @@ from typing_extensions import NotRequired, TypedDict  # noqa: UP035 (pydantic ne
 from .. import bundle
 from ..config.values import suggestion
 from ..errors import SymlabError, UntrustedCodeError
-from ..freezing import blamed_on_user, function_digest
+from ..freezing import blamed_on_user, function_digest, tree_digest
 from ..kinds import PlotOptions, Study
 from ..pipeline.analyses import loaded
 from ..pipeline.currency import Flaw, flaws_of, is_shipped
@@ -81,10 +82,12 @@ def _files_of(name: str, cube: Cube, folder: Path, figures: Iterable[str]) -> di
 
 
 def drawn_by(study: Study) -> str:
-    """A digest of the functions that draw a study's own figures, and of its options for them."""
+    """A digest of the code that draws every figure, of the functions that draw a study's own, and of its options."""
+    sources = sorted(Path(__file__).parents[1].glob("drawing/*.py"))
+    common = [tree_digest(ast.parse(source.read_bytes())) for source in sources]
     shipped = (reference for reference in study.analysis_references() if isinstance(reference, str))
     functions = (function for reference in shipped for analysis in loaded(reference) for function in analysis.figures)
-    return digest([study.plot.model_dump(), *map(function_digest, functions)])
+    return digest([study.plot.model_dump(), *common, *map(function_digest, functions)])
 
 
 def _replace(results: Results, name: str, files: dict[str, bytes], **origin: str) -> None:

@@ -50,5 +50,6 @@ def self_overlaps(runs: Runs) -> Iterator[Finding]:
     columns = {"measured": measured.sel(**last), "equation": (equation.sel(last, drop=True), ".2f"), "gap": gap}
     yield runs.table(f"the mean self-overlap after {samples[-1]:,.0f} samples", columns, name="self_overlaps")
     caption = "The mean cosine between a tied weight and its own other copies, with the equation for it."
-    plot = measured.plot("samples", col=[], marks="points", label="self-overlap", caption=caption, log="")
+    shown = measured.sel(samples=samples[:: -max(len(samples) // 10, 1)])  # More points would hide the equation.
+    plot = shown.plot("samples", col=[], marks="points", label="self-overlap", caption=caption, log="")
     yield plot.guide(equation, label="the equation")
