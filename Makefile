@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick setup test test-slow lint paper verdicts beyond frontier gallery bench bench-pipeline test-faults test-slurm
+.PHONY: quick setup test test-slow lint paper verdicts beyond frontier gallery bench bench-pipeline bench-gpu test-faults test-slurm test-gpu
 
 quick: $(INSTALLED)
 	$(BIN)/symlab run quick
@@ -26,6 +26,9 @@ test-faults: $(INSTALLED)
 
 test-slurm: $(INSTALLED)
 	$(BIN)/pytest -m slurm -rs tests
+
+test-gpu: $(INSTALLED)
+	$(BIN)/pytest -m gpu -n 4 tests
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -58,6 +61,9 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/large_batches.py
 	$(BIN)/python benchmarks/sizes.py
 	$(BIN)/python benchmarks/pipeline.py $(AGAINST)
+
+bench-gpu: $(INSTALLED)
+	$(BIN)/python benchmarks/gpu.py
 
 bench-pipeline: $(INSTALLED)
 	$(BIN)/python benchmarks/pipeline.py $(AGAINST)

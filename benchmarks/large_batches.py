@@ -43,12 +43,12 @@ def numpy_steps(d: int, batch: int, width: int) -> Work:
     return step
 
 
-def torch_steps(d: int, batch: int, width: int) -> Work:
-    teacher, weights = (torch.randn(count, d) / math.sqrt(d) for count in (4, width))
+def torch_steps(d: int, batch: int, width: int, device: str = "cpu") -> Work:
+    teacher, weights = (torch.randn(count, d, device=device) / math.sqrt(d) for count in (4, width))
     optimiser = torch.optim.Adam([weights.requires_grad_()], 1e-3)
 
     def step() -> float:
-        x = torch.randn(batch, d)
+        x = torch.randn(batch, d, device=device)
         residual = (x @ weights.T).relu().sum(1) / math.sqrt(width) - (x @ teacher.T).relu().sum(1) / 2
         optimiser.zero_grad()
         (residual.square().mean() / 2).backward()
@@ -61,10 +61,10 @@ def torch_steps(d: int, batch: int, width: int) -> Work:
 class Ours:
     """A whole run, with all that it records. Setting it up takes time in proportion to d, once, so is timed apart."""
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, device: str = "cpu", **settings: Any) -> None:
         run = parse_study(COMMITTEE | settings).combinations[0].settings  # type: ignore[attr-defined]
         began, engine = time.process_time(), engine_for(run)
-        self.training = Training(run, dynamics_for(run, run.problem()), math.inf)
+        self.training = Training(run, dynamics_for(run, run.problem(), device=device), math.inf)
         self.set_up, self.kernel, self.forecast = (
             time.process_time() - began,
             engine.kernel,
@@ -79,15 +79,15 @@ class Ours:
         return self.training.progress - before
 
 
-def microseconds(methods: dict[str, Work]) -> dict[str, float]:
+def microseconds(methods: dict[str, Work], clock: Callable[[], float] = time.process_time) -> dict[str, float]:
     """The best of several rounds, interleaved so that a slow spell of the machine hits every method."""
     best = dict.fromkeys(methods, math.inf)
     for _ in range(ROUNDS):
         for name, work in methods.items():
-            began, samples = time.process_time(), 0.0
-            while time.process_time() - began < SECONDS:
+            began, samples = clock(), 0.0
+            while clock() - began < SECONDS:
                 samples += work()
-            best[name] = min(best[name], (time.process_time() - began) / samples * 1e6)
+            best[name] = min(best[name], (clock() - began) / samples * 1e6)
     return best
 
 

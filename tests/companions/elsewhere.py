@@ -6,6 +6,7 @@ As a GPU does, it refuses NumPy, and any operation that mixes its tensors with t
 from contextlib import contextmanager
 from unittest.mock import patch
 
+import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -64,3 +65,24 @@ def elsewhere():
     fused = patch("torch.optim.optimizer._get_fused_kernels_supported_devices", lambda: ["cpu", DEVICE])
     with fused, Elsewhere() as device:
         yield device
+
+
+def stand_in_and_gpu(*marks):
+    """Run a test with the stand-in, which has these marks, and under `make test-gpu` with a real GPU."""
+    return pytest.mark.parametrize(
+        "device", [pytest.param(DEVICE, marks=marks), pytest.param("cuda", marks=pytest.mark.gpu)]
+    )
+
+
+@contextmanager
+def at_work(device, operations):
+    """Fail unless the device does more than so many operations. On a GPU, the tensors that they make are counted."""
+    if device == DEVICE:
+        with elsewhere() as stand_in:
+            yield
+        assert stand_in.operations > operations
+    else:
+        torch.zeros(1, device=device)
+        torch.cuda.reset_accumulated_memory_stats()
+        yield
+        assert torch.cuda.memory_stats()["allocation.all.allocated"] > operations

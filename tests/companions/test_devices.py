@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from elsewhere import DEVICE, elsewhere
+from elsewhere import DEVICE, at_work, elsewhere, stand_in_and_gpu
 
 from symlab import SettingsError
 from symlab.kinds import kind_named, parse_study, record_of
@@ -56,30 +56,31 @@ def assert_close(found, expected):
         np.testing.assert_allclose(found[name], expected[name], rtol=1e-3, atol=1e-4, err_msg=name)
 
 
-@pytest.mark.slow
+@stand_in_and_gpu(pytest.mark.slow)
 @pytest.mark.parametrize("kind", STUDIES)
-def test_a_training_leaves_nothing_on_the_cpu_and_its_checkpoint_moves_both_ways(kind):
-    runs = placed_runs(kind, DEVICE)
+def test_a_training_leaves_nothing_on_the_cpu_and_its_checkpoint_moves_both_ways(kind, device):
+    runs = placed_runs(kind, device)
     made = {key: recompute(need) for key, need in {need.hash: need for run in runs for need in run.needs}.items()}
     for run in runs:
         inputs, at_home = [made[need.hash] for need in run.needs], replace(run, options={})
         expected, begun = advanced(at_home, inputs), advanced(at_home, inputs, times=1)
-        with elsewhere() as device:
+        with at_work(device, 10):
             ended_there, begun_there = advanced(run, inputs, begun), advanced(run, inputs, times=1)
-        assert device.operations > 10
-        assert_close(ended_there, expected)
-        assert_close(advanced(at_home, inputs, begun_there), expected)
+        if device == DEVICE or not run.settings.get("dropout"):  # A GPU draws other masks.
+            assert_close(ended_there, expected)
+            assert_close(advanced(at_home, inputs, begun_there), expected)
+        if device != DEVICE:
+            np.testing.assert_equal(advanced(run, inputs, begun_there).arrays, advanced(run, inputs).arrays)
 
 
-@pytest.mark.slow
-def test_so_does_making_a_zoo(monkeypatch):
+@stand_in_and_gpu(pytest.mark.slow)
+def test_so_does_making_a_zoo(monkeypatch, device):
     monkeypatch.setattr(zoos, "MOST_STEPS", 21)
-    needs = {need.hash: need for run in placed_runs("weight_space", DEVICE) for need in run.needs}
+    needs = {need.hash: need for run in placed_runs("weight_space", device) for need in run.needs}
     assert len(needs) == 2
     for need in needs.values():
-        with elsewhere() as device:
+        with at_work(device, 10):
             found = advanced(need, [])
-        assert device.operations > 10
         assert_close(found, recompute(need))
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from elsewhere import DEVICE, elsewhere
+from elsewhere import at_work, stand_in_and_gpu
 
 from symlab.engines.in_torch import engine
 from symlab.kernels.layout import Fence
@@ -25,6 +25,7 @@ SHARED |= {"readout_rate": 1, "covariance": "1 + (j > 2)", "max_samples": 16, "s
 
 
 @pytest.mark.filterwarnings("ignore:.*to a meta parameter")  # These hold numbers.
+@stand_in_and_gpu()
 @pytest.mark.parametrize("build", [engine.literal, engine.without_inputs])
 @pytest.mark.parametrize(
     "case",
@@ -33,16 +34,15 @@ SHARED |= {"readout_rate": 1, "covariance": "1 + (j > 2)", "max_samples": 16, "s
         {"procedure": "tied", "head": Head, "optimiser": "torch.optim:RMSprop", "loss": "logistic"},
     ],
 )
-def test_a_run_leaves_nothing_on_the_cpu_and_its_state_moves_both_ways(case, build):
+def test_a_run_leaves_nothing_on_the_cpu_and_its_state_moves_both_ways(case, build, device):
     run, far = parse_study(SHARED | case).combinations[0].settings, np.full((2, 4), math.inf)
     at_home, fence = build(run, run.problem()), Fence(-far, far, math.inf)
     at_home.advance(0, 8, fence)
-    with elsewhere() as device:
-        away = build(run, run.problem(), DEVICE)
+    with at_work(device, 100):
+        away = build(run, run.problem(), device)
         away.restore(at_home.save())
         away.advance(8, 16, fence)
         state, weights = away.save(), away.network().weights
     at_home.advance(8, 16, fence)
-    assert device.operations > 100
     np.testing.assert_allclose(state, at_home.save(), atol=1e-10)
     np.testing.assert_allclose(weights, at_home.network().weights, atol=1e-10)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import same_color
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
@@ -35,7 +36,7 @@ def _wrap(text: Text, room: float, *, upright: bool = False) -> None:
 
 
 def _is_reference(handle: Artist) -> bool:
-    return isinstance(handle, Patch) or (isinstance(handle, Line2D) and handle.get_color() == REFERENCE)
+    return isinstance(handle, Patch) or (isinstance(handle, Line2D) and same_color(handle.get_color(), REFERENCE))
 
 
 def _fitted(make: Callable[..., Legend], entries: Entries, room: float, **place: object) -> float:
