@@ -20,7 +20,6 @@ from symlab.recovery.grid import Grid
 from symlab.recovery.settings import RecoveryStudy
 from symlab.recovery.variables import VARIABLES
 from symlab.report.page import Chapter, sorted_claims
-from symlab.terminal import counted
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -74,8 +73,8 @@ def quoted(path: Path, language: str) -> str:
 def largest_gap(comparison: dict) -> str:
     """One table of the gallery as an item of a list."""
     gap = max((row[-1] for row in comparison["rows"]), key=lambda gap: abs(float(gap.partition("%")[0])))
-    title, points = comparison["title"], counted(len(comparison["rows"]), "point")
-    return f"- For {title}, the largest gap to the {comparison['header'][-2]} is {gap}, over {points}.\n"
+    title = comparison["title"]
+    return f"- {title[0].upper()}{title[1:]} is {gap} from the {comparison['header'][-2]}.\n"
 
 
 def gallery_case(config: Path) -> str:

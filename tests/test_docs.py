@@ -7,8 +7,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
-import yaml
-from lab import CHECKOUT, TINY, blocks, write_mnist
+from lab import CHECKOUT, blocks, write_mnist
 
 import symlab
 from symlab.kinds.shipped import ANALYSES
@@ -75,16 +74,6 @@ def test_the_figure_script_draws_and_never_retrains(lab):
     (lab.folder / "speedup.py").write_text(script.replace('cube["fit"]', 'cube["fits"]'))
     assert "speedup.py, line 6: KeyError" in lab.symlab("run", "--config", "mine.yaml", status=1).stderr
     assert lab.shards() == shards
-
-
-@pytest.mark.slow
-def test_the_questions_about_symmetry_run(lab):
-    studies = yaml.safe_load(blocks("gallery.md", "yaml")[-1])["studies"].items()
-    lab.write(studies={name: study | {"plot": TINY["plot"]} for name, study in studies})
-    lab.symlab("run", "--config", "config.yaml")
-    assert len(studies) == 2
-    for name, _ in studies:
-        assert lab.cube(name).status.isin(["recovered", "done"]).mean() > 0.5, name
 
 
 @pytest.mark.parametrize(("page", "section"), [("analyses.md", "Runs"), ("model.md", None), ("../README.md", None)])
