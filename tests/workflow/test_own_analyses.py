@@ -2,10 +2,13 @@
 
 import shlex
 
+import numpy as np
 import pytest
 from lab import TINY, blocks
+from matplotlib.figure import Figure
 
 import symlab
+from symlab.drawing import REFERENCE, typeset
 from symlab.kinds import parse_study
 from symlab.pipeline.plot import drawings
 from symlab.queries import open_groups
@@ -94,3 +97,12 @@ def test_the_tutorial_goes_from_an_empty_folder_to_a_figure(lab, monkeypatch):
     monkeypatch.chdir(lab.folder)
     exec(notebook, names := {})
     assert {"cost", "lead"} <= names["figures"].keys() and "image/png" in names["figures"]._repr_html_()
+
+
+def test_references_come_last_in_a_legend_however_a_colour_is_given():
+    axes = (figure := Figure(layout="constrained")).subplots()
+    for label, colour in (("guide", REFERENCE), ("array", np.array([0.1, 0.2, 0.3])), ("name", "red")):
+        axes.plot([0, 1], color=colour, label=label)
+    axes.legend()
+    typeset(figure)
+    assert [text.get_text() for text in figure.legends[0].texts] == ["array", "name", "guide"]

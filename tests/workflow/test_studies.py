@@ -7,14 +7,11 @@ import re
 import shutil
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 import pytest
 from lab import CHECKOUT, Lab
-from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from symlab.drawing.canvas import REFERENCE
 from symlab.drawing.theme import style
 from symlab.drawing.typesetting import tick_labels, typeset
 from symlab.kinds import parse_study
@@ -165,12 +162,3 @@ def test_published_cubes_are_queried_redrawn_and_verified_but_never_stand_in(pap
     write_zipped(path, cube)
     assert "altered" in lab.symlab("verify", status=1).stderr
     assert difference_from_cube(cube, cube[""].run_hash.values.flat[0]) == "recovery_samples"
-
-
-def test_references_come_last_in_a_legend_however_a_colour_is_given():
-    axes = (figure := Figure(layout="constrained")).subplots()
-    for label, colour in (("guide", REFERENCE), ("array", np.array([0.1, 0.2, 0.3])), ("name", "red")):
-        axes.plot([0, 1], color=colour, label=label)
-    axes.legend()
-    typeset(figure)
-    assert [text.get_text() for text in figure.legends[0].texts] == ["array", "name", "guide"]
