@@ -105,7 +105,7 @@ def test_the_search_trains_a_few_times_the_samples_of_the_measurement_and_its_cu
 
     @cache
     def record_of(rate, seed, budget):
-        return recompute(study.run_of(study.at_rate(study.combinations[0], rate)._replace(budget=budget), seed))
+        return recompute(*study.runs_of(study.at_rate(study.combinations[0], rate)._replace(budget=budget), [seed]))
 
     def record(run):
         found = record_of(run.settings["rate"], run.settings["seed"], run.budget)

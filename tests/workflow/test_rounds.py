@@ -1,5 +1,6 @@
 """`rate: best` and `precision`, through the real workflow."""
 
+import json
 import shutil
 
 import pytest
@@ -9,6 +10,10 @@ from lab import TINY, Lab, assert_same_numbers
 import symlab
 from symlab.errors import SettingsError
 from symlab.kinds import parse_study
+from symlab.kinds.reuse import ReusingStore
+from symlab.pipeline.currency import Standing
+from symlab.pipeline.definitions import settled
+from symlab.store.results import Results
 
 pytestmark = pytest.mark.xdist_group("rounds")
 
@@ -42,6 +47,19 @@ def test_rates_are_chosen_on_other_seeds_and_procedures_stay_paired(done):
     assert (cube.recovery_samples >= cube.first_passage_samples).sum() == fit.seeds.sum() > lasted.sum()
     assert 0 < done.cube(group="best_rate").lasting.min() < 1
     assert "rate_search" in xr.open_datatree(done.results / "tiny.zarr")
+
+
+def test_rounds_are_replayed_only_if_their_outcome_is_unknown(done, tmp_path, monkeypatch):
+    results, study = Results(done.copy(tmp_path / "copy").results), parse_study(STUDY)
+    replayed = settled(results, "tiny", study, ReusingStore(results.root))
+    monkeypatch.setattr("symlab.recovery.rounds.replay", lambda *_: 1 / 0)
+    assert Standing(results, "tiny", study).runs == replayed.runs()
+    for path in results.root.glob("runs/*/*d36*/*_seed4294967297[-_]*"):
+        path.unlink()
+    ordered = Standing(results, "tiny", study, decisions=json.loads(json.dumps(replayed.decisions)))
+    assert ordered.runs == replayed.runs()
+    with pytest.raises(ZeroDivisionError):
+        _ = Standing(results, "tiny", study).runs
 
 
 def test_nothing_is_done_twice_or_collected_as_garbage(done):

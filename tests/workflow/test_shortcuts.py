@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from lab import TINY
 
 from symlab.kinds import parse_study
+from symlab.recovery.runs import training_run
 from symlab.store.runs import RunStore
 
 KERNEL = """
@@ -31,7 +33,7 @@ def test_a_cell_has_the_run_that_its_own_settings_give(changes):
     study = parse_study(TINY | {"seeds": [2, 11]} | changes)
     for each in study.combinations:
         assert [study.cells[*study.position_of(each), place] for place in (0, 1)] == [
-            study.run_of(each, seed) for seed in (2, 11)
+            training_run(replace(each.settings, seed=seed), each.budget, "cpu") for seed in (2, 11)
         ]
 
 

@@ -6,7 +6,8 @@ fence, so each first passage is recorded at its exact sample. Nothing recorded d
 
 import math
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,7 @@ GRID = np.unique(np.round(10 ** (np.arange(100 * 12) / 12)))
 # The test error is no function of the overlaps, so no fence can catch it. It is checked at these counts, 2.4% apart.
 _CHECKS = np.unique(np.round(10 ** (np.arange(100 * 96) / 96)))
 LEVELS = np.arange(1, 50) / 50
+_LENGTH_LEVELS = np.sqrt(LEVELS)
 _CURVES = ("curve_samples", "curve_overlap", "curve_competitor", "curve_projection")
 _AT_RECOVERY = ("winning_direction", "competitor_at_recovery")
 _SENSES = ("directional", "subspace", "hit")
@@ -35,7 +37,7 @@ LASTING_FACTOR = 1.25
 
 
 def above(value: float, ladder: np.ndarray) -> float:
-    rung = np.searchsorted(ladder, value, side="right")
+    rung = ladder.searchsorted(value, side="right")
     return float(ladder[rung]) if rung < len(ladder) else math.inf
 
 
@@ -57,6 +59,14 @@ def attempts(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 def with_axes(values: dict[str, np.ndarray]) -> Arrays:
     axes = {0: (), 1: ("rho",), 3: ("rho", "weight", "direction")}
     return {name: (axes[value.ndim], value.copy()) for name, value in values.items()}
+
+
+class _Ahead(NamedTuple):
+    """The lowest score, length and count at which a passage can be made or checked."""
+
+    score: float
+    length: float
+    check: float
 
 
 class Recorder:
@@ -102,8 +112,13 @@ class Recorder:
 
     @property
     def next_pause(self) -> float:
-        pause = min(self.next_point, float(self.values.get("next_check", math.inf)))
-        return min(pause, float(self._checks().min())) if self.settings.lasting else pause
+        return min(self.next_point, self._ahead.check)
+
+    @cached_property
+    def _ahead(self) -> _Ahead:
+        check = float(self.values.get("next_check", math.inf))
+        check = min(check, float(self._checks().min())) if self.settings.lasting else check
+        return _Ahead(float(self._awaited("directional")), math.sqrt(self._awaited("subspace")), check)
 
     def _checks(self) -> np.ndarray:
         """The count at which each threshold's passage is to be checked, or infinity."""
@@ -115,8 +130,8 @@ class Recorder:
         return np.where(np.isinf(times.T), self.rho, math.inf).T.min(0)
 
     def fence(self) -> Fence:
-        score = min(float(self.values["next_score"]), float(self._awaited("directional")))
-        length = min(float(self.values["next_length"]), math.sqrt(self._awaited("subspace")))
+        score = min(float(self.values["next_score"]), self._ahead.score)
+        length = min(float(self.values["next_length"]), self._ahead.length)
         upper = np.full((self.settings.width, self.settings.directions), score)
         if "hit_samples" in self.values:
             np.minimum(upper, self._awaited("hit"), out=upper)
@@ -189,22 +204,28 @@ class Recorder:
             values.update({f"initial_{name}": np.array(value) for name, value in initial.items()})
             values["starting_direction"] = np.array(float(direction))
 
-        self._first("escape_samples", np.abs(overlaps).max() >= self.escape_level, samples)
-        now = {"directional": leader >= self.rho, "subspace": length >= np.sqrt(self.rho)}
-        if "hit_samples" in values:
-            now["hit"] = scores >= self.rho[:, None, None]
-        passing, landmarks = self._passages(samples, now)
-        for name, value in zip(_AT_RECOVERY, (direction, competitor), strict=True):
-            values[name][passing] = value
-        if self.prediction_error and passing.any():
-            values["error_at_recovery"][passing] = self.prediction_error()
+        if float(values["escape_samples"]) == math.inf:
+            self._first("escape_samples", np.abs(overlaps).max() >= self.escape_level, samples)
+        ahead, is_landmark = self._ahead, False
+        # Most records are only points of the curves, and a short run would spend its time on them here.
+        if leader >= ahead.score or length >= ahead.length or samples >= ahead.check or "hit_samples" in values:
+            now = {"directional": leader >= self.rho, "subspace": length >= np.sqrt(self.rho)}
+            if "hit_samples" in values:
+                now["hit"] = scores >= self.rho[:, None, None]
+            passing, landmarks = self._passages(samples, now)
+            for name, value in zip(_AT_RECOVERY, (direction, competitor), strict=True):
+                values[name][passing] = value
+            if self.prediction_error and passing.any():
+                values["error_at_recovery"][passing] = self.prediction_error()
+            is_landmark = bool(landmarks.any())
+            del self._ahead
 
         climbed = False
-        for name, value, ladder in (("next_score", leader, LEVELS), ("next_length", length, np.sqrt(LEVELS))):
-            if value >= values[name]:
+        for name, value, ladder in (("next_score", leader, LEVELS), ("next_length", length, _LENGTH_LEVELS)):
+            if value >= float(values[name]):
                 climbed, values[name] = True, np.array(above(value, ladder))
         self.latest = (samples, leader, competitor, length**2)
-        if not self.curves or climbed or samples >= self.next_point or landmarks.any():
+        if not self.curves or climbed or samples >= self.next_point or is_landmark:
             self._add_point()
 
     def _add_point(self) -> None:
@@ -239,6 +260,7 @@ class Recorder:
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
+        vars(self).pop("_ahead", None)
         self.values = {name: arrays[name][1].copy() for name in self.values}
         self.curves = list(zip(*(arrays[name][1] for name in _CURVES), strict=True))
         self.measured = {measure: list(arrays[measure.variable][1]) for measure in self.measured}

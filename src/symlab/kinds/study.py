@@ -153,6 +153,11 @@ class Study(Section):
         """
         return self
 
+    @property
+    def decisions(self) -> dict[str, Any]:
+        """What its rounds have decided, in the form that `as_collected` takes."""
+        return {}
+
     def as_collected(self, attrs: dict[str, Any]) -> Self:
         """The study whose `runs` are those that a cube with these attributes holds."""
         return self

@@ -45,22 +45,50 @@ def is_shipped(cube: Path) -> bool:
     return cube.is_file() and file_checksum(cube) in (entry["files"].get(cube.name) for entry in entries.values())
 
 
+class _Settled:
+    """A study with the runs of its rounds so far, and what the store has of each."""
+
+    def __init__(self, study: Study, store: ReusingStore) -> None:
+        self.study, self.store, self.runs = study, store, study.runs()
+
+    @cached_property
+    def outcomes(self) -> list[str]:
+        return [self.store.outcome(run) for run in self.runs]
+
+
 class Standing:
     """One study against one results folder. It writes nothing, and reads only what a question needs."""
 
-    def __init__(self, results: Results, name: str, study: Study, given_up: Collection[str] = ()) -> None:
-        """`given_up` holds the hashes of runs that are not to be tried again."""
-        self.results, self.name, self.study, self.given_up = results, name, study, given_up
+    def __init__(
+        self, results: Results, name: str, study: Study, given_up: Collection[str] = (), decisions: dict | None = None
+    ) -> None:
+        """`given_up` holds the hashes of runs that are not to be tried again. `decisions` are the driver's own."""
+        self.results, self.name, self.study, self.given_up, self._decisions = results, name, study, given_up, decisions
         self.store = ReusingStore(results.root)
         self.stamps = {stage: Stamp(results, name, stage) for stage in keys.STUDY_STAGES}
 
     @cached_property
-    def runs(self) -> list[Run]:
-        return settled(self.results, self.name, self.study, self.store).runs()
+    def _settled(self) -> _Settled:
+        """To replay a study's rounds is to read all their shards, so it is skipped where the outcome is known."""
+        if self.study.goes_in_rounds and self._decisions:
+            return _Settled(self.study.as_collected(self._decisions), self.store)
+        if self.study.goes_in_rounds and not self.flaws:
+            stored = _Settled(self.study.as_collected(cube_attributes(self.cube)), self.store)
+            if self.stamps["collect"].key == keys.collect_key(self.study, stored.outcomes):
+                return stored
+        return _Settled(settled(self.results, self.name, self.study, self.store), self.store)
 
-    @cached_property
+    @property
+    def decisions(self) -> dict[str, Any]:
+        return self._settled.study.decisions
+
+    @property
+    def runs(self) -> list[Run]:
+        return self._settled.runs
+
+    @property
     def _outcomes(self) -> list[str]:
-        return [self.store.outcome(run) for run in self.runs]
+        return self._settled.outcomes
 
     @cached_property
     def missing(self) -> list[Run]:

@@ -50,7 +50,9 @@ class ThroughSnakemake:
     def execute(self, sweep: Sweep, plan: Plan, given_up: set[str], tick: Callable[[], None]) -> bool:
         studies = {name: part.study.definition() for name, part in plan.studies.items()}
         project = {"studies": studies, "jobs": self.jobs.model_dump(exclude_unset=True)}
-        write_json(sweep.folder / "orders.json", {"project": project, "given_up": sorted(given_up)}, durable=False)
+        decisions = {name: part.decisions for name, part in plan.studies.items()}
+        orders = {"project": project, "given_up": sorted(given_up), "decisions": decisions}
+        write_json(sweep.folder / "orders.json", orders, durable=False)
         # A relative path keeps braces in the user's own from being read as wildcards.
         results = os.path.relpath(sweep.results.root.resolve(), sweep.results.work.resolve())
         # The results have a lock of their own, which unlike Snakemake's does not outlive a kill.

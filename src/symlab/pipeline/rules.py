@@ -53,6 +53,7 @@ class Rulebook:
         )
         self.sweep, self.ordered, self._as_named = Sweep(self.results), False, Path(results)
         self.given_up: Collection[str] = ()
+        self._decisions: dict[str, dict] = {}
         self._standings: dict[str, Standing] = {}
         self._stages: dict[str, tuple[list[Job], list[Job]]] = {}
         self._jobs: dict[str, Job] = {}
@@ -85,6 +86,7 @@ class Rulebook:
         """Follow `symlab run`, which has checked and frozen the studies, and holds the lock."""
         orders = read_json(self.sweep.folder / "orders.json")
         self._load, self.given_up, self.ordered = lambda: Project.of(orders["project"]), orders["given_up"], True
+        self._decisions = orders["decisions"]
 
     @cached_property
     def project(self) -> Project:
@@ -104,7 +106,7 @@ class Rulebook:
                 self._begin()
             if self.executing and not self.ordered:
                 save_study(self.results, name, study)
-            self._standings[name] = Standing(self.results, name, study, self.given_up)
+            self._standings[name] = Standing(self.results, name, study, self.given_up, self._decisions.get(name))
         return self._standings[name]
 
     def receipt(self, job: str) -> str:

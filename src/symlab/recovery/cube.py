@@ -84,10 +84,10 @@ def _searches(study: Design, outcome_of: OutcomeOf) -> xr.Dataset:
     axes |= {"search_seed": list(study.searching_seeds), key: rates}
     times, budgets = {}, {}
     for trial in sorted(study.trials, key=lambda trial: trial.budget):  # Where grids overlap, the larger budget stands.
-        for place, seed in enumerate(trial.seeds):
+        for place, run in enumerate(study.runs_of(trial, trial.seeds)):
             at = (*study.position_of(trial), place, rates.index(trial.point[key]))
             budgets[at] = trial.budget
-            if not isinstance(outcome := outcome_of(study.run_of(trial, seed)), str):
+            if not isinstance(outcome := outcome_of(run), str):
                 times[at] = within_budget(outcome.arrays, trial.budget)[name].flat[-1]
     shape = tuple(map(len, axes.values()))
     variables = {

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -243,6 +243,10 @@ class Design(Study, Recording, Grid):
         chosen.__dict__["choices"] = [Choice(*choice) for choice in choices]
         return chosen
 
+    @property
+    def decisions(self) -> dict[str, Any]:
+        return {"choices": self.choices, "lasting": self.counts_lasting}
+
     def as_collected(self, attrs: dict[str, Any]) -> Self:
         collected = self.choosing(attrs.get("choices", []))
         if attrs["lasting"] != self.counts_lasting:
@@ -295,9 +299,9 @@ class Design(Study, Recording, Grid):
             axes[name] = sorted(labels, key=PROCEDURES.index if name == "procedure" else numbers_first)
         return axes | {"seed": sorted({seed for combination in self.combinations for seed in combination.seeds})}
 
-    def run_of(self, combination: Combination, seed: int) -> Run:
-        settings = replace(combination.settings, seed=seed)
-        return training_run(settings, combination.budget, self.device, keep_weights=self.keep_weights)
+    def runs_of(self, combination: Combination, seeds: Iterable[int]) -> Iterator[Run]:
+        first = training_run(combination.settings, combination.budget, self.device, keep_weights=self.keep_weights)
+        return (with_seed(first, seed) for seed in seeds)
 
     @cached_property
     def _places(self) -> dict[str, dict[Any, int]]:
@@ -315,8 +319,8 @@ class Design(Study, Recording, Grid):
         cells: dict[tuple[int, ...], Run] = {}
         # Where grids overlap, the larger budget stands.
         for each in sorted(self.combinations, key=lambda combination: combination.budget):
-            position, first = self.position_of(each), self.run_of(each, 0)
-            cells |= {(*position, seed_places[seed]): with_seed(first, seed) for seed in each.seeds}
+            position = self.position_of(each)
+            cells |= {(*position, seed_places[run.settings["seed"]]): run for run in self.runs_of(each, each.seeds)}
         return cells
 
     @cached_property
@@ -360,7 +364,7 @@ class Design(Study, Recording, Grid):
     def runs(self) -> list[Run]:
         waiting = self.undecided
         runs = [run for position, run in self.cells.items() if position[:-1] not in waiting]
-        runs += [self.run_of(trial, seed) for trial in self.trials for seed in trial.seeds]
+        runs += [run for trial in self.trials for run in self.runs_of(trial, trial.seeds)]
         return list({(run.hash, run.budget): run for run in runs}.values())
 
     def check_machine(self) -> None:

@@ -62,8 +62,8 @@ def outcomes_in(store: RunStore) -> OutcomeOf:
 
 def _all_outcomes(study: Design, at: Combination, seeds: Iterable[int], outcome_of: OutcomeOf) -> list[Outcome] | None:
     found = []
-    for seed in seeds:
-        if (outcome := outcome_of(study.run_of(at, seed))) is None:
+    for run in study.runs_of(at, seeds):
+        if (outcome := outcome_of(run)) is None:
             return None
         found.append(outcome)
     return found

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from .files import FORMAT_VERSION, DamagedFileError, digest, read_json, write_json
 from .provenance import platform_name
 from .results import SHARD_NAME
-from .shards import Record, read_header, read_shard, says, sealed_bytes, write_shard
+from .shards import Record, read_header, read_shard, sealed_bytes, stated_progress, write_shard
 
 log = logging.getLogger("symlab")
 
@@ -96,6 +96,7 @@ class Run:
 class Shard(NamedTuple):
     file: str  # Making a `Path` takes as long as to read and check a shard, and a plan needs none.
     checksum: str
+    progress: float
 
     @property
     def path(self) -> Path:
@@ -169,12 +170,12 @@ class RunStore:
         """`run_hash` and `progress` are what the file's name says."""
         try:
             content, checksum = sealed_bytes(file)
-            if says(content, run_hash, progress):
-                return Shard(file, checksum)
+            if (stated := stated_progress(content, run_hash, progress)) is not None:
+                return Shard(file, checksum, stated)
             attrs, checksum = read_header(path := Path(file))
             if path.name != self.place_of(attrs, checkpoint=path.parent.name == "checkpoints").name:
                 raise DamagedFileError(f"{path} holds another run, or another part of it, than its name says.")
-            return Shard(file, checksum)
+            return Shard(file, checksum, attrs["progress"])
         except DamagedFileError as error:
             if file not in self._damaged:
                 log.warning("%s It is ignored, and `symlab run` computes it again.", error)
@@ -188,7 +189,7 @@ class RunStore:
         far_enough = [str(progress) for progress in self._budgets_spent(run) if progress >= run.budget]
         for progress in (*far_enough, None):
             shard = self._intact(self._file(run, progress), run.hash, progress)
-            if shard and (run.overshoot == math.inf or run.is_within(read_header(shard.path)[0]["progress"])):
+            if shard and (run.overshoot == math.inf or run.is_within(shard.progress)):
                 return shard
         return None
 

@@ -6,6 +6,7 @@ Each array is a single uncompressed chunk, so this reads the layout directly. Za
 import hashlib
 import io
 import json
+import re
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from .zarr_files import array_metadata, dtype_of, group_metadata, little_endian
 
 _FIRST_ENTRY = 30 + len("zarr.json")  # where the data of the zip's first file begin
 _USUAL_ATTRIBUTES = 1200  # characters. The arrays' metadata, which follow, are several times as long.
+_STATE = re.compile(r'"finished": (true|false), "progress": ([\d.e+-]+), "cpu_seconds": ')
 _PEEKED = 2**14
 _SEAL = 64  # The zip comment holds the SHA-256, in hexadecimal, of all the bytes before it.
 
@@ -70,20 +72,19 @@ def _opening(content: bytes, length: int = 0) -> str:
     return zlib.decompressobj(wbits=-15).decompress(memoryview(content)[_FIRST_ENTRY:], length).decode()
 
 
-def says(content: bytes, run_hash: str, progress: str | None) -> bool:
-    """Whether a shard is plainly this run's, finished or at this progress. Opening its zip takes ten times as long."""
+def stated_progress(content: bytes, run_hash: str, progress: str | None) -> float | None:
+    """How far a shard went, if it is plainly this run's, finished or at this progress. Its zip is slow to open."""
     try:
         text = _opening(content, _USUAL_ATTRIBUTES)
         if '"cpu_seconds": ' not in text:  # It follows the progress.
             text = _opening(content)
     except (zlib.error, UnicodeDecodeError):
-        return False
-    if f'"format_version": {FORMAT_VERSION}, "hash": "{run_hash}"' not in text:
-        return False
-    if not progress:
-        return '"finished": true' in text
-    state = f'"finished": false, "progress": {progress}'
-    return f"{state}.0," in text or f"{state}," in text
+        return None
+    state = _STATE.search(text)
+    if not state or f'"format_version": {FORMAT_VERSION}, "hash": "{run_hash}"' not in text:
+        return None
+    finished, stated = state[1] == "true", float(state[2])
+    return stated if (not finished and stated == int(progress) if progress else finished) else None
 
 
 def peek_identity(path: Path) -> tuple[dict[str, Any], int] | None:
