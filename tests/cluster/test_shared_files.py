@@ -2,6 +2,7 @@
 
 import errno
 import os
+from threading import current_thread
 
 import pytest
 from lab import wait_for
@@ -50,9 +51,11 @@ def test_a_stale_shard_is_opened_again(finished, reads):
 
 def test_a_driver_on_another_node_is_refused_until_the_lease_lapses(tmp_path, monkeypatch):
     def lock_on(node):
-        monkeypatch.setattr("platform.node", lambda: node)
+        # The thread that renews the first lease stays on the first node.
+        monkeypatch.setattr("platform.node", lambda: node if current_thread() is own_thread else "login1")
         return Results(tmp_path).lock()
 
+    own_thread = current_thread()
     monkeypatch.setattr("fcntl.flock", lambda *_: None)
     monkeypatch.setattr(lock, "RENEWAL_SECONDS", 0.01)
     with lock_on("login1"):
